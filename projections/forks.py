@@ -19,7 +19,7 @@ _JUDGE_CHECKS = {"pass_ratio", "check_network", "check_as_root", "test_seconds",
 _WHATEVER_THE_SETTINGS = (IndexRequested, DraftRequested, MiningRequested, TaskClosed)
 
 
-def part_ways(run: "Run", fork: RunForked) -> None:
+def start_fork(run: "Run", fork: RunForked) -> None:
     """The parent's open requests are void here. The run waits for its turn, as a new one does."""
     left = [] if run.admitted else run.abandoned
     run.abandoned = [*left, *run.open.values(), *filter(None, [run.lost])]

@@ -23,7 +23,7 @@ from ..events.run import (
     RunStarted,
 )
 from ..events.values import LEVELS, RANK, Check, Checkout, Image, Judgement, Standing, Step, Target
-from .forks import part_ways
+from .forks import start_fork
 from .pyramid import Pyramid, check_key
 from .repairs import Repairs
 from .script import Script, Steps
@@ -150,7 +150,7 @@ class Run(Stream):
 
     @on(RunForked)
     def _fork(self, event: RunForked, record: Record) -> None:
-        part_ways(self, event)
+        start_fork(self, event)
 
     @on(RequestInterrupted, RunResumed)
     def _retry(self, event: Event, record: Record) -> None:

@@ -32,9 +32,9 @@ from ..replay.outputs import read_results, write_project, write_results
 from .adapters import Host, open_ports
 from .engine import Engine
 from .inputs.targets import folder_names
+from .leftovers import Leftovers
 from .live import at_work
 from .reproduction import Neighbours
-from .takeover import Takeover
 
 Observer = Callable[[Run, Sequence[Record]], None]
 RELEASE_SECONDS = 60
@@ -102,9 +102,9 @@ class Batch:
         self, observe: Observer | None = None, roster: Roster | None = None, ports: Ports | None = None
     ) -> dict[str, Json]:
         """Take every unfinished run as far as it goes. `ports` add to the usual ones, or replace them."""
-        takeover, spent, sample = Takeover(), list[Usage](), None
+        leftovers, spent, sample = Leftovers(), list[Usage](), None
         for run in self._runs_to_read():
-            takeover.note(run)
+            leftovers.note(run)
             self._neighbours.note(run)
             spent.append(run.view(Usage))
             if run.finished:
@@ -121,12 +121,12 @@ class Batch:
         try:
             async with open_ports(self.host, self.folder, settings, spent) as usual:
                 ports = {**usual, **(ports or {})}
-                roster = takeover.on_same_images(roster or built_in())
+                roster = leftovers.on_same_images(roster or built_in())
                 engine = Engine(self.writer, self.reader, roster, Run, ports, self.masker)
                 deadline = _deadline(self.host.settings.batch_seconds)
                 engine.observe = observe
                 engine.steer = lambda run: (deadline and deadline(run)) or self._neighbours.offer_to(run)
-                async with takeover.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
+                async with leftovers.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
                     for _ in range(self.host.settings.max_workers):
                         tasks.start_soon(self._take_turns, engine, waiting)
         finally:

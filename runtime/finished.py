@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..agents.environments import Environment, as_step
 from ..agents.ports.sandbox import Sandbox
 from ..agents.ports.source import Sources
+from ..agents.workers.environments import Environment, as_step
 from ..events.chain import Chain
 from ..events.errors import BadInput
 from ..events.run import ContainerKept

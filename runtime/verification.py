@@ -4,12 +4,12 @@ import anyio
 import msgspec
 from msgspec.structs import replace
 
-from ..agents.facts import Facts
-from ..agents.output.excerpt import excerpt
-from ..agents.output.text import readable
+from ..agents.judging.evidence import Facts
+from ..agents.judging.verdicts import judge_check
+from ..agents.observing.excerpt import excerpt
+from ..agents.observing.text import readable
 from ..agents.ports.sandbox import Sandbox
 from ..agents.ports.source import Sources
-from ..agents.verdicts import judge_check
 from ..events.values import LEVELS, Check, Level
 from ..projections.run import Run
 from ..projections.setup_script import SCRIPT_NAME

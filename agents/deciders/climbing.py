@@ -9,9 +9,9 @@ from ...events.values import LEVELS, Judgement, Standing
 from ...projections.exported import exported_scripts
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..agenda import agenda, has_more_to_run, image_request, return_to
+from ..judging.verdicts import standing_of
 from ..roster import Idle, decider
-from ..verdicts import standing_of
+from .agenda import agenda, has_more_to_run, image_request, return_to
 
 
 @decider(Idle, order=10)

@@ -9,8 +9,8 @@ from ...events.commands import CheckJudged, CommandFinished, CommandRequested, S
 from ...projections.pyramid import check_key
 from ...projections.run import Run
 from ...projections.script import prefix_keys
+from ..judging.verdicts import after_control, judge_check, judge_step, needs_control
 from ..roster import decider
-from ..verdicts import after_control, judge_check, judge_step, needs_control
 
 
 @decider(CommandFinished)

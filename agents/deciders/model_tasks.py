@@ -20,12 +20,12 @@ from ...projections.conversation import Conversation, Dialogue
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ...projections.usage import Usage
-from ..agenda import check_request
-from ..model.actions import action
-from ..model.briefing import opening, results_of, tools_for
-from ..model.tools import BadCall, parse
-from ..output.excerpt import headline
+from ..observing.excerpt import headline
+from ..proposing.model.actions import action
+from ..proposing.model.briefing import opening, results_of, tools_for
+from ..proposing.model.tools import BadCall, parse
 from ..roster import Idle, decider
+from .agenda import check_request
 
 MAX_TURNS = 15  # Replies in one task.
 MAX_BAD_TURNS = 2  # In a row.

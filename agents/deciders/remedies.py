@@ -18,10 +18,10 @@ from ...events.values import Judgement, Remedy, Rewrite
 from ...projections.repairs import Attempt
 from ...projections.run import Checkpoint, Run
 from ...projections.script import edited, flaw_of, prefix_keys
-from ..agenda import has_more_to_run, return_to
-from ..integrity.screen import refuse_check, refuse_command, refuse_revision, refuse_step
+from ..judging.integrity.screen import refuse_check, refuse_command, refuse_revision, refuse_step
+from ..judging.verdicts import is_progress, judge_check, judge_step
 from ..roster import Idle, decider
-from ..verdicts import is_progress, judge_check, judge_step
+from .agenda import has_more_to_run, return_to
 
 
 @decider(RemedyProposed)

@@ -7,8 +7,8 @@ from ...events.reproduction import CandidateRefused, CandidateScreened, PatchedF
 from ...events.run import BudgetSpent, TaskClosed, TaskOpened
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..reproduction.course import next_move, suites_of
 from ..roster import Idle, decider
+from ..tasks.course import next_move, suites_of
 
 
 @decider(Idle, order=70)

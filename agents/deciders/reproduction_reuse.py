@@ -8,8 +8,8 @@ from ...events.values import RANK, Judgement, Rewrite
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ...projections.script import prefix_keys
-from ..agenda import agenda
 from ..roster import Idle, decider
+from .agenda import agenda
 
 _DRAFT, _BORROWED = 1, 2  # Versions of the script.
 

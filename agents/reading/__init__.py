@@ -1,1 +1,1 @@
-"""Readers for what every ecosystem shares: shell, CI, Dockerfiles and docs."""
+"""From files to facts: manifests, CI, Dockerfiles and docs. Nothing here runs them."""

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ...events.values import Source
-from ..repository import Repository, items, once, strings, table
+from .repository import Repository, items, once, strings, table
 from .snippet import Snippet
 from .workflows import OTHER_SYSTEM, linux_jobs
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import msgspec
 
 from ...events.values import Source
-from ..repository import Repository, once, strings
+from .repository import Repository, once, strings
 from .shell import assignments
 from .snippet import Snippet
 

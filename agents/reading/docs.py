@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import msgspec
 
 from ...events.values import Source
-from ..repository import Repository, once
+from .repository import Repository, once
 
 MAX_FILES = 80
 MAX_FILE_CHARACTERS = 200_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ..repository import Repository, items, once, table
+from .repository import Repository, items, once, table
 
 MAX_WORKFLOWS = 60
 MAX_ROWS = 48

@@ -11,15 +11,15 @@ from ...events.commands import CommandFinished, CommandRequested
 from ...events.errors import BadInput, InfrastructureError, Interrupted
 from ...events.values import Step
 from ...projections.run import Run
-from ..checkouts import open_tree
 from ..context import Context
-from ..environments import DISABLED_MARK, TRIAL, Environment, as_step
-from ..facts import Facts
-from ..output.signs import infrastructure_fault
-from ..planning import BASE_STEP
+from ..judging.evidence import Facts
+from ..observing.signs import infrastructure_fault
 from ..ports.sandbox import JobResult, Sandbox
 from ..ports.source import Sources
+from ..proposing.drafting import BASE_STEP
 from ..roster import worker
+from .checkouts import open_tree
+from .environments import DISABLED_MARK, TRIAL, Environment, as_step
 
 OUTAGE_PAUSE_SECONDS = 3
 _CRASHES = (134, 135, 139)  # SIGABRT, SIGBUS and SIGSEGV.

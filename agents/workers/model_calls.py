@@ -22,10 +22,10 @@ from ...events.models import (
 )
 from ...projections.run import Run
 from ..context import Context
-from ..model.prompting import render
-from ..model.tools import MAX_ARGUMENT_CHARACTERS, definition
-from ..output.text import readable
+from ..observing.text import readable
 from ..ports.model import BatchBudgetSpent, Completion, Models, NoReply, Prompt, Tool
+from ..proposing.model.prompting import render
+from ..proposing.model.tools import MAX_ARGUMENT_CHARACTERS, definition
 from ..roster import worker
 
 MAX_WAIT_SECONDS = 600

@@ -6,14 +6,14 @@ import anyio.to_thread
 
 from ...events.models import LookupAnswered, LookupRequested, SearchRequested, SurveyRequested
 from ...projections.run import Run
-from ..checkouts import open_tree
 from ..context import Context
-from ..model.prompting import SECTION_BREAK
-from ..model.survey import Section, of_hits, questions, readings
 from ..ports.graph import Graphs, QueryKind
 from ..ports.search import Search, SearchFailed
-from ..repository import Repository
+from ..proposing.model.prompting import SECTION_BREAK
+from ..proposing.model.survey import Section, of_hits, questions, readings
+from ..reading.repository import Repository
 from ..roster import worker
+from .checkouts import open_tree
 
 MAX_HITS = 40
 MAX_PASSAGES = 4

@@ -21,21 +21,21 @@ from ...events.reproduction import (
 from ...events.values import Check, TestResult
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..checkouts import open_tree
 from ..context import Context
-from ..environments import DISABLED_MARK, Environment
-from ..facts import Facts
-from ..output.signs import infrastructure_fault
-from ..output.text import readable
+from ..judging.evidence import Facts
+from ..observing.signs import infrastructure_fault
+from ..observing.text import readable
 from ..ports.sandbox import Sandbox
 from ..ports.source import Sources
-from ..reproduction.candidates import objection_to, weigh
-from ..reproduction.comparison import Rounds, Suite, compare, explain, suite_of
-from ..reproduction.course import checks_of, suites_of
-from ..reproduction.diffs import adding
-from ..reproduction.patched_script import patched_steps, shared_steps
 from ..roster import worker
+from ..tasks.candidates import objection_to, weigh
+from ..tasks.comparison import Rounds, Suite, compare, explain, suite_of
+from ..tasks.course import checks_of, suites_of
+from ..tasks.diffs import adding
+from ..tasks.patched_script import patched_steps, shared_steps
+from .checkouts import open_tree
 from .commands import OUTAGE_PAUSE_SECONDS, forget_jobs
+from .environments import DISABLED_MARK, Environment
 
 
 @worker(PatchedRequested)

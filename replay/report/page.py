@@ -13,7 +13,7 @@ from typing import Any, cast
 
 import msgspec
 
-from ...agents.output.text import printable
+from ...agents.observing.text import printable
 from ...events.reader import LogReader
 from ...events.values import LEVELS
 from ...projections.results import Json, result_of

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from ...agents.model.display import describe, spend
-from ...agents.output.text import readable
+from ...agents.observing.text import readable
+from ...agents.proposing.model.display import describe, spend
 from ...events import commands, models, planning, repair, reproduction
 from ...events import run as life
 from ...events.base import Blob, Event, Outcome, Record, Request

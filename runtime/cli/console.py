@@ -11,7 +11,7 @@ from typing import TypeVar
 import anyio
 import click
 
-from ...agents.output.text import printable
+from ...agents.observing.text import printable
 from ...events.masking import Masker
 from ..inputs.settings import Settings, load_settings
 

@@ -69,7 +69,7 @@ def main() -> None:
 
 
 def _report(error: BaseException) -> int:
-    from ...agents.output.text import printable
+    from ...agents.observing.text import printable
 
     message = str(error)
     if not isinstance(error, HerAgentError | OSError):

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Generator, Sequence
 
-from ...agents.output.text import printable
+from ...agents.observing.text import printable
 from ...events.base import Record
 from ...events.commands import CheckJudged, StepJudged
 from ...events.models import CallRefused, ModelAnswered, ModelFailed

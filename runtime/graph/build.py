@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...agents.ports.source import Tree
 from ...agents.reading.ci import ci_commands
 from ...agents.reading.dockerfiles import dockerfiles
-from ...agents.repository import Repository
+from ...agents.reading.repository import Repository
 from ...events.values import Checkout
 from . import contents
 from .grammars import GRAMMARS

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ...agents.ports.source import Tree
-from ...agents.repository import decode_text
+from ...agents.reading.repository import decode_text
 from .grammars import LANGUAGE_OF_INTERPRETER, LANGUAGE_OF_SUFFIX
 
 MAX_FILES = 200_000

@@ -2,7 +2,7 @@
 
 import re
 
-from ...agents.ecosystems.python import distributions
+from ...agents.reading.python import distributions
 
 # Python 2's names and other systems' modules, which code still imports as a fallback.
 _OTHER_PYTHONS = """

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ...agents.ecosystems.python.distributions import distribution_for
+from ...agents.reading.python.distributions import distribution_for
 from .contents import SAMPLE, TEST
 from .known_modules import STANDARD, STANDARD_NAMESPACES, squeezed
 from .outline import Import

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from ...agents.repository import Repository, items, strings, table
+from ...agents.reading.repository import Repository, items, strings, table
 from ...events.errors import BadInput
 from .contents import SAMPLE, VENDORED
 

@@ -9,8 +9,8 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from ...agents.reproduction.diffs import BadDiff, FileDiff, parse, render
-from ...agents.reproduction.splitting import split
+from ...agents.tasks.diffs import BadDiff, FileDiff, parse, render
+from ...agents.tasks.splitting import split
 from ...events.errors import BadInput
 from ...events.values import Target
 from ..source.changes import without_ancestry

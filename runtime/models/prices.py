@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from ...agents.ports.model import Completion
-from ...agents.repository import decode_text
+from ...agents.reading.repository import decode_text
 from ...events.errors import BadInput
 from ...events.models import Message, Model
 

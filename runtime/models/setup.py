@@ -39,7 +39,7 @@ def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings 
         logger.warning("%s is not used, and the rules work alone. %s", name, error)
         return None
     _check_prices(settings, advanced, base)
-    from ...agents.model.prompting import prompt_version
+    from ...agents.proposing.model.prompting import prompt_version
 
     return ModelSettings(
         advanced=advanced,

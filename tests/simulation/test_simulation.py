@@ -6,7 +6,7 @@ from heragent.agents.roster import Worker, built_in
 from heragent.events.commands import CommandRequested
 from heragent.events.reader import LogReader
 from heragent.runtime.engine import Engine
-from heragent.runtime.takeover import Takeover
+from heragent.runtime.leftovers import Takeover
 from simulation.trial import Broken, Trial, at_every_commit, kills, once_at, scratch, simulate
 from support.scripted import repaired
 

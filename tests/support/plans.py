@@ -1,8 +1,13 @@
 """What the rules plan for a repository held in memory. Nothing in a plan may be refused."""
 
-from heragent.agents import planning
-from heragent.agents.ecosystem import Failure
-from heragent.agents.integrity.screen import refuse_check, refuse_command, refuse_revision, refuse_step
+from heragent.agents.judging.integrity.screen import (
+    refuse_check,
+    refuse_command,
+    refuse_revision,
+    refuse_step,
+)
+from heragent.agents.proposing import drafting as planning
+from heragent.agents.proposing.ecosystem import Failure
 from heragent.projections.script import edited, flaw_of
 
 from .trees import repository

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from heragent.agents.ecosystems.python import ECOSYSTEM
+from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
 
 from .trees import repository
 

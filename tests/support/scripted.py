@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from xml.sax.saxutils import quoteattr
 
 import anyio
-from heragent.agents.environments import DISABLED_MARK
 from heragent.agents.ports.graph import Graphs, GraphSize
 from heragent.agents.ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from heragent.agents.ports.source import Sources
 from heragent.agents.roster import built_in
+from heragent.agents.workers.environments import DISABLED_MARK
 from heragent.events.planning import DraftFinished, DraftRequested, MiningFinished, MiningRequested
 from heragent.events.reader import LogReader
 from heragent.events.repair import DiagnosisFinished, DiagnosisRequested

@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from heragent.agents.repository import Repository
+from heragent.agents.reading.repository import Repository
 from heragent.events.values import Checkout
 
 

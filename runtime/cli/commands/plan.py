@@ -6,10 +6,10 @@ from typing import Any
 import click
 import msgspec
 
-from ....agents import planning
-from ....agents.integrity.screen import refuse_check
-from ....agents.repository import Repository
-from ....agents.user_checks import with_user_checks
+from ....agents.judging.integrity.screen import refuse_check
+from ....agents.proposing import drafting as planning
+from ....agents.proposing.user_checks import with_user_checks
+from ....agents.reading.repository import Repository
 from ....events.run import RunSettings
 from ....events.values import LEVELS, Check
 from ....projections.results import pyramid_of

@@ -1,0 +1,92 @@
+"""From an admitted run to its first script and pyramid."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ...events.base import Event
+from ...events.planning import (
+    CheckoutFinished,
+    CheckoutRequested,
+    CheckRefused,
+    ChecksAdded,
+    ChecksProposed,
+    DraftFinished,
+    DraftRequested,
+    IndexFinished,
+    IndexRequested,
+    MiningFinished,
+    MiningRequested,
+    ScriptEdited,
+)
+from ...events.values import Check, Rewrite
+from ...projections.run import Run
+from ..judging.integrity.screen import refuse_check
+from ..proposing.user_checks import with_user_checks
+from ..roster import Idle, decider
+
+MAX_CHECKS = 60
+
+
+@decider(Idle, order=0)
+def check_out(run: Run, _: Idle) -> Iterator[Event]:
+    if run.checkout is None and not run.out_of_budget:
+        yield CheckoutRequested(target=run.target)
+
+
+@decider(CheckoutFinished)
+def index(run: Run, event: CheckoutFinished) -> Iterator[Event]:
+    yield IndexRequested(tree=event.checkout.tree)
+
+
+@decider(IndexFinished)
+def plan(run: Run, _: IndexFinished) -> Iterator[Event]:
+    yield DraftRequested()
+    yield MiningRequested()
+
+
+@decider(DraftFinished)
+def write_script(run: Run, draft: DraftFinished) -> Iterator[Event]:
+    reason = f"first draft for {', '.join(draft.ecosystems) or 'an unknown kind of project'}"
+    yield ScriptEdited(version=run.script.version, edits=(Rewrite(steps=draft.steps),), reason=reason)
+
+
+@decider(MiningFinished)
+def propose_checks(run: Run, mined: MiningFinished) -> Iterator[Event]:
+    yield ChecksProposed(checks=with_user_checks(mined.checks, run.settings))
+
+
+@decider(ChecksProposed)
+def screen_checks(run: Run, proposal: ChecksProposed) -> Iterator[Event]:
+    admitted: list[Check] = []
+    for check in proposal.checks:
+        others = [*run.pyramid.checks.values(), *admitted]
+        if reason := _objection(run, check, others):
+            yield CheckRefused(check=check, reason=reason)
+        else:
+            admitted.append(replace(check, name=_free_name(check, others)))
+    yield ChecksAdded(checks=tuple(admitted))
+
+
+def _objection(run: Run, check: Check, others: list[Check]) -> str | None:
+    if len(others) >= MAX_CHECKS:
+        return f"the pyramid already has {MAX_CHECKS} checks"
+    if any(replace(check, name=other.name, source=other.source) == other for other in others):
+        return "the pyramid already has this check"
+    if check.source.author in ("model", "web") and check.kind in ("install", "unit"):
+        own = [other for other in run.pyramid.of_kind(check.kind) if other.source.author in ("rule", "user")]
+        if own:
+            return f"{own[0].name} already stands for this level; correct how it is invoked instead"
+    if any(path.startswith("/") or ".." in path.split("/") for path in check.files) or (
+        check.files and not check.outside
+    ):
+        return "a check's input files must lie in its own scratch folder"
+    return refuse_check(check)
+
+
+def _free_name(check: Check, others: list[Check]) -> str:
+    """Steps and checks are known by name. A check's starts with its kind, so that no step shares it."""
+    name = check.name if check.name.startswith(f"{check.kind}:") else f"{check.kind}:{check.name}"
+    taken = {other.name for other in others}
+    candidates = (name if number == 1 else f"{name}-{number}" for number in range(1, MAX_CHECKS + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)

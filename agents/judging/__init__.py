@@ -1,0 +1,1 @@
+"""From evidence to verdicts: reports, counts and integrity."""

@@ -1,0 +1,81 @@
+"""Reduces a job's result to the facts that deciders need. The rest goes to blobs."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import msgspec
+from msgspec.structs import replace
+
+from ...events.base import Blob
+from ...events.commands import CommandFinished
+from ...events.values import Check, Counts, Step, TestResult
+from ...projections.check_script import UNMET
+from ..observing.advice import is_advice
+from ..observing.excerpt import excerpt, headline, signature
+from ..observing.signs import blocked_by, build_warnings
+from ..observing.text import readable
+from ..ports.sandbox import JobResult
+from ..ports.source import Tree
+from .integrity.changes import review
+from .reports.formats import read_tests
+from .reports.unloaded import hidden_tests
+
+_EXCERPT_OF_SUCCESS = 800
+_MAX_LISTED = 50
+_WHOLE_FILE = 1 << 30
+
+
+class Facts:
+    def __init__(self, result: JobResult, store: Callable[[bytes], Blob | None] = lambda _: None) -> None:
+        self._result = result
+        self._store = store
+        self.text = readable(result.output)
+        self.outcome = CommandFinished(
+            exit_code=result.exit_code,
+            ended_by=result.ended_by,
+            seconds=0 if result.cached else round(result.seconds, 3),
+            cached=result.cached,
+            output=store(result.output),
+            output_bytes=result.output_bytes,
+            excerpt=excerpt(self.text) if result.exit_code else excerpt(self.text, _EXCERPT_OF_SUCCESS),
+        )
+        if result.exit_code:
+            unmet = [line.removeprefix(UNMET) for line in self.text.splitlines() if line.startswith(UNMET)]
+            self.outcome = replace(
+                self.outcome,
+                headline=unmet[0][:300] if unmet else headline(self.text),
+                signature=signature(self.text) if result.ended_by == "exit" else result.ended_by,
+                blocked=blocked_by(self.text),
+            )
+
+    def of_step(self, step: Step, tree: Tree) -> CommandFinished:
+        """For a step that exited 0."""
+        changes = review(step, self._result.files, tree.paths, lambda path: tree.read(path, _WHOLE_FILE))
+        warnings = build_warnings(self.text)[:_MAX_LISTED] if step.layer == "project" else []
+        return replace(
+            self.outcome,
+            generated=changes.generated[:_MAX_LISTED],
+            violation=changes.violation,
+            warnings=tuple(warnings),
+            signature=signature("\n".join(warnings)) if warnings else "",
+        )
+
+    def of_check(self, check: Check, tree: Tree) -> CommandFinished:
+        is_readable = check.report and not self._result.files_cut  # Part of a report would flatter.
+        tests = read_tests(check.report, self.text, self._result.files) if is_readable else None
+        if tests is None:
+            claims_work = check.level == "runnable" and self._result.exit_code == 0
+            if claims_work and (advice := is_advice(self.text)):
+                return replace(self.outcome, advice=advice, signature=signature(advice))
+            return self.outcome
+        tests += [TestResult(id=name, status="excluded") for name in check.excluded]
+        counted = tests + [
+            error for error, declared in hidden_tests(tests, tree) for _ in range(declared - 1)
+        ]
+        bad = Counter(test.message for test in counted if test.status in ("failed", "errored"))
+        return replace(
+            self.outcome,
+            counts=Counts(**Counter(test.status for test in counted)),
+            tests=self._store(msgspec.json.encode(tests)),
+            blocked_tests=sum(count for message, count in bad.items() if blocked_by(message)),
+        )

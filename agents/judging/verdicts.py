@@ -1,0 +1,260 @@
+"""The verdict rules: what a command's result shows, and what the pyramid's levels then are.
+
+Only evidence counts here. Nothing that a rule, a model or a user says of a check can pass it.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import astuple, replace
+
+from ...events.commands import CommandFinished
+from ...events.values import (
+    LEVELS,
+    RANK,
+    Check,
+    Counts,
+    Evidence,
+    Judgement,
+    Level,
+    LevelVerdict,
+    Reached,
+    Standing,
+    Step,
+    Verdict,
+)
+from ...projections.run import Run
+from .criteria import criterion_verdict
+
+STRAY_SHARE = 0.02
+_LIMITS = {
+    "time": "it was stopped at its time limit",
+    "memory": "it was stopped at the memory limit",
+    "processes": "it was stopped at the limit on processes",
+}
+_WITHOUT_CHECKS: dict[Level, str] = {
+    "installable": "nothing was found that would show the project installed",
+    "testable": "no test suite was found",
+    "runnable": "no entry point, example or end-to-end suite with a checkable result was found",
+}
+_SUPPLY: dict[Level, str] = {
+    "installable": "Give a base image that has what is missing (-i or -t).",
+    "testable": "Give the project's test command (--test-command).",
+    "runnable": "Give a command that does real work (--run-command).",
+}
+_SUPPLY_IF_BLOCKED = "Supply what it needs; HERAGENT_CHECK_NETWORK=true lets checks use the network."
+
+
+def judge_step(step: Step, result: CommandFinished) -> Judgement:
+    if result.violation:
+        return replace(_judgement(step.name, "failed", result.violation, result), signature="tampered")
+    if failure := _failure(result):
+        return _judgement(step.name, *failure, result)
+    reason = "; ".join(result.warnings[:3]) or "exit 0"
+    return replace(_judgement(step.name, "passed", reason, result), improvable=bool(result.warnings))
+
+
+def judge_check(check: Check, result: CommandFinished, pass_ratio: float) -> Judgement:
+    """What a check shows by itself, before any negative control."""
+    if check.kind in ("unit", "integration"):
+        return _judge_suite(check, result, pass_ratio)
+    if failure := _failure(result):
+        return _judgement(check.name, *failure, result)
+    if check.level == "runnable" and result.advice:
+        return _judgement(check.name, "failed", f"it did no work: {result.advice}", result)
+    return _judgement(
+        check.name, "passed", "it gave the expected result" if check.expect else "exit 0", result
+    )
+
+
+def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Judgement:
+    counts = result.counts
+    if counts is None:
+        verdict, reason = _failure(result) or (
+            "passed",
+            "exit 0; with no per-test report it counts as one test",
+        )
+        if verdict == "passed" and check.report not in ("", "auto"):
+            verdict, reason = "failed", f"it exited 0 without its {check.report} report"
+        elif verdict == "passed" and result.advice:
+            verdict, reason = "failed", f"it did no work: {result.advice}"
+        counts = Counts(passed=1) if verdict == "passed" else Counts(errored=1)
+        counts = replace(counts, excluded=len(check.excluded))
+        if verdict == "passed" and check.excluded:
+            verdict, reason = "failed", "tests were left out, and without a report their share is unknown"
+    else:
+        verdict, reason = _judge_counts(counts, result, pass_ratio)
+    # An error may stand for a whole file. A stray failure is not worth running a large suite again.
+    is_worth_mending = counts.errored > 0 or counts.failed > counts.passed * STRAY_SHARE
+    improvable = verdict == "passed" and is_worth_mending
+    return replace(_judgement(check.name, verdict, reason, result), counts=counts, improvable=improvable)
+
+
+def _judge_counts(counts: Counts, result: CommandFinished, pass_ratio: float) -> tuple[Verdict, str]:
+    bad = counts.failed + counts.errored
+    total = counts.passed + bad + counts.excluded
+    share = f"{counts.passed} of {total} tests passed"
+    if result.ended_by != "exit":
+        return "failed", _LIMITS[result.ended_by]
+    if total == 0:
+        return "failed", f"all {counts.skipped} tests were skipped" if counts.skipped else "no test ran"
+    if (bad == 0) != (result.exit_code == 0):
+        return "failed", f"the report ({share}) disagrees with exit status {result.exit_code}"
+    if counts.passed and counts.passed / total >= pass_ratio:
+        return "passed", share
+    free = total - result.blocked_tests
+    if result.blocked_tests and (free == 0 or counts.passed / free >= pass_ratio):
+        return "blocked", f"{share}; {result.blocked_tests} need an outside host, credentials or a device"
+    return "failed", f"{share}, fewer than {pass_ratio:.0%}"
+
+
+def _failure(result: CommandFinished) -> tuple[Verdict, str] | None:
+    if result.ended_by != "exit":
+        return "failed", _LIMITS[result.ended_by]
+    if result.exit_code == 0:
+        return None
+    if result.blocked:
+        return "blocked", result.blocked
+    return "failed", f"exit {result.exit_code}" + (f": {result.headline}" if result.headline else "")
+
+
+def _judgement(name: str, verdict: Verdict, reason: str, result: CommandFinished) -> Judgement:
+    return Judgement(
+        name=name,
+        verdict=verdict,
+        reason=reason,
+        exit_code=result.exit_code,
+        signature=result.signature,
+        excerpt=result.excerpt,
+        output=result.output,
+        tests=result.tests,
+        generated=result.generated,
+    )
+
+
+def needs_control(check: Check, result: CommandFinished) -> bool:
+    """A known runner's report, from a command that the rules wrote, is the only thing taken on trust."""
+    if not check.certifies:
+        return False
+    if check.level == "runnable" or check.source.author != "rule":
+        return True
+    return check.kind == "unit" and (result.counts is None or check.report == "auto")
+
+
+def after_control(check: Check, judgement: Judgement, control: CommandFinished, ratio: float) -> Judgement:
+    """A check that still passes without the project's code tests something else."""
+    if not control.prepared:
+        reason = f"the negative control could not disable the project: {control.headline}"
+    elif judge_check(check, replace(control, advice=None), ratio).verdict == "passed":
+        reason = "discarded: it passes even with the project's own code disabled"
+    else:
+        return replace(judgement, reason=f"{judgement.reason}, and fails with the project's code disabled")
+    counts = judgement.counts and Counts(errored=1)
+    return replace(
+        judgement, verdict="failed", reason=reason, signature="control", counts=counts, improvable=False
+    )
+
+
+def is_progress(old: Judgement, new: Judgement) -> bool:
+    """Whether a step or check got further than it did before."""
+    if (old.verdict == "passed") != (new.verdict == "passed"):
+        return new.verdict == "passed"
+    before, after = (judgement.counts.passed if judgement.counts else 0 for judgement in (old, new))
+    if before != after or before:
+        return after > before
+    return new.signature != old.signature and new.signature != "tampered"
+
+
+def standing_of(run: Run) -> Standing:
+    installable = _script_verdict(run)
+    ran = installable is None
+    installable = installable or _level_verdict(run, "installable")
+    if ran and installable.verdict in ("passed", "absent"):
+        testable, runnable = _level_verdict(run, "testable"), _level_verdict(run, "runnable")
+    else:
+        testable = runnable = LevelVerdict(reason="the project is not installed")
+    verdicts = {"installable": installable, "testable": testable, "runnable": runnable}
+    level: Reached = "none"
+    for name in LEVELS:
+        if verdicts[name].verdict in ("failed", "untried"):
+            break
+        level = name if verdicts[name].verdict == "passed" else level
+    suites = [item.judgement.counts for item in testable.evidence if item.judgement and item.judgement.counts]
+    totals = map(sum, zip(*map(astuple, suites), strict=True))
+    standing = Standing(
+        version=run.script.version,
+        level=level,
+        paper_level=max(level, _paper_level(run) if ran else "none", key=RANK.__getitem__),
+        installable=installable,
+        testable=testable,
+        runnable=runnable,
+        tests=Counts(**dict(zip(Counts.__struct_fields__, totals, strict=False))),
+    )
+    return replace(standing, criterion=criterion_verdict(run, standing, ran))
+
+
+def _script_verdict(run: Run) -> LevelVerdict | None:
+    """None once every step has passed."""
+    if run.draft and not run.draft.ecosystems and not run.pyramid.checks and run.script.version == 1:
+        return LevelVerdict(reason="no rule knows this kind of project", advice="Give a model (--model).")
+    for step, judgement in run.step_judgements():
+        if judgement is None:
+            return LevelVerdict(reason=f"step {step.name} has not run")
+        if judgement.verdict != "passed":
+            return LevelVerdict(
+                verdict=judgement.verdict,
+                reason=f"step {step.name}: {judgement.reason}",
+                excerpt=judgement.excerpt,
+                advice=_advice(run, "installable"),
+            )
+    return None if run.script.steps else LevelVerdict(reason="there is no script")
+
+
+def _level_verdict(run: Run, level: Level) -> LevelVerdict:
+    evidence = tuple(
+        Evidence(check=check, judgement=run.judgement_of(check)) for check in run.pyramid.of_level(level)
+    )
+    if not evidence:
+        # The level is not absent if the user gave a check for it, or the rules found a suite.
+        for refusal in run.pyramid.refused:
+            check = refusal.check
+            stood = check.source.author == "user" or (check.source.author == "rule" and level != "runnable")
+            if stood and check.level == level and check.certifies:
+                reason = f"{check.name} was refused: {refusal.reason}"
+                return LevelVerdict(verdict="failed", reason=reason, advice=_advice(run, level))
+        return LevelVerdict(verdict="absent", reason=_WITHOUT_CHECKS[level], advice=_advice(run, level))
+    # Runnable checks are alternatives, so the best one decides. Elsewhere the worst does.
+    order: Sequence[Verdict] = (
+        ("passed", "untried", "failed", "blocked")
+        if level == "runnable"
+        else ("failed", "untried", "blocked", "passed")
+    )
+    deciding = min(
+        evidence, key=lambda item: order.index(item.judgement.verdict if item.judgement else "untried")
+    )
+    judgement = deciding.judgement
+    if judgement is None:
+        return LevelVerdict(reason=f"{deciding.check.name} has not run", evidence=evidence)
+    if judgement.verdict == "passed":
+        shown = [item.judgement for item in evidence if item.judgement and item.judgement.verdict == "passed"]
+        reason = "; ".join(f"{passed.name}: {passed.reason}" for passed in shown)
+        return LevelVerdict(verdict="passed", reason=reason, evidence=evidence)
+    return LevelVerdict(
+        verdict=judgement.verdict,
+        reason=f"{judgement.name}: {judgement.reason}",
+        excerpt=judgement.excerpt,
+        advice=_SUPPLY_IF_BLOCKED if judgement.verdict == "blocked" else _advice(run, level),
+        evidence=evidence,
+    )
+
+
+def _advice(run: Run, level: Level) -> str:
+    return _SUPPLY[level] if run.settings.model else f"{_SUPPLY[level]} Or let a model try (--model)."
+
+
+def _paper_level(run: Run) -> Reached:
+    """The looser scale: exit 0 of the script, or of any check of the level, smoke checks included."""
+    reached: list[Reached] = ["installable"]
+    for check in run.pyramid.checks.values():
+        if (judgement := run.judgement_of(check)) and judgement.exit_code == 0:
+            reached.append(check.level)
+    return max(reached, key=RANK.__getitem__)

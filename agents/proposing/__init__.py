@@ -1,0 +1,1 @@
+"""From facts to steps, checks and repairs."""

@@ -1,0 +1,97 @@
+"""What Maven and Gradle builds have in common."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from .....events.values import Step
+from ....reading.folders import absolute
+from ....reading.repository import Repository, once
+from ...ecosystem import Program
+
+STEP = "jvm-build"
+SUFFIXES = (".java", ".kt", ".scala", ".groovy")
+CLASSPATH_FILE = "classpath.txt"
+_MAIN = re.compile(r"\bstatic\s+(?:final\s+)?void\s+main\s*\(|^fun main\s*\(", re.M)
+_SHOWS_OR_MEASURES = re.compile(r"(?i)/(examples|samples|bench\w*)/[^/]*$|(example|sample|bench)[^/]*$")
+SIDE_MODULE = re.compile(
+    r"(?i)(^|[/_-])(tests?|it|examples?|samples?|demos?|bench\w*|jmh|metrics|docs?|tools)($|[/_-])"
+)
+# Java reads neither SSL_CERT_FILE nor PEM. The store lasts for one command, so that no image keeps it.
+_TRUSTING = """\
+trusted=$(mktemp)
+/usr/bin/openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage -certpbe PBE-SHA1-3DES -macalg sha1 \\
+  -in "${{SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}}" -passout pass:changeit -out "$trusted"
+JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=$trusted -Djavax.net.ssl.trustStorePassword=changeit" \\
+  {command}
+rm "$trusted\""""
+
+
+class Module(NamedTuple):
+    folder: str
+    name: str
+    classes: str  # The folder of its compiled classes.
+    classpath: str  # Shell text: its classes, and what they need at run time.
+
+
+class Build(NamedTuple):
+    tool: str
+    manifest: str
+    steps: tuple[Step, ...]
+    modules: tuple[Module, ...]  # Those with sources of their own, the main one first.
+    test: str
+    programs: tuple[Program, ...]
+    excluded: tuple[str, ...] = ()
+
+
+def trusting(command: str) -> str:
+    return _TRUSTING.format(command=command)
+
+
+def gathering(command: str, reports: str) -> str:
+    """The command, then the reports that it wrote, under names that two modules cannot share."""
+    return (
+        f"started=$(mktemp)\nstatus=0\n{command} || status=$?\n"
+        f"""find . -path '*/{reports}/*' -name 'TEST-*.xml' -newer "$started" """
+        '-exec cp --parents -t "$REPORTS" {} +\n'
+    )
+
+
+@once
+def main_sources(repo: Repository, folder: str) -> list[str]:
+    """The usual layout's, or else whatever lies under src/ and is no test."""
+    prefix = posixpath.join(folder, "src/")
+    paths = [path for path in repo.paths if path.startswith(prefix) and path.endswith(SUFFIXES)]
+    usual = [path for path in paths if re.match(r"(main|jvmMain|commonMain)/", path[len(prefix) :])]
+    return usual or [
+        path for path in paths if not re.search(r"(?i)(^|/)(\w*test\w*|it|jmh)/", path[len(prefix) :])
+    ]
+
+
+def has_tests(repo: Repository, folder: str = "") -> bool:
+    return any(
+        path.startswith(folder)
+        and path.endswith(SUFFIXES)
+        and re.search(r"(?i)(^|/)\w*tests?/", path[len(folder) :])
+        for path in repo.paths
+    )
+
+
+def class_name(repo: Repository, path: str) -> str:
+    package = re.search(r"(?m)^package\s+([\w.]+)", repo.text(path))
+    stem, suffix = posixpath.splitext(posixpath.basename(path))
+    return ".".join(filter(None, (package and package[1], stem + "Kt" * (suffix == ".kt"))))
+
+
+def main_class(repo: Repository, folder: str) -> str:
+    """The file of a class that starts the module, where the build names none."""
+    named = re.compile(r"\w*(Main|App|Application|Cli|CLI|Launcher)\.\w+")
+    paths = (path for path in main_sources(repo, folder) if named.fullmatch(posixpath.basename(path)))
+    return next(
+        (path for path in paths if _MAIN.search(repo.text(path)) and not _SHOWS_OR_MEASURES.search(path)), ""
+    )
+
+
+def classpath(repo: Repository, classes: list[str], listed: str) -> str:
+    own = ":".join(absolute(repo, folder) for folder in classes)
+    return own + (f':"$(cat {absolute(repo, listed)})"' if listed else "")

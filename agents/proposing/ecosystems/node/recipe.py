@@ -1,0 +1,167 @@
+"""The steps that install a package's dependencies and build it."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .....events.values import Step
+from ....reading.folders import ASIDE
+from ....reading.node.manifest import (
+    MANIFEST,
+    commands,
+    dependencies,
+    library_entry,
+    members,
+    offered,
+    scripts,
+)
+from ....reading.repository import Repository, once
+from ....reading.versions import dotted, numbers
+from ...ecosystem import Package, Recipe
+from ..rust.toolchain import toolchain as rust_toolchain
+from . import toolchain
+from .suites import BUILDS, INSPECTS, test_leaves
+
+INSTALL, BUILD = "node-modules", "node-build"
+COMPILERS = ("build-essential", "python3", "python3-setuptools")
+# Packages that fetch a browser or a binary while they are installed, and what stops them.
+_NO_DOWNLOAD = {
+    "puppeteer": {"PUPPETEER_SKIP_DOWNLOAD": "1", "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD": "1"},
+    "playwright": {"PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1"},
+    "cypress": {"CYPRESS_INSTALL_BINARY": "0"},
+    "electron": {"ELECTRON_SKIP_BINARY_DOWNLOAD": "1"},
+    "chromedriver": {"CHROMEDRIVER_SKIP_DOWNLOAD": "true"},
+    "geckodriver": {"GECKODRIVER_SKIP_DOWNLOAD": "true"},
+    "@sentry/cli": {"SENTRYCLI_SKIP_DOWNLOAD": "1"},
+    "mongodb-memory-server": {"MONGOMS_DISABLE_POSTINSTALL": "1"},
+    "husky": {"HUSKY": "0"},
+}
+_ADD_ONS = {"better-sqlite3", "sqlite3", "bcrypt", "node-gyp", "node-addon-api", "nan", "node-pty", "re2"}
+_PNPM_BY_LOCK = {5: "7", 6: "8", 9: "9"}
+_KEPT = (
+    r".*/(_*(tests?|specs?|mocks|fixtures|examples?)_*/.*"
+    r"|[^/]*[._-](test|spec|config|conf)\..*|(test|\.)[^/]*)"
+)
+# The files still parse and link, so only running them fails. Tests, examples and settings stay.
+_DISABLE = rf"""find . \( -name node_modules -o -name .git -o -name .yarn \) -prune -o -type f \
+  -regextype posix-extended \( -regex '.*\.([cm]?[jt]sx?)' -o -path '*/bin/*' \) ! -name '*.d.ts' \
+  ! -regex '{_KEPT}' \
+  -exec perl -0pi -e 's/\A(#!.*\n)?/$1throw new Error("disabled");\n/' {{}} +"""
+_INVENTORY = r"""echo "node==$(node --version)"
+find . -regextype posix-extended -regex '.*/node_modules/(@[^/]+/)?[^/@.][^/]*/package\.json' -print0 |
+  xargs -0r node -e 'for (const file of process.argv.slice(1)) try {
+    const { name, version } = require(file); console.log(name + "==" + version)
+  } catch (error) {}' | sort -u"""
+
+
+class Manager(NamedTuple):
+    name: str
+    package: str  # What npm installs to provide it.
+    install: str
+    lock: str
+
+
+@once
+def manager(repo: Repository) -> Manager:
+    name, _, wanted = str(repo.json(MANIFEST).get("packageManager", "")).partition("@")
+    version = dotted(numbers(wanted))
+    npm_lock = repo.first("npm-shrinkwrap.json", "package-lock.json") or ""
+    is_open = not name and not npm_lock
+    if name == "pnpm" or (is_open and repo.first("pnpm-lock.yaml", "pnpm-workspace.yaml")):
+        lock = repo.first("pnpm-lock.yaml") or ""
+        version = version or _PNPM_BY_LOCK.get((*numbers(repo.text(lock)[:40]), 9)[0], "9")
+        return Manager("pnpm", f"pnpm@{version}", "pnpm install" + " --frozen-lockfile" * bool(lock), lock)
+    if name == "yarn" or (is_open and repo.has("yarn.lock")):
+        lock = repo.first("yarn.lock") or ""
+        if numbers(version) >= (2,) or "\n__metadata:" in repo.text(lock)[:1000]:
+            usual = "4" if re.search(r"\n  version: ([89]|\d\d)\n", repo.text(lock)[:1000]) else "3"
+            package = f"@yarnpkg/cli-dist@{version if numbers(version) >= (3,) else usual}"
+            return Manager("yarn", package, "yarn install" + " --immutable" * bool(lock), lock)
+        return Manager("yarn", "yarn@1", "yarn install" + " --frozen-lockfile" * bool(lock), lock)
+    return Manager("npm", "", "npm ci --no-audit" if npm_lock else npm_install(repo), npm_lock)
+
+
+def npm_install(repo: Repository) -> str:
+    date = repo.checkout.committed_at
+    return "npm install --no-audit" + (f" --before {shlex.quote(date)}" if date else "")
+
+
+def recipe(repo: Repository) -> Recipe:
+    tool = manager(repo)
+    wanted = {name for package in (repo, *members(repo)) for name in dependencies(package)}
+    named = " ".join(wanted) + repo.text(tool.lock)
+    env = {"PATH": f"{repo.folder}/node_modules/.bin:$PATH"}
+    for package, variables in _NO_DOWNLOAD.items():
+        env |= variables if re.search(rf"(?:^|[\s/\"']){package}[\s/\"'@]", f"{named} ") else {}
+    if tool.package.startswith("@yarnpkg"):
+        env["YARN_NODE_LINKER"] = "node-modules"  # Checks start Node.js without Yarn's loader.
+    why = tool.lock or f"{MANIFEST}, as of the commit's date"
+    steps = [*toolchain.steps(toolchain.node_version(repo))]
+    if repo.has("Cargo.toml") and not wanted.isdisjoint(
+        ("@napi-rs/cli", "@neon-rs/cli", "cargo-cp-artifact")
+    ):
+        steps += rust_toolchain(repo)
+    if tool.package:
+        steps.append(
+            Step(name=tool.name, layer="toolchain", command=f"npm install --global {tool.package}", why=why)
+        )
+    steps.append(Step(name=INSTALL, layer="project", command=tool.install, why=why, env=env))
+    if builds := list(dict.fromkeys(_builds(repo))):
+        steps.append(Step(name=BUILD, layer="project", command="\n".join(builds), why=MANIFEST))
+    add_on = repo.first("binding.gyp") or min(wanted & _ADD_ONS, default="")
+    return Recipe(
+        steps=tuple(steps),
+        packages=tuple(Package(name, f"{add_on} is compiled") for name in COMPILERS if add_on),
+        disable=_DISABLE,
+        inventory=_INVENTORY,
+    )
+
+
+def entries(repo: Repository) -> list[tuple[Repository, str]]:
+    return [
+        (package, path)
+        for package in offered(repo)
+        for path in (library_entry(package), *commands(package).values())
+        if path
+    ]
+
+
+def _builds(repo: Repository) -> Iterator[str]:
+    """Nothing is built for a package that runs from its sources, unless its tests ask for it."""
+    run = f"{manager(repo).name} run"
+    paths = entries(repo)
+    is_made = not paths or any(
+        not package.has(path)
+        or re.match(r"(dist|build)/", path)
+        or re.search(r"\.\./(dist|build)\b", package.text(path))
+        for package, path in paths
+    )
+    stories = (" ".join((*leaf.within, leaf.text)) for leaf in test_leaves(repo))
+    asked = any(BUILDS.search(story) and not INSPECTS.search(story) for story in stories)
+    if not is_made and not asked and not re.search(r"\./(dist|build)\b", _tests_opening(repo)):
+        return
+    if name := next(
+        (name for name in ("build", "compile", "prepack", "prepublishOnly") if name in scripts(repo)), ""
+    ):
+        if name in ("build", "compile") or any(not package.has(path) for package, path in paths):
+            yield f"{run} {name}"
+    elif any("build" in scripts(member) for member in members(repo)):
+        yield _in_every_member(repo)
+    if not {"build", "compile"} & set(scripts(repo)):
+        inline = (leaf for leaf in test_leaves(repo) if leaf.program in ("tsc", "babel", "rollup", "tsup"))
+        yield from (leaf.text for leaf in inline if "--noEmit" not in leaf.words)
+
+
+def _tests_opening(repo: Repository) -> str:
+    paths = [path for path in repo.glob("test*.*js", "spec*.*js") if ASIDE.search(path)]
+    return "\n".join(repo.text(path)[:600] for path in paths[:5])
+
+
+def _in_every_member(repo: Repository) -> str:
+    tool = manager(repo)
+    if tool.name == "pnpm":
+        return "pnpm --recursive run build"
+    if tool.package.startswith("@yarnpkg"):
+        return "yarn workspaces foreach --all --topological-dev run build"
+    return "npm run build --workspaces --if-present"

@@ -1,0 +1,97 @@
+"""How to make each test runner go on after failures, and report every test."""
+
+import re
+from typing import NamedTuple
+
+from ....reading.node.manifest import dependencies
+from ....reading.node.scripts import Leaf
+from ....reading.repository import Repository
+from ....reading.versions import numbers
+from .toolchain import node_version
+
+
+class Runner(NamedTuple):
+    report: str
+    added: str = ""
+    flags: str = "(?!)"  # Options to drop.
+    valued: str = "(?!)"  # Options to drop with their values.
+
+
+_JEST = Runner(
+    "jest",
+    '--ci --coverage=false --watchAll=false --bail=0 --forceExit --json --outputFile="$REPORTS/jest.json"',
+    r"--(ci|coverage|collectCoverage|watch|watchAll|bail|json|forceExit|no-coverage|u|updateSnapshot)|-[bu]",
+    r"--outputFile",
+)
+_MOCHA = Runner(
+    "mocha",
+    '--exit --no-bail --reporter json --reporter-option output="$REPORTS/mocha.json"',
+    r"--(bail|watch|exit|colors?)|-[bwc]",
+    r"--reporter(-options?)?|-[RO]",
+)
+_RUNNERS = {
+    "jest": _JEST,
+    **dict.fromkeys(("react-scripts test", "craco test", "tsdx test", "vue-cli-service test:unit"), _JEST),
+    "mocha": _MOCHA,
+    "_mocha": _MOCHA,
+    "ts-mocha": _MOCHA,
+    "vitest": Runner(
+        "jest",
+        '--run --no-coverage --reporter=dot --reporter=json --outputFile="$REPORTS/vitest.json"',
+        r"--(run|watch|ui|no-coverage|coverage(\.\w+)?)|-[wu]|watch",
+        r"--(reporter|outputFile|bail)",
+    ),
+    "ava": Runner("tap", "--tap --no-fail-fast", r"--(tap|verbose|watch|fail-fast)|-[tvw]"),
+    "tap": Runner(
+        "tap",
+        "--reporter=tap --no-coverage --no-check-coverage",
+        r"--(100|bail|cov|coverage|check-coverage|coverage-report|branches|lines|functions|statements)|-b",
+        r"--reporter|-R",
+    ),
+    "tape": Runner("tap"),
+    "qunit": Runner("tap"),
+    **dict.fromkeys(("jasmine", "uvu", "lab", "borp", "nodeunit", "vows", "bats"), Runner("auto")),
+}
+_NODE_TEST = Runner(
+    "tap", "", r"--(watch|experimental-test-coverage|test-coverage-\w+)", r"--test-reporter\S*"
+)
+# Before 9.1 only this reporter can write to a file, where a test's own output cannot spoil it.
+_OLD_MOCHA = _MOCHA._replace(
+    report="junit", added='--exit --reporter xunit --reporter-options output="$REPORTS/mocha.xml"'
+)
+_NEW_TAP = _RUNNERS["tap"]._replace(added="--reporter=tap --disable-coverage --allow-empty-coverage")
+
+
+def reporting(top: Repository, repo: Repository, leaf: Leaf) -> tuple[str, str] | None:
+    """The command and its report's format; None if it starts no runner that is known."""
+    words = list(leaf.words)
+    if leaf.program in ("node", "tsx") and "--test" in words:
+        words = _without(words, _NODE_TEST)
+        if node_version(top).version[0] >= 20:  # Before that, TAP is all there is.
+            words.insert(words.index("--test") + 1, "--test-reporter=tap")
+        return " ".join((*leaf.settings, *words)), _NODE_TEST.report
+    name = leaf.program
+    if name == "node":  # node --flag node_modules/jest/bin/jest.js
+        paths = (re.search(r"node_modules/(?:\.bin/)?([\w-]+)", word) for word in words)
+        name = next((found[1] for found in paths if found), name)
+    runner = _RUNNERS.get(" ".join(words[:2])) or _RUNNERS.get(name)
+    if runner is None:
+        return None
+    wanted = dependencies(top) | dependencies(repo)
+    if runner == _MOCHA and numbers(wanted.get("mocha", "")) < (9, 2):
+        runner = _OLD_MOCHA
+    elif name == "tap" and numbers(wanted.get("tap", "")) >= (18,):
+        runner = _NEW_TAP
+    return " ".join((*leaf.settings, *_without(words, runner), runner.added)).strip(), runner.report
+
+
+def _without(words: list[str], runner: Runner) -> list[str]:
+    kept, rest = words[:1], iter(words[1:])
+    for word in rest:
+        option, joined, _ = word.partition("=")
+        if re.fullmatch(runner.valued, option):
+            if not joined:
+                next(rest, None)
+        elif not re.fullmatch(runner.flags, option):
+            kept.append(word)
+    return kept

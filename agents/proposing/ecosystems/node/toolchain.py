@@ -1,0 +1,53 @@
+"""Which Node.js to install.
+
+It always comes from conda-forge. Debian's npm brings hundreds of modules that its Node.js then
+finds for every project, which would hide a missing dependency.
+"""
+
+from msgspec.structs import replace
+
+from .....events.values import Step
+from ....reading.node.manifest import MANIFEST
+from ....reading.repository import Repository, once, table
+from ....reading.versions import Asked, allows, commit_day, numbers, pinned, tested
+from ..conda_forge import toolchain_step
+
+PREFIX = "/opt/node"
+# Series with long-term support and the day it began, in order of preference.
+_SERIES = {
+    22: "2024-10-29",
+    20: "2023-10-24",
+    24: "2025-10-28",
+    18: "2022-10-25",
+    16: "2021-10-26",
+    14: "2020-10-27",
+    12: "2019-10-21",
+    10: "0",
+}
+
+
+@once
+def node_version(repo: Repository) -> Asked:
+    manifest = repo.json(MANIFEST)
+    engines = str(table(manifest, "engines").get("node", ""))
+    volta = numbers(str(table(manifest, "volta").get("node", "")))
+    pin = pinned(repo, "node|nodejs", ".nvmrc", ".node-version") or (Asked(volta, "volta") if volta else None)
+    if pin:
+        major = max(pin.version[0], min(_SERIES))
+        return Asked((major + major % 2,), pin.why)
+    allowed = [major for major in _SERIES if allows(engines, (major,))]
+    in_ci = {asked.version[0]: asked.why for asked in tested(repo, "node-version", "node_version", "node_js")}
+    for major in allowed:
+        if major in in_ci:
+            return Asked((major,), in_ci[major])
+    of_its_time = [major for major in allowed if _SERIES[major] <= commit_day(repo)]
+    major = (of_its_time or sorted(allowed) or [*numbers(engines), 22])[0]
+    return Asked((max(major, min(_SERIES)),), "engines in package.json" if engines else "the commit's date")
+
+
+def steps(asked: Asked) -> tuple[Step, ...]:
+    major = asked.version[0]
+    uv, node = toolchain_step("node", [f"nodejs={major}"], f"{asked.why}: Node.js {major}", PREFIX)
+    # Native add-ons take their headers from here rather than from the network.
+    env = {"npm_config_nodedir": PREFIX} | ({"npm_config_unsafe_perm": "true"} if major < 15 else {})
+    return uv, replace(node, env=node.env | env)

@@ -1,0 +1,71 @@
+"""Evidence that a project is installed."""
+
+import json
+from collections.abc import Iterator
+
+from .....events.values import Check, Source
+from ....reading.python.imports import entry_modules, outside_imports
+from ....reading.python.layout import import_names, is_packaged, own_files
+from ....reading.python.manifest import manifest
+from ....reading.repository import Repository
+
+NAME = "python-imports"
+MAX_ENTRIES = 12
+
+# -I keeps PYTHONPATH and the current folder out of it, so only a real installation is found.
+_PACKAGE = """\
+python -I - <<'PY'
+import importlib, pathlib, sys, sysconfig
+site = pathlib.Path(sysconfig.get_path("purelib"))
+urls = site.glob("*.dist-info/direct_url.json")
+built_here = [url.with_name("RECORD") for url in urls if '"file:///app' in url.read_text()]
+copied = {{str(site / row.split(",")[0]) for record in built_here for row in record.read_text().splitlines()}}
+for name in {names}:
+    file = getattr(importlib.import_module(name), "__file__", None) or "an empty namespace"
+    print(name, "imports from", file)
+    if not built_here or not (file.startswith("/app/") or file in copied):
+        sys.exit(name + " was not installed from this checkout")
+PY"""
+
+# The entry modules are compiled but not run, since that would start the application.
+_APPLICATION = """\
+python - <<'PY'
+import importlib, sys, traceback
+for path in {entries}:
+    compile(open(path, "rb").read(), path, "exec")
+missing = []
+for name in {modules}:
+    try:
+        importlib.import_module(name)
+        print("found", name)
+    except Exception as error:
+        if "display" not in repr(error).lower():  # It is installed, but wants a screen.
+            traceback.print_exc()
+            missing.append(name)
+sys.exit("cannot import " + ", ".join(missing) if missing else 0)
+PY"""
+
+
+def install_checks(repo: Repository) -> Iterator[Check]:
+    declared = manifest(repo)
+    if is_packaged(repo):
+        names = import_names(repo)[:1]
+        source = Source(path=declared.path, note="the package imports from outside the tree")
+        yield Check(
+            name=NAME,
+            kind="install",
+            command=_PACKAGE.format(names=json.dumps(names)),
+            source=source,
+            outside=True,
+        )
+        source = Source(path=declared.path, note="bare import")
+        yield Check(
+            name="python-import", kind="smoke", command=f"python -c 'import {names[0]}'", source=source
+        )
+    elif entries := entry_modules(repo) or own_files(repo)[:MAX_ENTRIES]:
+        modules = outside_imports(repo, entries)
+        command = _APPLICATION.format(
+            entries=json.dumps(entries, ensure_ascii=False), modules=json.dumps(modules)
+        )
+        source = Source(path=entries[0], note="the entry modules find their imports")
+        yield Check(name=NAME, kind="install", command=command, source=source)

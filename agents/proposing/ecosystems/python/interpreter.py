@@ -1,0 +1,113 @@
+"""Which Python a project gets, and the steps that provide it."""
+
+import datetime
+import re
+from collections.abc import Iterator
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from .....events.values import Step
+from ....reading.ci import ci_inputs
+from ....reading.dockerfiles import dockerfiles
+from ....reading.python.manifest import manifest
+from ....reading.repository import Repository, once, table
+from ..conda_forge import install_command
+
+STEP = "python"
+VENV = "/opt/venv"
+DEBIANS = "3.13"
+# In order of preference: few versions mean more shared snapshots, and these have the most wheels.
+RELEASED = {
+    "3.13": datetime.date(2024, 10, 7),
+    "3.11": datetime.date(2022, 10, 24),
+    "3.12": datetime.date(2023, 10, 2),
+    "3.10": datetime.date(2021, 10, 4),
+    "3.9": datetime.date(2020, 10, 5),
+    "3.8": datetime.date(2019, 10, 14),
+    "3.7": datetime.date(2018, 6, 27),
+    "3.14": datetime.date(2025, 10, 7),
+}
+# How long the wheels of a project's dependencies take to follow a new Python.
+_DAYS_IF_NAMED, _DAYS_OTHERWISE = 120, 400
+_VERSION = r"(?<![\d.])(3\.\d{1,2})(?!\d)"
+_PINS = {
+    ".python-version": _VERSION,
+    "runtime.txt": _VERSION,
+    ".tool-versions": rf"python +{_VERSION}",
+    "environment.yml": rf"- *python *==? *{_VERSION}",
+    "environment.yaml": rf"- *python *==? *{_VERSION}",
+}
+_ENV = {"VIRTUAL_ENV": VENV, "PATH": f"{VENV}/bin:$PATH", "UV_NO_CACHE": "1", "UV_COMPILE_BYTECODE": "1"}
+
+
+def commit_day(repo: Repository) -> datetime.date | None:
+    """None if the files are not those of a commit, and so belong to today."""
+    stamp = repo.checkout.committed_at
+    return datetime.date.fromisoformat(stamp[:10]) if stamp and not repo.checkout.dirty else None
+
+
+def allowed(requirement: str) -> list[str]:
+    try:
+        wanted = SpecifierSet(requirement)
+    except InvalidSpecifier:
+        return list(RELEASED)
+    return [version for version in RELEASED if any(f"{version}.{patch}" in wanted for patch in range(30))]
+
+
+@once
+def chosen(repo: Repository) -> tuple[str, str]:
+    """The version, and what called for it."""
+    declared = manifest(repo)
+    possible = allowed(declared.requires_python) or list(RELEASED)
+    for path, named in _named(repo):
+        if versions := [version for version in possible if version in named]:
+            return _settled(repo, versions, _DAYS_IF_NAMED), f"named in {path}"
+    why = (
+        f"{declared.path} requires {declared.requires_python}"
+        if declared.requires_python
+        else "no version is named"
+    )
+    return _settled(repo, possible, _DAYS_OTHERWISE), why
+
+
+def python_step(version: str, why: str, debians: bool | None = None) -> Step:
+    if version == DEBIANS if debians is None else debians:
+        command = f"python{version} -m venv {VENV}"
+    else:
+        command = (
+            f"{install_command([f'python={version}'], '/opt/python')}\n/opt/python/bin/python -m venv {VENV}"
+        )
+    return Step(name=STEP, layer="toolchain", command=command, why=f"Python {version}: {why}", env=_ENV)
+
+
+def version_in(step: Step | None) -> str:
+    found = re.search(rf"python=?{_VERSION}", step.command) if step else None
+    return found[1] if found else ""
+
+
+def _settled(repo: Repository, versions: list[str], days: int) -> str:
+    day = commit_day(repo) or datetime.date.max
+    settled = (version for version in versions if (day - RELEASED[version]).days >= days)
+    return next(settled, min(versions, key=lambda version: RELEASED[version]))
+
+
+def _named(repo: Repository) -> Iterator[tuple[str, list[str]]]:
+    """Files that name versions, the most binding first."""
+    for path, pattern in _PINS.items():
+        yield path, re.findall(pattern, repo.text(path) or repo.top.text(path))[:1]
+    yield "Pipfile", re.findall(_VERSION, str(table(repo.toml("Pipfile"), "requires")))
+    inputs = [one for one in ci_inputs(repo) if re.fullmatch(r"python([-_]versions?)?", one.name)]
+    tests = [
+        one
+        for one in inputs
+        if re.search(r"test|ci\b|main|build|python-(app|package)|travis", one.source.path or "")
+    ]
+    values = [value for one in tests or inputs for value in one.values if "pypy" not in value]
+    yield "the CI workflows", re.findall(_VERSION, " ".join(values))
+    for file in dockerfiles(repo)[:1]:
+        yield file.path, re.findall(rf"python:?{_VERSION}", " ".join(file.bases))
+    yield "tox.ini", [f"3.{minor}" for minor in re.findall(r"\bpy3(\d{1,2})\b", repo.text("tox.ini"))]
+    for path in repo.glob("README.*", "INSTALL.*")[:3]:
+        yield path, re.findall(rf"create .*python==?{_VERSION}", repo.text(path))
+    classifiers = [line for line in manifest(repo).classifiers if ":: Python ::" in line]
+    yield manifest(repo).path, re.findall(_VERSION, " ".join(classifiers))

@@ -1,0 +1,259 @@
+"""What to install: the project, its dependencies and what its tests need, without docs or lint tools."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from packaging.utils import canonicalize_name
+
+from ....reading.python.distributions import (
+    ADDED_IN,
+    CONDA_NAMES,
+    FOR_OTHER_SYSTEMS,
+    MISNAMED,
+    REMOVED_IN,
+    STANDARD,
+    provides,
+)
+from ....reading.python.imports import imported_by_product, imported_by_tests
+from ....reading.python.layout import is_packaged, python_files
+from ....reading.python.manifest import manifest
+from ....reading.python.requirements import (
+    from_conda,
+    from_registry,
+    from_table,
+    is_side_tool,
+    name_of,
+    own_extras,
+    parsed,
+    requirements_file,
+)
+from ....reading.repository import Repository, items, once, strings, table
+from .routines import installations
+from .suites import runner_needs, unit_check
+
+MAX_LISTED = 20  # A longer requirements file is named rather than copied into the script.
+LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
+_FOR_TESTS = re.compile(r"(^|[-_./])(unit|py|hatch-)?test(s|ing)?($|[-_./])", re.IGNORECASE)
+_FOR_DEVELOPERS = re.compile(r"(^|[-_./])(dev|devel|develop|development|ci|local)($|[-_./])", re.IGNORECASE)
+_VARIANT = re.compile(
+    r"docs?|lint|typ(e|ing)|mypy|min|old|lowest|gpu|cuda|win|mac|integration|e2e|bench|py\d|extra|all|full"
+)
+_FILE = re.compile(
+    r"((tests?|requirements|reqs|ci)/)?[\w.-]*requirements[\w.-]*\.(txt|pip)|(requirements|reqs)/[\w.-]+\.txt"
+)
+_RUNTIME_FILES = (
+    "requirements.txt",
+    *(
+        f"requirements/{name}.txt"
+        for name in ("base", "common", "main", "runtime", "requirements", "prod", "production")
+    ),
+)
+
+
+class Needs(msgspec.Struct):
+    extras: list[str] = msgspec.field(default_factory=list[str])
+    files: list[str] = msgspec.field(default_factory=list[str])
+    lines: list[str] = msgspec.field(default_factory=list[str])
+    sources: list[str] = msgspec.field(default_factory=list[str])
+
+
+@once
+def runtime_needs(repo: Repository) -> Needs:
+    declared = manifest(repo)
+    needs = Needs(sources=[declared.path] if declared.path else [])
+    if not is_packaged(repo) and strings(table(repo.toml("pyproject.toml"), "project").get("dependencies")):
+        needs.files.append("pyproject.toml")
+    elif not is_packaged(repo):
+        needs.lines += declared.dependencies
+    if declared.dependencies:
+        return needs
+    plain = [
+        path for path in _files(repo) if not re.search(r"test|dev|docs?\b|lint|ci\b|win|mac|gpu|cuda", path)
+    ]
+    if pipfile := from_table(table(repo.toml("Pipfile"), "packages")):
+        needs.lines += pipfile
+        needs.sources.append("Pipfile")
+    elif path := repo.first(*_RUNTIME_FILES, *([] if is_packaged(repo) else plain)):
+        _add_file(repo, needs, path, for_tests=False)
+    elif conda := _conda(repo):
+        needs.sources.append(conda[0])
+        needs.lines += conda[1]
+    return needs
+
+
+@once
+def all_needs(repo: Repository) -> Needs:
+    base = runtime_needs(repo)
+    needs = Needs([*base.extras], [*base.files], [*base.lines], [*base.sources])
+    if unit_check(repo) is None:
+        return needs
+    declared = manifest(repo)
+    sets = [*(f".[{name}]" for name in declared.extras), *(f"--group {name}" for name in declared.groups)]
+    sets += [f"-r {path}" for path in _files(repo)]
+    labels = {line: re.sub(r"^\S+ |[\[\]]|requirements", "", line) for line in sets}
+    plain = [line for line in sets if not _VARIANT.search(labels[line])]
+    asked = [line for line in plain if _FOR_TESTS.search(labels[line])]
+    asked = asked or [line for line in plain if _FOR_DEVELOPERS.search(labels[line])]
+    if repo.has("requirements.txt") and not repo.first(*LOCKS) and (not asked or not is_packaged(repo)):
+        asked.append("-r requirements.txt")
+    _add(repo, needs, asked)
+    for installation in installations(repo):
+        before = len(needs.extras + needs.files + needs.lines)
+        # A later list that asks again for the same name would only risk a conflict.
+        known = names_in(repo, needs)
+        _add(repo, needs, [line for line in installation.lines if name_of(line) not in known])
+        if len(needs.extras + needs.files + needs.lines) > before:
+            needs.sources.append(installation.path)
+    for module in sorted(imported_by_tests(repo)):
+        if not any(provides(name, module) for name in names_in(repo, needs)):
+            _add(repo, needs, declared_for(repo, module)[:1], keep_tools=True)
+    known = names_in(repo, needs)
+    needs.lines += [declared_as(repo, name) for name in runner_needs(repo) if name_of(name) not in known]
+    return needs
+
+
+def names_in(repo: Repository, needs: Needs) -> set[str]:
+    return set(map(name_of, _lines_in(repo, needs))) - {""}
+
+
+def unfit_names(repo: Repository, needs: Needs) -> list[str]:
+    """What cannot be meant here: another system's packages, and names of modules rather than packages."""
+    names = {name_of(line) for line in _lines_in(repo, needs) if ";" not in line}
+    standard = STANDARD.difference(*ADDED_IN.values(), *REMOVED_IN.values())
+    return sorted(
+        name for name in names if FOR_OTHER_SYSTEMS.fullmatch(name) or name in MISNAMED or name in standard
+    )
+
+
+def _lines_in(repo: Repository, needs: Needs) -> list[str]:
+    declared = manifest(repo)
+    lines = [
+        *declared.dependencies,
+        *needs.lines,
+        *(line for extra in needs.extras for line in declared.extras.get(extra, [])),
+    ]
+    lines += [
+        line
+        for path in needs.files
+        if path != "pyproject.toml"
+        for line in requirements_file(repo, path).lines
+    ]
+    return lines
+
+
+def declared_for(repo: Repository, module: str) -> list[str]:
+    """Requirements, anywhere in the project's files, that seem to provide a module."""
+    return [line for name, line in _declared(repo).items() if provides(name, module)]
+
+
+def declared_as(repo: Repository, name: str) -> str:
+    """A distribution, with the versions that the project asks for if it does."""
+    return _declared(repo).get(name_of(name), name)
+
+
+@once
+def _declared(repo: Repository) -> dict[str, str]:
+    declared = manifest(repo)
+    lists = [
+        *declared.extras.values(),
+        *declared.groups.values(),
+        *(requirements_file(repo, path).lines for path in _files(repo)),
+    ]
+    found: dict[str, str] = {}
+    for line in (line for lines in lists for line in lines if from_registry(line)):
+        name = name_of(line)
+        # Of several lines with markers, any one might not apply here.
+        found[name] = name if ";" in found.get(name, "") else found.get(name, line)
+    found.pop(canonicalize_name(declared.name), None)
+    return found
+
+
+@once
+def _files(repo: Repository) -> list[str]:
+    return [path for path in repo.paths if _FILE.fullmatch(path)]
+
+
+def _add(repo: Repository, needs: Needs, lines: Iterable[str], keep_tools: bool = False) -> None:
+    declared = manifest(repo)
+    waiting = list(dict.fromkeys(lines))
+    for line in waiting:
+        more: list[str] = []
+        if (extras := _extras_in(repo, line)) is not None:
+            for extra in (
+                extra for extra in extras if extra in declared.extras and extra not in needs.extras
+            ):
+                wanted = declared.extras[extra]
+                if is_packaged(repo) and all(
+                    _is_wanted(repo, one) and _extras_in(repo, one) is None for one in wanted
+                ):
+                    needs.extras.append(extra)
+                else:
+                    more += wanted
+        elif line.startswith("--group "):
+            more += declared.groups.get(line.removeprefix("--group "), [])
+        elif line.startswith("-r"):
+            if repo.has(path := posixpath.normpath(line[2:].strip())):
+                _add_file(repo, needs, path, for_tests=True)
+        elif line not in needs.lines and (keep_tools or _is_wanted(repo, line)):
+            needs.lines.append(line)
+        waiting += [one for one in dict.fromkeys(more) if one not in waiting]
+
+
+def _add_file(repo: Repository, needs: Needs, path: str, for_tests: bool) -> None:
+    if path in needs.sources:
+        return
+    needs.sources.append(path)
+    file = requirements_file(repo, path)
+    _add(repo, needs, [f".[{extra}]" for extra in file.extras])
+    named = {
+        line
+        for other in needs.files
+        if other != "pyproject.toml"
+        for line in requirements_file(repo, other).lines
+    }
+    wanted = [line for line in file.lines if _is_wanted(repo, line) and line not in named]
+    if for_tests and len(wanted) <= MAX_LISTED and not all(_is_wanted(repo, line) for line in file.lines):
+        _add(repo, needs, wanted)
+    elif file.lines:
+        needs.files.append(path)
+
+
+def _extras_in(repo: Repository, line: str) -> list[str] | None:
+    requirement = parsed(line)
+    if requirement and name_of(line) == canonicalize_name(manifest(repo).name):
+        return sorted(requirement.extras)
+    return own_extras(line)
+
+
+def _is_wanted(repo: Repository, line: str) -> bool:
+    """Tests can mostly do without what is not in the registry; if not, a repair brings it."""
+    if name_of(line) in ("setuptools", "wheel") and name_of(line) == line:
+        return False
+    return (
+        from_registry(line)
+        and not is_side_tool(line)
+        and name_of(line) != canonicalize_name(manifest(repo).name)
+    )
+
+
+def _conda(repo: Repository) -> tuple[str, list[str]] | None:
+    """A conda environment's pip section, and those of its own packages that the code imports."""
+    for path in repo.glob("environment*.y*ml", "env.y*ml", "conda*.y*ml")[:1]:
+        entries = items(repo.yaml(path).get("dependencies"))
+        modules = imported_by_product(repo) | imported_by_tests(repo) if python_files(repo) else set[str]()
+        lines = [
+            line
+            for line in _from_conda(strings(entries))
+            if any(provides(name_of(line), module) for module in modules)
+        ]
+        lines += [line for entry in entries for line in strings(table(entry).get("pip")) if parsed(line)]
+        return path, lines
+    return None
+
+
+def _from_conda(specs: list[str]) -> Iterator[str]:
+    for line in map(from_conda, specs):
+        name = name_of(line)
+        yield CONDA_NAMES[name] + line[len(name) :] if name in CONDA_NAMES else line

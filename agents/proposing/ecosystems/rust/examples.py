@@ -1,0 +1,89 @@
+"""Runnable checks for Rust: documented examples, and the test targets that start a built program."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from .....events.values import Check, Source
+from ....reading.crates import Crate, binaries, library, products, scope, setting
+from ....reading.folders import absolute
+from ....reading.repository import Repository, items, table
+from ...runnable.snippets import Dialect, Listing, best, checkable, example_check, example_files, listings
+from ...runnable.traced_suites import traced_suite
+
+RUST = Dialect(
+    ("rust", "rs"), "//", r'println!\("\{(?::#?\?)?\}",\s*(.*)\)', 'println!("result: {:?}", EXPRESSION);'
+)
+MAX_LIBRARIES = 3
+_DOC_TEST = re.compile(r"^(//[!/]) ?```(\S*)\n((?:\1.*\n)*?)\1 ?```$", re.M)
+_STARTS_A_PROGRAM = re.compile(r"CARGO_BIN_EXE_|cargo_bin|current_exe\(|trycmd::")
+
+
+def example_checks(repo: Repository) -> list[Check]:
+    # Where the project is a program, one of its helper crates at work says nothing of it.
+    has_program = any(binaries(repo, crate) for crate in products(repo))
+    offered = products(repo)[: 1 if has_program else MAX_LIBRARIES]
+    return best(ranked for crate in offered for ranked in _examples(repo, crate))
+
+
+def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
+    if not (found := library(repo, crate)):
+        return
+    name, root = found
+    command = (
+        f"rustc --edition {shlex.quote(max(setting(repo, crate, 'edition'), '2018'))} --cap-lints allow "
+        f"-L {absolute(repo, 'target/debug/deps')} "
+        f"--extern {shlex.quote(name)}={absolute(repo, f'target/debug/lib{name}.rlib')} example.rs\n"
+        "timeout 60 ./example"
+    )
+    for listing in (*listings(repo, RUST), *_doc_tests(repo, root), *example_files(repo, ".rs")):
+        code = re.sub(r"(?m)^[ \t]*#( |$)", "", listing.code)  # rustdoc hides these lines.
+        imported = " ".join(re.findall(rf"\buse {re.escape(name)}::([^;]*);", code))
+        names: set[str] = {name, *re.findall(r"\w+", imported)} if name in code else set()
+        if example := checkable(listing._replace(code=code), RUST, names):
+            yield example_check(
+                listing.source, example._replace(code=_whole(example.code)), "example.rs", command
+            )
+
+
+def _doc_tests(repo: Repository, root: str) -> Iterator[Listing]:
+    text = repo.text(root)
+    for found in _DOC_TEST.finditer(text):
+        if found[2] in ("", "rust"):
+            source = Source(path=root, line=text.count("\n", 0, found.start()) + 2, note="docs")
+            yield Listing(re.sub(r"(?m)^//[!/] ?", "", found[3]), source)
+
+
+def _whole(code: str) -> str:
+    if "fn main(" in code:
+        return code
+    code = re.sub(r"Ok::<.*>\(\(\)\)\s*$", "", code)
+    return f"fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{code}\n;Ok(())\n}}"
+
+
+def integration_checks(repo: Repository) -> Iterator[Check]:
+    for crate in products(repo):
+        for program in list(binaries(repo, crate))[:1]:
+            for target, path in list(_driving_targets(repo, crate))[:1]:
+                command = f"cargo test --offline --no-fail-fast{scope(repo)} --test {shlex.quote(target)}"
+                source = Source(path=path, note="cargo")
+                yield traced_suite(program, f".*/debug/(.*/)?{program}", command, "cargo", source)
+                return
+
+
+def _driving_targets(repo: Repository, crate: Crate) -> Iterator[tuple[str, str]]:
+    folder = crate.path("tests")
+    paths = [path for path in repo.paths if path.startswith(f"{folder}/") and path.endswith(".rs")][:200]
+    if not any(_STARTS_A_PROGRAM.search(repo.text(path)) for path in paths):
+        return
+    stated = [table(each) for each in items(crate.manifest.get("test"))]
+    targets = {crate.path(str(each["path"])): str(each.get("name")) for each in stated if "path" in each}
+    if table(crate.manifest, "package").get("autotests", True):
+        for path in paths:
+            if found := re.fullmatch(r"([\w-]+)(?:/main)?\.rs", posixpath.relpath(path, folder)):
+                targets.setdefault(path, found[1])
+    # Those that only look at the help text, or that hold no test, are the least likely to show work.
+    for path in sorted(targets, key=lambda path: -len(repo.text(path))):
+        if not re.search(r"help|version|usage|completion|common|util", targets[path]):
+            yield targets[path], path

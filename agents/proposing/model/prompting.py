@@ -1,0 +1,91 @@
+"""From notes to messages: templates, with bounded and fenced room for what strangers wrote."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ....events.values import TestResult
+from ...observing.excerpt import excerpt
+from ...observing.text import printable
+from .tools import TOOLS, definition
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+PROMPTS = [Path(__file__).parents[2] / subject / "prompts" for subject in ("proposing/model", "tasks")]
+SECTION_BREAK = "\n\f\n"
+_CUT_NOTE_CHARACTERS = 40
+_FENCE_TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
+
+
+def clipped(text: str, limit: int) -> str:
+    """At most about `limit` characters: the start and the end."""
+    if len(text) <= limit:
+        return text
+    head = limit * 2 // 3
+    return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[len(text) - limit + head :]}"
+
+
+def fenced(text: str, label: str, limit: int) -> str:
+    """Nothing inside can close the fence, or hide behind characters that do not show."""
+    inside = _FENCE_TAG.sub(
+        "&lt;", clipped(printable(text.replace(SECTION_BREAK, "\n\n")).strip("\n"), limit)
+    )
+    return f'<untrusted content="{label}">\n{inside}\n</untrusted>'
+
+
+def render(template: str, values: Mapping[str, str], max_characters: int) -> str:
+    """A template gives each untrusted text a share of the message's room, through one of these functions."""
+
+    def data(text: str, label: str, share: float = 1) -> str:
+        return fenced(text, label, int(max_characters * share))
+
+    def output(text: str, share: float = 1) -> str:
+        return data(excerpt(text, int(max_characters * share)) or "(no output)", "output", share)
+
+    def survey(text: str, share: float) -> str:
+        return data(_shared_out(text.split(SECTION_BREAK), int(max_characters * share)), "repository", share)
+
+    functions = {"data": data, "output": output, "survey": survey, "failed_tests": _failed_tests}
+    return _templates().get_template(f"{template}.j2").render({**values, **functions}).strip()
+
+
+def _shared_out(sections: list[str], limit: int) -> str:
+    """Every section gets an equal share, and what a short one leaves goes to the longer ones."""
+    fitted: dict[int, str] = {}
+    for index in sorted(range(len(sections)), key=lambda index: len(sections[index])):
+        share = limit // (len(sections) - len(fitted))
+        fitted[index] = clipped(sections[index], max(share - _CUT_NOTE_CHARACTERS, 0))
+        limit -= len(fitted[index]) + 2
+    return "\n\n".join(fitted[index] for index in sorted(fitted))
+
+
+def _failed_tests(report: str) -> str:
+    results = msgspec.json.decode(report, type=list[TestResult])
+    return "\n".join(f"{test.id}: {test.message}" for test in results if test.status in ("failed", "errored"))
+
+
+@functools.cache
+def _templates() -> "Environment":
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(PROMPTS),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+@functools.cache
+def prompt_version() -> str:
+    paths = (path for folder in PROMPTS for path in sorted(folder.glob("*.j2")))
+    templates = {path.name: path.read_text(encoding="utf-8") for path in paths}
+    return hashlib.sha256(msgspec.json.encode([templates, [definition(name) for name in TOOLS]])).hexdigest()[
+        :12
+    ]

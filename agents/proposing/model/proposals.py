@@ -1,0 +1,174 @@
+"""From a model's arguments to remedies and checks. The same screens as for the rules come afterwards."""
+
+import re
+from collections.abc import Container
+
+from msgspec.structs import replace
+
+from ....events.values import (
+    LAYERS,
+    Check,
+    Edit,
+    Expectation,
+    Insert,
+    Judgement,
+    Remedy,
+    Replace,
+    Rewrite,
+    Server,
+    Source,
+    Step,
+)
+from ....projections.run import Run
+from ....projections.script import digest
+from ...reading.shell import simple_commands
+from ..ecosystem import PACKAGES_STEP, packages_in, packages_step
+from .tools import AddCommand, BadCall, CorrectCheck, NewCheck, NewStep, WriteScript
+
+_APT_INSTALL = re.compile(
+    r"(?:apt(?:-get)? update(?: -q+)? && )?apt(?:-get)?(?: -[\w-]+)* install((?: [\w.+:-]+)+)", re.ASCII
+)
+_PRINTED_LITERAL = re.compile(
+    r"(?:print(?:f|ln)?!?|console\.log|puts|echo|write(?:line)?|cout <<)[ (]{1,3}f?([\"'`])(.{0,500}?)\1",
+    re.IGNORECASE,
+)
+_VARIABLE = re.compile(r"([A-Za-z_]\w*)=(?:\"(.*)\"|(.*))", re.ASCII)
+
+
+def single_command(run: Run, trouble: Judgement, given: AddCommand) -> Remedy:
+    command, reason, env = given.command.strip(), _one_line(given.reason), _variables(given.env)
+    steps = run.script.steps
+    earlier = steps[: next((at for at, step in enumerate(steps) if step.name == trouble.name), len(steps))]
+    failed = steps[len(earlier)] if len(earlier) < len(steps) else None
+    if not earlier:
+        raise BadCall("Nothing can go before the first step.")
+    edit: Edit
+    names = _apt_packages(command)
+    packages = next((step for step in earlier if step.name == PACKAGES_STEP), None)
+    if names and not env and packages and (known := packages_in(packages)):
+        joined = packages_step([*known, *names], f"{packages.why}; {reason}")
+        edit = Replace(step=replace(joined, env=packages.env, author="model"))
+    else:
+        layer = "toolchain" if names else given.layer
+        step = Step(name=_free_name(steps), layer=layer, command=command, why=reason, env=env, author="model")
+        if failed and LAYERS.index(failed.layer) <= LAYERS.index(layer):
+            edit = Insert(step=replace(step, layer=failed.layer), before=failed.name)
+        else:
+            edit = Insert(step=step)
+    return Remedy(
+        key=f"model:command:{digest(run.script.key, command, env)}",
+        reason=reason,
+        # Variables reach later steps only through the script, so a fix that sets any is tried there.
+        trial="" if env else command,
+        edits=(edit,),
+        author="model",
+    )
+
+
+def whole_script(run: Run, given: WriteScript) -> Remedy:
+    base = run.script.steps[0]
+    known = {step.name: step for step in run.script.steps}
+    steps = (base, *(_step(new, known.get(new.name)) for new in given.steps if new.name != base.name))
+    key = digest([(step.layer, step.command, step.env) for step in steps])
+    edits = (Rewrite(steps=steps),)
+    return Remedy(key=f"model:script:{key}", reason=_one_line(given.reason), edits=edits, author="model")
+
+
+def corrected_check(run: Run, trouble: Judgement, given: CorrectCheck) -> Remedy:
+    old = run.pyramid.checks.get(trouble.name)
+    if old is None:
+        raise BadCall("What failed is a step of the script, not a check.")
+    if old.source.author == "user":
+        raise BadCall("The user gave this check, so it stays as it is.")
+    # It is now the model's, so it is no longer taken on trust: it faces the negative control.
+    source = replace(old.source, author="model", note="corrected")
+    check = replace(old, command=given.command.strip(), before=given.before or old.before, source=source)
+    key = f"model:check:{digest(run.script.key, check.name, check.command, check.before)}"
+    return Remedy(key=key, reason=_one_line(given.reason), check=check, author="model")
+
+
+def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
+    if (given.kind == "server") != bool(given.server and given.port):
+        raise BadCall("A check of kind `server`, and no other, needs both `server` and `port`.")
+    if any("\n" in piece.strip() for piece in given.expect):
+        raise BadCall("Each piece of `expect` must lie within one line.")
+    if given.kind in ("cli", "example", "server"):
+        _refuse_shortcuts(given)
+    is_suite = given.kind in ("unit", "integration")
+    return Check(
+        name=f"{given.kind}:model",
+        kind=given.kind,
+        command=given.command.strip(),
+        source=_source(given.source, model, seen),
+        report="auto" if is_suite else "",
+        expect=Expectation(output=tuple(piece.strip() for piece in given.expect if piece.strip())),
+        outside=not is_suite,
+        files={file.path: file.content for file in given.files},
+        before=given.before,
+        server=Server(command=given.server, port=given.port) if given.kind == "server" else None,
+    )
+
+
+def _refuse_shortcuts(given: NewCheck) -> None:
+    """Two ways to pass the negative control while the project does no work, beyond the common screen's."""
+    commands = simple_commands(f"{given.before}\n{given.command}")
+    if any(word in ("--help", "--version") for words in commands for word in words):
+        raise BadCall("A Runnable check may not ask for help or a version: that is a smoke check.")
+    code = "\n".join([*(word for words in commands for word in words[1:]), *(f.content for f in given.files)])
+    literals = "\n".join(found[2] for found in _PRINTED_LITERAL.finditer(code))
+    if given.expect and all(piece.strip() in literals for piece in given.expect):
+        raise BadCall(
+            "The check prints the expected text itself. Expect something that the project computes."
+        )
+
+
+def _source(cited: str, model: str, seen: Container[str]) -> Source:
+    """A citation is kept only if the model was shown that file or page."""
+    if cited in seen and re.match(r"https?://", cited):
+        return Source(author="web", path=cited, note=model)
+    place = re.fullmatch(r"(?:/app/)?(.+?)(?::([1-9][0-9]{0,6}))?", cited)
+    if place and place[1] in seen:
+        return Source(author="model", path=place[1], line=int(place[2]) if place[2] else None, note=model)
+    return Source(author="model", note=model)
+
+
+def _step(new: NewStep, old: Step | None) -> Step:
+    command, env = new.command.strip(), _variables(new.env)
+    if old and not command:
+        return replace(old, env=old.env | env, author="model") if env.items() - old.env.items() else old
+    if not command:
+        raise BadCall(f"The step {new.name!r} is new, so it needs a command.")
+    if old and (old.layer, old.command, old.env) == (new.layer, command, env):
+        return old
+    return Step(
+        name=new.name, layer=new.layer, command=command, why=_one_line(new.why), env=env, author="model"
+    )
+
+
+def _variables(assignments: tuple[str, ...]) -> dict[str, str]:
+    found = [_VARIABLE.fullmatch(assignment) for assignment in assignments]
+    if not all(found):
+        raise BadCall("Each item of `env` is one line of the form NAME=value.")
+    return {each[1]: each[2] or each[3] or "" for each in found if each}
+
+
+def _apt_packages(command: str) -> list[str]:
+    """The packages, if the command does nothing but install some."""
+    found = _APT_INSTALL.fullmatch(command)
+    words = found[1].split() if found else []
+    plain = all(
+        word in ("-y", "-q", "-qq", "--yes", "--no-install-recommends") for word in words if word[0] == "-"
+    )
+    return [word for word in words if word[0] != "-"] if plain else []
+
+
+def _free_name(steps: tuple[Step, ...]) -> str:
+    taken = {step.name for step in steps}
+    return next(name for number in range(1, len(steps) + 2) if (name := f"fix-{number}") not in taken)
+
+
+def _one_line(text: str) -> str:
+    """It becomes a comment in the script."""
+    return (
+        " ".join("".join(c if c.isprintable() else " " for c in text).split())[:200] or "the model's choice"
+    )

@@ -1,0 +1,159 @@
+"""Checks that repeat a console transcript, and expect the output that it shows."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from ....events.values import Check, Expectation
+from ...reading.docs import code_blocks
+from ...reading.repository import Repository, once
+from ...reading.transcripts import OPERATOR, Line, documented_lines, unquoted
+from .invocations import Invocation, calls_in
+from .samples import FILE_NAME, MAX_SOURCE_FILES, files_before, source_files
+from .shown import escaped, expectation
+
+MAX_STEPS = 6
+# What the base image has, and a transcript may use around the program.
+_TOOLS = {"echo", "printf", "cat", "seq", "mkdir", "touch", "sort", "uniq", "wc", "tail", "tr", "cut", "grep"}
+_UNSETTLED = re.compile(r"^[^']*([$`~]|\{\w|\.\.\.)|^\[|path/to|^/")
+
+
+def replay_checks(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Check]:
+    for call in calls:
+        if call.is_work and call.line.block >= 0 and (check := _replay(repo, call) or _findings(repo, call)):
+            yield check
+
+
+def _replay(repo: Repository, call: Invocation) -> Check | None:
+    block = [line for line in documented_lines(repo) if line.block == call.line.block]
+    at = block.index(call.line)
+    steps, shown = [_typed(call.text, call.line)], call.line.shown
+    after = block[at + 1] if at + 1 < len(block) else None
+    reads_result = bool(not shown and after and after.tokens[0] == "cat" and _is_plain(after.tokens))
+    if after and reads_result:
+        steps, shown = [*steps, " ".join(after.tokens)], after.shown
+    if not shown or not _is_plain((*call.feed, "|", "cat", *call.arguments, *call.rest)):
+        return None
+    files = files_before(repo, call.line)
+    before: list[str] = []
+    for line in block[max(at - MAX_STEPS, 0) : at]:
+        earlier = next(calls_in(line, [call.program]), None)
+        if line.tokens[0] == "cat" and len(line.tokens) == 2 and line.shown:
+            files[posixpath.normpath(line.tokens[1])] = "\n".join(line.shown) + "\n"
+        elif _is_plain(line.tokens) and not line.shown:
+            before.append(_typed(" ".join(line.tokens), line))
+        elif (
+            earlier
+            and earlier.is_work
+            and not line.shown
+            and _is_plain(("cat", *earlier.arguments, *earlier.rest))
+        ):
+            before.append(_typed(earlier.text, line))
+    words = [unquoted(token) for token in (*call.feed, *call.arguments, *call.rest)]
+    paths = {posixpath.normpath(word) for word in words if not word.startswith("-")}
+    files = {name: text for name, text in files.items() if name in paths and _is_inside(name)}
+    copied = sorted(path for path in paths - set(files) if _is_in_tree(repo, path))
+    made = " ".join([*before, *steps[1:]])
+    missing = [path for path in paths - {*files, *copied} if _is_path(path, words) and path not in made]
+    text = "\n".join(steps)
+    expect = expectation(shown, text)
+    has_input = (
+        files or copied or before or call.feed or call.line.typed or _has_literal_input(repo, call, shown)
+    )
+    if missing or not expect or not has_input:
+        return None
+    if (
+        after
+        and reads_result
+        and not set(after.tokens[1:]).isdisjoint([*files, *copied, *" ".join(before).split()])
+    ):
+        # The file is there already, so only what the program changes in it is evidence.
+        given = "\n".join([*files.values(), *before, *map(repo.text, copied)])
+        if not (expect := expectation(shown, given)):
+            return None
+    copies = (
+        [f'(cd {shlex.quote(repo.folder)} && cp -r --parents {shlex.join(copied)} "$OLDPWD")']
+        if copied
+        else []
+    )
+    return Check(
+        name=f"{call.program.name} as documented",
+        kind="cli",
+        command=text,
+        source=call.line.source,
+        expect=expect,
+        outside=True,
+        files=files,
+        before="\n".join(copies + before),
+    )
+
+
+def _findings(repo: Repository, call: Invocation) -> Check | None:
+    """A linter, on a file that the docs give with its findings. Linters exit 1 when they find something."""
+    files = {name: text for name, text in files_before(repo, call.line, 3).items() if name in call.words}
+    nearby = "".join(block.text for block in code_blocks(repo)[call.line.block : call.line.block + 4])
+    for name in files:
+        finding = re.search(rf"(?m)^{re.escape(name)}:\d+(?::\d+)?:? (.*)", nearby)
+        phrases = re.findall(r"(?=\b([A-Za-z]+ [A-Za-z]+ [A-Za-z]+)\b)", finding[1]) if finding else []
+        if phrases and not call.feed and not call.rest:
+            return Check(
+                name=f"{call.program.name} reports the documented finding",
+                kind="cli",
+                command=f"{call.text} || test $? = 1",
+                source=call.line.source,
+                expect=Expectation(pattern=f"{escaped(name)}:[0-9]+.*({'|'.join(phrases[:6])})"),
+                outside=True,
+                files=files,
+            )
+    return None
+
+
+def _typed(command: str, line: Line) -> str:
+    if not line.typed:
+        return command
+    return f"printf %s {shlex.quote(line.typed)} | {command}"
+
+
+def _is_plain(tokens: Sequence[str]) -> bool:
+    """Whether this is a pipeline of everyday tools, with nothing left for the reader to fill in."""
+    starts = [
+        token for before, token in zip(("|", *tokens), tokens, strict=False) if before == "|" and token != "|"
+    ]
+    operators = {token for token in tokens if OPERATOR.fullmatch(token)}
+    is_settled = not any(map(_UNSETTLED.search, tokens))
+    return set(starts) <= _TOOLS and operators <= {"|", ">", ">>", "<"} and is_settled
+
+
+def _has_literal_input(repo: Repository, call: Invocation, shown: Sequence[str]) -> bool:
+    """A lone word may be a subcommand that prints a fixed text; a number or a phrase is data."""
+    operands = [word for word in call.words if not re.match(r"--?[A-Za-z]", word)]
+    is_echoed = any(word[:1].isupper() and word in " ".join(shown) for word in operands)
+    is_data = any(not re.fullmatch(r"[A-Za-z][\w:-]*", word) for word in operands)
+    if is_data or is_echoed or any(word in " ".join(shown) for word in operands[1:]):
+        return True
+    # A subcommand is spelled somewhere in the program's source.
+    source = _spelling(repo) if operands else ""
+    return bool(source) and any(re.sub("[-_:]", "", word.lower()) not in source for word in operands)
+
+
+@once
+def _spelling(repo: Repository) -> str:
+    """The source in lower case and without separators; empty if there is too much to be sure."""
+    paths = source_files(repo)
+    texts = [] if len(paths) > MAX_SOURCE_FILES else [path + repo.text(path) for path in paths]
+    return re.sub("[-_:]", "", "".join(texts).lower())
+
+
+def _is_path(path: str, words: Sequence[str]) -> bool:
+    is_written = any(word in (">", "-o", "--output") and after == path for word, after in pairwise(words))
+    return not is_written and bool(FILE_NAME.fullmatch(path) or f"{path}/" in words)
+
+
+def _is_inside(path: str) -> bool:
+    return not path.startswith(("/", ".."))
+
+
+def _is_in_tree(repo: Repository, path: str) -> bool:
+    return repo.has(path) or ("/" in path and any(known.startswith(f"{path}/") for known in repo.paths))

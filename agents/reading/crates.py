@@ -1,0 +1,102 @@
+"""A Cargo workspace's packages, and their targets."""
+
+import fnmatch
+import posixpath
+import re
+from typing import Any, NamedTuple
+
+from .folders import ASIDE
+from .repository import Repository, items, once, strings, table
+
+MAX_CRATES = 300
+
+
+class Crate(NamedTuple):
+    folder: str
+    manifest: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(table(self.manifest, "package").get("name", ""))
+
+    def path(self, relative: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, relative))
+
+
+def setting(repo: Repository, crate: Crate, key: str) -> str:
+    """A value of [package], which may be inherited from the workspace."""
+    value = table(crate.manifest, "package").get(key, "")
+    return value if isinstance(value, str) else str(table(_workspace(repo), "package").get(key, ""))
+
+
+def scope(repo: Repository) -> str:
+    """The option that makes cargo take the packages that `crates` lists."""
+    return " --workspace" if _workspace(repo) and not _workspace(repo).get("default-members") else ""
+
+
+@once
+def crates(repo: Repository) -> list[Crate]:
+    """The top's own first, and then the one that shares the repository's shortest name."""
+    workspace = _workspace(repo)
+    members = strings(workspace.get("default-members")) or [".", *strings(workspace.get("members"))]
+    folders = [posixpath.dirname(path) for path in repo.paths if posixpath.basename(path) == "Cargo.toml"]
+    chosen = [
+        folder
+        for folder in folders
+        if folder not in strings(workspace.get("exclude"))
+        if any(
+            fnmatch.fnmatchcase(folder or ".", member) and folder.count("/") == member.count("/")
+            for member in map(posixpath.normpath, members)
+        )
+    ]
+    found = [Crate(folder, repo.toml(posixpath.join(folder, "Cargo.toml"))) for folder in chosen[:MAX_CRATES]]
+    return sorted(
+        (crate for crate in found if crate.name), key=lambda crate: (bool(crate.folder), len(crate.name))
+    )
+
+
+def products(repo: Repository) -> list[Crate]:
+    return [crate for crate in crates(repo) if not ASIDE.search(f"{crate.folder}/")] or crates(repo)
+
+
+def library(repo: Repository, crate: Crate) -> tuple[str, str] | None:
+    """The name and root file of a library that other Rust code can link."""
+    stated = table(crate.manifest, "lib")
+    root = crate.path(str(stated.get("path", "src/lib.rs")))
+    kinds = strings(stated.get("crate-type")) or ["lib"]
+    if not repo.has(root) or stated.get("proc-macro") or {"lib", "rlib"}.isdisjoint(kinds):
+        return None
+    return str(stated.get("name", crate.name)).replace("-", "_"), root
+
+
+def binaries(repo: Repository, crate: Crate) -> dict[str, str]:
+    """The root file of each program that a plain build makes, by name."""
+    found: dict[str, str] = {}
+    if table(crate.manifest, "package").get("autobins", True):
+        if main := repo.first(crate.path("src/main.rs")):
+            found[crate.name] = main
+        inner = re.compile(rf"{re.escape(crate.path('src/bin'))}/([\w-]+)(?:/main)?\.rs")
+        found |= {match[1]: path for path in repo.paths if (match := inner.fullmatch(path))}
+    for stated in map(table, items(crate.manifest.get("bin"))):
+        name = str(stated.get("name", crate.name))
+        root = (
+            crate.path(str(stated["path"]))
+            if "path" in stated
+            else found.get(name, crate.path("src/main.rs"))
+        )
+        found = {other: path for other, path in found.items() if path != root and other != name}
+        if set(strings(stated.get("required-features"))) <= _default_features(crate):
+            found[name] = root
+    return found
+
+
+def _default_features(crate: Crate) -> set[str]:
+    features, enabled, waiting = table(crate.manifest, "features"), set[str](), ["default"]
+    while waiting:
+        enabled.add(name := waiting.pop())
+        waiting += [each for each in strings(features.get(name)) if each not in enabled]
+    return enabled
+
+
+def _workspace(repo: Repository) -> dict[str, Any]:
+    return table(repo.toml("Cargo.toml"), "workspace")

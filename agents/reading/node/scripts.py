@@ -1,0 +1,109 @@
+"""A script of package.json as the simple commands that it comes down to."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..repository import Repository, once
+from ..transcripts import tokens, unquoted
+from .manifest import scripts
+
+Words = tuple[str, ...]
+MAX_CALLS = 100
+_SEPARATORS = ("&&", "||", ";", "&", "|")
+_MANAGERS = ("npm", "yarn", "pnpm")
+_RUNS_MANY = ("npm-run-all", "npm-run-all2", "run-s", "run-p", "concurrently")
+_STARTS_THE_NEXT = ("cross-env", "env", "npx", "exec")
+_MEASURES = ("nyc", "c8", "istanbul")
+_STARTED = re.compile(r"_?mocha|jest|vitest|ava|tape?|jasmine|uvu|qunit|node|tsx|npm|yarn|pnpm|grunt|gulp")
+
+
+class Leaf(NamedTuple):
+    script: str
+    settings: Words  # VAR=x words.
+    words: Words  # Still quoted.
+    within: Words  # The scripts that led to it, and its own.
+
+    @property
+    def program(self) -> str:
+        return _program(self.words[0])
+
+    @property
+    def text(self) -> str:
+        return " ".join((*self.settings, *self.words))
+
+
+@once
+def leaves(repo: Repository, name: str) -> list[Leaf]:
+    """With `pre` scripts; what follows a suite cannot matter to it. No call is followed twice."""
+    seen: set[Words] = set()
+
+    def run(name: str, settings: Words, extra: Words, within: Words) -> Iterator[Leaf]:
+        if name not in scripts(repo) or (name, *extra) in seen or len(seen) > MAX_CALLS:
+            return
+        seen.add((name, *extra))
+        yield from run(f"pre{name}", settings, (), within)
+        for command in _commands((*tokens(scripts(repo)[name]), *extra)):
+            own, words = _unwrapped(command)
+            called, arguments = _called(repo, words) if words else ([], ())
+            for inner in called:
+                yield from run(inner, (*settings, *own), arguments, (*within, name))
+            if words and not called:
+                yield Leaf(name, (*settings, *own), words, (*within, name))
+
+    return list(run(name, (), (), ()))
+
+
+def _program(word: str) -> str:
+    return re.sub(r"\.[cm]?js$", "", posixpath.basename(unquoted(word)))
+
+
+def _commands(words: Words) -> Iterator[Words]:
+    """Without fallbacks, redirections, and the formatters that output is piped to."""
+    start, before = 0, "&&"
+    for end, word in enumerate((*words, ";")):
+        if word in _SEPARATORS:
+            cut = next((at for at in range(start, end) if re.match(r"\d?>", words[at])), end)
+            if before not in ("|", "||"):
+                yield words[start:cut]
+            start, before = end + 1, word
+
+
+def _unwrapped(words: Words) -> tuple[Words, Words]:
+    """Coverage tools go too: a threshold would fail a suite whose tests all pass."""
+    settings: list[str] = []
+    while words:
+        program, following = _program(words[0]), "".join(words[1:2])
+        if re.match(r"\w+=", words[0]):
+            settings.append(words[0])
+        elif program in _MEASURES:
+            inner = (at for at, word in enumerate(words) if _STARTED.fullmatch(_program(word)))
+            words = tuple(word for word in words[next(inner, len(words)) :] if word != "--" or "run" in words)
+            continue
+        elif not (program in _STARTS_THE_NEXT or (program in _MANAGERS and following == "exec")):
+            break
+        words = words[1:]
+    return tuple(settings), words
+
+
+def _called(repo: Repository, words: Words) -> tuple[list[str], Words]:
+    """The package's own scripts that a command runs, and the arguments that it passes on."""
+    program, plain = _program(words[0]), [unquoted(word) for word in words]
+    if program in _RUNS_MANY:
+        globs = [re.sub(r"^(npm|yarn|pnpm)(:| run | )", "", word) for word in plain[1:]]
+        return [
+            name
+            for glob in globs
+            for name in scripts(repo)
+            if fnmatch.fnmatchcase(name, glob) and ("**" in glob or name.count(":") == glob.count(":"))
+        ], ()
+    if program in _MANAGERS or plain[:2] == ["node", "--run"]:
+        skipped = ("run", "run-script", "--run", "-s", "--silent")
+        at = next((at for at, word in enumerate(plain) if at and word not in skipped), 0)
+        rest = words[at + 1 :]
+        is_elsewhere = any(re.match(r"--workspaces?|-ws?$|--prefix|--filter|-r$", word) for word in rest[:2])
+        if at and plain[at] in scripts(repo) and not is_elsewhere:
+            return [plain[at]], tuple(word for word in rest if word not in ("--", "-s", "--silent"))
+    return [], ()

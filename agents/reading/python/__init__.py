@@ -1,0 +1,1 @@
+"""Python manifests, source trees and documented code."""

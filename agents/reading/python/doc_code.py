@@ -1,0 +1,114 @@
+"""The Python in a project's documentation, each block with what it needs of the blocks before it."""
+
+import ast
+import doctest
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from ....events.values import Source
+from ..docs import Block, code_blocks
+from ..repository import Repository, once
+from .dataflow import bound, imported, unbound
+from .layout import TESTS, files_of, own_names, packages
+from .syntax import parse, tree_of
+
+MAX_BLOCKS = 400
+MAX_CHARACTERS = 6000
+MAX_MODULES, MAX_DOCUMENTED_MODULES = 300, 6
+_LANGUAGES = ("", "py", "python", "python3", "py3", "pycon", "doctest", "ipython", "console", "text")
+_OUTPUT_LANGUAGES = ("", "text", "txt", "output", "console", "none", "json", "plaintext")
+_OUTPUT = re.compile(r"(?i)^$|output|prints?\b|result|will (show|give|display|produce)|(ll|should) (see|get)")
+_UNDERSTOOD = ast.parse("import numpy as np\nimport pandas as pd\nimport torch").body  # Docs leave these out.
+_INTERNAL = re.compile(r"/_[a-z]|util|helper|compat|internal|vendor")
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+class Piece(msgspec.Struct, frozen=True):
+    block: Block
+    prelude: list[ast.stmt]  # Earlier statements of the page that define what the block uses.
+    statements: list[ast.stmt]
+    transcript: list[doctest.Example]  # Empty unless it has >>> prompts.
+    shown: list[str]  # The lines of the next block, if that is its output.
+
+    @property
+    def prelude_text(self) -> str:
+        return "".join(f"{ast.unparse(statement)}\n" for statement in self.prelude)
+
+
+@once
+def pieces(repo: Repository) -> list[Piece]:
+    """Blocks that use the project's package and leave no name undefined."""
+    blocks = code_blocks(repo)
+    places = [at for at, block in enumerate(blocks) if block.language in _LANGUAGES]
+    pages: dict[str | None, list[ast.stmt]] = {}
+    found: list[Piece] = []
+    for at in places[:MAX_BLOCKS]:
+        page = pages.setdefault(blocks[at].source.path, _page_start(repo))
+        found += _piece(repo, blocks[at], page, _shown(blocks[at], blocks[at + 1 : at + 2]))
+    return found
+
+
+def docstring_pieces(repo: Repository) -> Iterator[Piece]:
+    """Transcripts in the docstrings of the main package's public functions and classes."""
+    for package in packages(repo)[:1]:
+        paths = [
+            path for path in files_of(repo, package) if not (TESTS.search(path) or _INTERNAL.search(path))
+        ]
+        paths = sorted(paths, key=lambda path: path.count("/"))[:MAX_MODULES]
+        for path in [path for path in paths if ">>> " in repo.text(path)][:MAX_DOCUMENTED_MODULES]:
+            inside = path.removeprefix(package.path).removesuffix(".py").removesuffix("/__init__")
+            tree = tree_of(repo, path) or ast.Module([], [])
+            public = [node for node in tree.body if isinstance(node, _Definition) and node.name[0] != "_"]
+            module = package.name + inside.replace("/", ".")
+            names = [ast.ImportFrom(module, [ast.alias(node.name)], 0) for node in public]
+            for node in [tree, *public][:20]:
+                if ">>> " in (text := ast.get_docstring(node) or ""):
+                    source = Source(path=path, line=node.body[0].lineno, note="docstring")
+                    yield from _piece(
+                        repo, Block("pycon", text + "\n", "", source), _page_start(repo) + names, []
+                    )
+
+
+def _page_start(repo: Repository) -> list[ast.stmt]:
+    return [*_UNDERSTOOD, *(ast.Import([ast.alias(name)]) for name in sorted(own_names(repo)))]
+
+
+def _piece(repo: Repository, block: Block, page: list[ast.stmt], shown: list[str]) -> Iterator[Piece]:
+    """Also adds the block's statements to the page."""
+    try:
+        transcript = doctest.DocTestParser().get_examples(block.text)
+    except ValueError:
+        return
+    tree = parse("".join(example.source for example in transcript) or block.text)
+    if tree is None or len(block.text) > MAX_CHARACTERS:
+        return
+    prelude = _prelude(page, tree)
+    page += tree.body
+    modules = imported(ast.Module([*(prelude or []), *tree.body], []))
+    if prelude is not None and modules & own_names(repo) and "." not in modules:
+        yield Piece(block, prelude, tree.body, transcript, shown)
+
+
+def _prelude(page: list[ast.stmt], tree: ast.Module) -> list[ast.stmt] | None:
+    wanted = unbound(tree)
+    chosen: list[ast.stmt] = []
+    for statement in reversed(page):
+        if not wanted:
+            break
+        names = {statement.name} if isinstance(statement, _Definition) else bound(statement)
+        if names & wanted or "*" in names:
+            chosen.insert(0, statement)
+            wanted = set[str]() if "*" in names else (wanted - names) | unbound(ast.Module([statement], []))
+    return None if wanted else chosen
+
+
+def _shown(block: Block, after: list[Block]) -> list[str]:
+    for other in after:
+        is_near = other.source.path == block.source.path and other.heading == block.heading
+        is_expected = "print" in block.text or re.search(r"output|prints", other.intro)
+        is_plain = other.language in _OUTPUT_LANGUAGES and not re.match(r"[$>]|(import|from) ", other.text)
+        if is_near and is_expected and is_plain and _OUTPUT.search(other.intro):
+            return other.text.splitlines()
+    return []

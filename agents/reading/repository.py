@@ -1,0 +1,125 @@
+"""A checkout as the rules read it: forgiving text, parsed manifests, and file look-up."""
+
+import codecs
+import fnmatch
+import functools
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import yaml
+
+from ...events.errors import BadInput
+from ...events.values import Checkout
+from ..ports.source import Tree
+
+MAX_FILE_BYTES = 4 << 20
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Repository:
+    """Paths are relative to the project's folder, `root`, which is the tree's top unless stated."""
+
+    def __init__(self, tree: Tree, checkout: Checkout, root: str | None = None) -> None:
+        self.tree = tree
+        self.checkout = checkout
+        self.root = checkout.root if root is None else root
+        self._prefix = f"{self.root}/" if self.root else ""
+        self.paths = [path[len(self._prefix) :] for path in tree.paths if path.startswith(self._prefix)]
+        self._known = frozenset(self.paths)
+        self.remembered: dict[object, Any] = {}
+
+    @property
+    def folder(self) -> str:
+        """The project's folder in a container."""
+        return posixpath.join("/app", self.root) if self.root else "/app"
+
+    @functools.cached_property
+    def top(self) -> "Repository":
+        """The whole tree, where CI files live."""
+        return Repository(self.tree, self.checkout, "") if self.root else self
+
+    def inside(self, folder: str) -> "Repository":
+        return Repository(self.tree, self.checkout, self._prefix + folder) if folder else self
+
+    def has(self, path: str) -> bool:
+        return path in self._known
+
+    def first(self, *paths: str) -> str | None:
+        return next((path for path in paths if path in self._known), None)
+
+    def glob(self, *patterns: str) -> list[str]:
+        """Matching paths, whatever their case. `*` also matches `/`."""
+        matches = re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE).match
+        return [path for path in self.paths if matches(path)]
+
+    def text(self, path: str) -> str:
+        """A file's text with LF line ends; empty if there is no such file."""
+        return decode_text(self.tree.read(self._prefix + path, MAX_FILE_BYTES))
+
+    def line_of(self, path: str, fragment: str) -> int | None:
+        before, found, _ = self.text(path).partition(fragment)
+        return before.count("\n") + 1 if found else None
+
+    def toml(self, path: str) -> dict[str, Any]:
+        """A manifest's content; empty if it is missing, and `BadInput` if it is broken."""
+        return self._parse(path, "TOML", tomllib.loads)
+
+    def json(self, path: str) -> dict[str, Any]:
+        return self._parse(path, "JSON", json.loads)
+
+    def yaml(self, path: str) -> dict[str, Any]:
+        """Every scalar stays text, so that Python 3.10 is not read as 3.1. Broken files are empty."""
+        try:
+            return self._parse(path, "YAML", lambda text: yaml.load(text, Loader=yaml.BaseLoader))
+        except BadInput:
+            return {}
+
+    def _parse(self, path: str, language: str, parse: Callable[[str], object]) -> dict[str, Any]:
+        if (language, path) not in self.remembered:
+            text = self.text(path)
+            try:
+                self.remembered[language, path] = table(parse(text)) if text.strip() else {}
+            except (ValueError, RecursionError, yaml.YAMLError) as error:
+                raise BadInput(f"{self._prefix}{path} is not valid {language}: {error}") from error
+        return self.remembered[language, path]
+
+
+def once(read: Callable[Concatenate[Repository, P], T]) -> Callable[Concatenate[Repository, P], T]:
+    """Remember what a function makes of a repository, for as long as that object lives."""
+
+    @functools.wraps(read)
+    def remembering(repo: Repository, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (read, args, tuple(kwargs.items()))
+        if key not in repo.remembered:
+            repo.remembered[key] = read(repo, *args, **kwargs)
+        return repo.remembered[key]
+
+    return remembering
+
+
+def decode_text(data: bytes) -> str:
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    return data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def table(value: object, *keys: str) -> dict[str, Any]:
+    """The mapping under `keys` in parsed data; empty if it is missing or of another type."""
+    for key in keys:
+        value = table(value).get(key)
+    return cast("dict[str, Any]", value) if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    """A list as it is, a lone value as a list of one, and nothing as an empty list."""
+    if isinstance(value, list):
+        return cast("list[Any]", value)
+    return [] if value is None else [value]
+
+
+def strings(value: object) -> list[str]:
+    return [item for item in items(value) if isinstance(item, str)]

@@ -1,0 +1,132 @@
+"""Command lines in the docs, with the output that is shown for them."""
+
+import re
+import shlex
+
+import msgspec
+from msgspec.structs import replace
+
+from ...events.values import Source
+from .docs import Block, code_blocks, doc_files
+from .repository import Repository, once
+
+MAX_LINE = 600
+MAX_LINES = 4000
+SHELLS = (
+    "",
+    "sh",
+    "bash",
+    "zsh",
+    "shell",
+    "console",
+    "shell-session",
+    "shellsession",
+    "terminal",
+    "text",
+    "txt",
+)
+OPERATOR = re.compile(r"\d?>>?(?:&\d)?|\|\|?|&&?|;|<<?")
+_TOKEN = re.compile(
+    rf"""{OPERATOR.pattern}|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s|&;<>'"\\])+|\S""", re.DOTALL
+)
+_PROMPT = re.compile(r"\s*(?:\(\w+\) )?(?:[\w@:~/.-]*\$|[%❯]) +(\S.*)")
+_ANGLED = re.compile(r"""('[^']*'|"[^"]*")|<([A-Za-z](?:[\w .|/-]*[\w.])?)>""")
+_HEREDOC = re.compile(r"<<-? *[\"']?(\w+)[\"']?")
+_PROSE_WORDS = frozenset(
+    {"the", "an", "of", "is", "are", "may", "can", "will", "that", "which", "when", "you", "it", "be", "not"}
+)
+_INTRODUCES_OUTPUT = re.compile(
+    r"(?i)\b(outputs?|prints?|results?|produces?|returns?|gives?|you.{1,10} see)\b[^.]*$"
+)
+
+
+class Line(msgspec.Struct, frozen=True, kw_only=True):
+    """One command as it would be typed."""
+
+    tokens: tuple[str, ...]  # Words, still quoted, and operators. A placeholder <name> reads {name}.
+    source: Source
+    block: int = -1  # Its place in `code_blocks`, unless it stands in running text.
+    shown: tuple[str, ...] = ()
+    typed: str = ""  # Standard input: a here-document, or lines that end with ^D.
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    text = _ANGLED.sub(lambda found: found[1] or "{" + found[2].replace(" ", "_") + "}", text)
+    found: list[str] = []
+    for token in (match[0] for match in _TOKEN.finditer(text)):
+        if token.startswith("#"):
+            break
+        found.append(token)
+    return () if {"'", '"', "\\"} & set(found) else tuple(found)
+
+
+def unquoted(token: str) -> str:
+    return "".join(shlex.split(token))
+
+
+@once
+def documented_lines(repo: Repository) -> list[Line]:
+    """Those of code blocks, and then those quoted in running text."""
+    blocks = code_blocks(repo)
+    lines: list[Line] = []
+    for index, block in enumerate(blocks):
+        found = _lines(block, index) if block.language in SHELLS else []
+        after = blocks[index + 1] if index + 1 < len(blocks) else None
+        if len(found) == 1 and not found[0].shown and after and _is_output_of(block, after):
+            found = [replace(found[0], shown=tuple(after.text.splitlines()))]
+        lines += found
+    for path in doc_files(repo)[:6]:
+        for number, text in enumerate(repo.text(path).split("\n")[:MAX_LINES], 1):
+            for quoted in re.findall(r"`(?:\$ )?([\w./][^`\s]* [^`]{1,200})`", text):
+                lines.append(Line(tokens=tokens(quoted), source=Source(path=path, line=number, note="docs")))
+    return [line for line in lines if line.tokens][: MAX_LINES * 5]
+
+
+def _is_output_of(block: Block, after: Block) -> bool:
+    is_near = (after.source.path, after.heading) == (block.source.path, block.heading)
+    is_plain = after.language not in ("sh", "bash", "shell") and not _PROMPT.match(after.text)
+    is_plain = is_plain and after.text.split()[:1] != block.text.split()[:1]
+    return (
+        is_near
+        and is_plain
+        and len(after.intro) < 80
+        and bool(_INTRODUCES_OUTPUT.search(after.intro.rstrip(".")))
+    )
+
+
+def _is_prose(text: str) -> bool:
+    """Indented paragraphs look like code blocks, and a sentence may open with the program's name."""
+    bare = re.sub(r"""'[^']*'|"[^"]*"|#.*""", "", text)
+    return len(set(bare.split()) & _PROSE_WORDS) > 1 and not re.search(r" --?[a-zA-Z]", bare)
+
+
+def _lines(block: Block, index: int) -> list[Line]:
+    rows = block.text.split("\n")[:MAX_LINES]
+    prompted = any(map(_PROMPT.match, rows))
+    lines: list[Line] = []
+    at = 0
+    while at < len(rows):
+        source = replace(block.source, line=(block.source.line or 1) + at)
+        prompt = _PROMPT.match(rows[at])
+        text = prompt[1] if prompt else "" if prompted else re.sub(r"(?i)^\s*usage: *", "", rows[at])
+        at += 1
+        while text.endswith(("\\", "|")) and at < len(rows):
+            text, at = f"{text.removesuffix(chr(92))} {rows[at].strip().removeprefix('> ')}", at + 1
+        typed: list[str] = []
+        if (heredoc := _HEREDOC.search(text)) and heredoc[1] in rows[at:]:
+            end = rows.index(heredoc[1], at)
+            text, typed, at = text.replace(heredoc[0], ""), rows[at:end], end + 1
+        shown: list[str] = []
+        while prompt and at < len(rows) and not _PROMPT.match(rows[at]):
+            shown.append(rows[at])
+            at += 1
+        if "^D" in shown:
+            typed, shown = shown[: shown.index("^D")], shown[shown.index("^D") + 1 :]
+        # A comment after a blank line introduces the next command.
+        shown = re.sub(r"(^|\n\n)(#.*\n?)+$", "", "\n".join(shown).rstrip()).splitlines()
+        if text.strip() and len(text) <= MAX_LINE and (prompt or not _is_prose(text)):
+            given = "".join(f"{row}\n" for row in typed)
+            lines.append(
+                Line(tokens=tokens(text), source=source, block=index, shown=tuple(shown), typed=given)
+            )
+    return lines

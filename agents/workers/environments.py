@@ -1,0 +1,159 @@
+"""Sandbox jobs for a run: each starts from the snapshot of a script prefix, made again if it is gone."""
+
+import hashlib
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ...events.errors import InfrastructureError
+from ...events.values import Check, Step
+from ...projections.check_script import check_script
+from ...projections.run import Run
+from ...projections.setup_script import HOME, step_script
+from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
+from ..observing.excerpt import headline
+from ..observing.text import readable
+from ..ports.sandbox import OWNER_UID, Job, JobResult, Sandbox, SnapshotMissing
+from ..ports.source import Sources
+
+# Checks would do this anyway. Here the files are still in the top layer, where it copies nothing.
+_HAND_OVER = f"find /app {HOME} -xdev -user root -exec chown -h {OWNER_UID}:{OWNER_UID} {{}} + 2>/dev/null"
+_RUN_STEP = f'{WATCH_BEFORE}\nbash "$JOB/step.sh"\nstatus=$?\n{WATCH_AFTER}\n{_HAND_OVER}\nexit $status\n'
+_RUN_SHARED_STEP = 'exec bash "$JOB/step.sh"\n'
+_RUN_CHECK = 'REPORTS="$JOB/out" exec bash "$JOB/check.sh"\n'
+# The mark is made before the check starts, in the one folder whose files come back.
+DISABLED_MARK = "control.prepared"
+TRIAL = "trial"  # The part of a request that tries a remedy's command.
+_AGAIN = "again{}"  # The part that makes a step's lost snapshot again.
+_RUN_CONTROL = f'bash "$JOB/step.sh" || exit\ntouch "$JOB/out/{DISABLED_MARK}"\n{_RUN_CHECK}'
+
+
+def as_step(name: str, command: str, like: Step | None = None) -> Step:
+    """A loose command, to be run as a step would be."""
+    return Step(name=name, layer=like.layer if like else "project", command=command, why="")
+
+
+class Environment:
+    """The state after some steps. `name` is the same after a crash, so that jobs can be picked up."""
+
+    def __init__(
+        self, run: Run, steps: Sequence[Step], name: str, sandbox: Sandbox, sources: Sources
+    ) -> None:
+        assert run.image is not None and run.checkout is not None
+        self.rebuilt = 0
+        self.jobs: set[str] = set()
+        self.steps = list(steps)
+        self._run = run
+        self._image = run.image.id
+        self._checkout = run.checkout
+        self._name = name
+        self._sandbox = sandbox
+        self._sources = sources
+
+    async def can_pick_up(self, step: Step | None) -> bool:
+        """Whether an earlier process left a container of this work, or the snapshot of its `step`."""
+        parts = ["", TRIAL, *map(_AGAIN.format, range(len(self.steps) + 1))]
+        self.jobs |= {name for name in map(self._name_of, parts) if await self._sandbox.knows(name)}
+        return bool(self.jobs or (step and await self._sandbox.has(self._key([*self.steps, step]))))
+
+    async def add(self, step: Step, part: str = "") -> JobResult:
+        """Run a step and, if it passes, go on from its snapshot."""
+        result = await self.run(await self._step_job(step, self.steps, part))
+        if result.exit_code == 0:
+            self.steps.append(step)
+        return result
+
+    async def try_out(self, step: Step) -> JobResult:
+        """Run a step in a container that is then thrown away."""
+        return await self.run(replace(await self._step_job(step, self.steps, ""), snapshot=None))
+
+    async def check(self, check: Check, disable: str | None = None) -> JobResult:
+        """With `disable`, as the negative control."""
+        return await self.run(await self.check_job(check, disable))
+
+    async def check_job(self, check: Check, disable: str | None = None) -> Job:
+        settings = self._run.settings
+        files = {
+            "check.sh": check_script(check.name, [check], self._run.root, settings.check_as_root).encode()
+        }
+        if disable is not None:
+            files["step.sh"] = step_script(as_step("disable", disable), self._run.root).encode()
+        is_suite = check.kind in ("unit", "integration", "criterion")
+        seconds = settings.test_seconds if is_suite else settings.check_seconds
+        job = await self.job(_RUN_CHECK if disable is None else _RUN_CONTROL, files)
+        return replace(job, network=settings.check_network, limits=replace(job.limits, seconds=seconds))
+
+    async def job(self, script: str, files: dict[str, bytes]) -> Job:
+        """A job that starts from this environment, with the repository in place."""
+        return await self._job(script, files, self.steps, "", needs_tree=True)
+
+    async def run(self, job: Job) -> JobResult:
+        self.jobs.add(job.name)
+        try:
+            return await self._sandbox.run(job)
+        except SnapshotMissing:
+            await self.restore()
+        return await self._run_on_restored(job)
+
+    async def restore(self) -> None:
+        """Make the missing snapshots again from the script, from the longest prefix that is left."""
+        kept = len(self.steps)
+        while kept and not await self._sandbox.has(self._key(self.steps[:kept])):
+            kept -= 1
+        for index in range(kept, len(self.steps)):
+            step = self.steps[index]
+            job = await self._step_job(step, self.steps[:index], _AGAIN.format(index))
+            result = await self._run_on_restored(job)
+            await self._sandbox.forget(job.name)
+            self.rebuilt += 1
+            if result.exit_code:
+                raise InfrastructureError(
+                    f"step {step.name} had passed, but failed when its lost snapshot was made again: "
+                    f"{headline(readable(result.output))}"
+                )
+
+    async def _run_on_restored(self, job: Job) -> JobResult:
+        try:
+            return await self._sandbox.run(job)
+        except SnapshotMissing as error:
+            raise InfrastructureError(
+                "a snapshot was removed as soon as it was made. Is the disk full?"
+            ) from error
+
+    def _name_of(self, part: str) -> str:
+        return f"{self._name}-{part}" if part else self._name
+
+    async def _step_job(self, step: Step, before: Sequence[Step], part: str) -> Job:
+        has_tree = step.layer == "project"
+        script = _RUN_STEP if has_tree or step.author != "rule" else _RUN_SHARED_STEP
+        files = {"step.sh": step_script(step, self._run.root).encode()}
+        job = await self._job(script, files, before, part, has_tree)
+        return replace(job, snapshot=self._key([*before, step]))
+
+    async def _job(
+        self, script: str, files: dict[str, bytes], before: Sequence[Step], part: str, needs_tree: bool
+    ) -> Job:
+        run = self._run
+        copy = needs_tree and not any(step.layer == "project" for step in before)
+        return Job(
+            name=self._name_of(part),
+            batch=run.batch,
+            run=run.run_id,
+            image=self._image,
+            parent=self._key(before) if before else None,
+            script=script,
+            files=files,
+            tree=(await self._sources.open(run.target, self._checkout)).folder if copy else None,
+            limits=run.settings.limits,
+        )
+
+    def _key(self, steps: Sequence[Step]) -> str:
+        """Covers the base image, the steps as they run and, once it is copied in, the tree.
+
+        It covers the day too: package lists go stale, and a result from last month proves little today.
+        """
+        key = hashlib.sha256(f"{self._image}\0{self._run.started_at[:10]}\0{_RUN_STEP}".encode())
+        for step in steps:
+            tree = self._checkout.tree if step.layer == "project" else ""
+            key.update(f"\0{tree}\0{step.author}\0{step_script(step, self._run.root)}".encode())
+        return key.hexdigest()

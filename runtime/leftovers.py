@@ -1,0 +1,66 @@
+"""What a process takes over from those that worked on its batch before: images, and containers."""
+
+import contextlib
+from collections.abc import AsyncGenerator
+from typing import cast
+
+import anyio
+
+from ..agents.context import Context, Ports
+from ..agents.ports.sandbox import Sandbox
+from ..agents.roster import Roster
+from ..events.base import Outcome
+from ..events.errors import InfrastructureError
+from ..events.planning import ImagePrepared, ImageRequested
+from ..events.reader import LogReader
+from ..events.values import Image
+from ..projections.run import Run
+
+SWEEP_SECONDS = 60
+INTERRUPTED_SWEEP_SECONDS = 3
+
+
+class Leftovers:
+    def __init__(self) -> None:
+        self._batch = ""
+        self._images: dict[str | None, Image] = {}  # By the name or Dockerfile that was asked for.
+
+    def note(self, run: Run) -> None:
+        self._batch = run.batch
+        if run.image:
+            self._images[run.target.image or run.settings.image or run.settings.dockerfile] = run.image
+
+    def on_same_images(self, roster: Roster) -> Roster:
+        """A tag may move while a batch is stopped. Its later runs must stay comparable with the earlier."""
+        usual = roster.workers.get(ImageRequested)
+        if usual is None or not self._images:
+            return roster
+
+        async def prepare(context: Context[Run], request: ImageRequested) -> Outcome:
+            image = self._images.get(request.name or request.dockerfile)
+            return ImagePrepared(image=image) if image else await usual.work(context, request)
+
+        roster = roster.copy()
+        roster.worker(ImageRequested)(prepare)
+        return roster
+
+    @contextlib.asynccontextmanager
+    async def sweeping(self, ports: Ports, log: LogReader) -> AsyncGenerator[None]:
+        """On the way out, remove the containers that no run will come back for.
+
+        A container goes only after its outcome is committed, so a kill can leave a finished run with one.
+        Ctrl-C takes those of unfinished runs too, even if their turn had not come.
+        """
+        sandbox = cast("Sandbox", ports[Sandbox])
+        try:
+            yield
+        except anyio.get_cancelled_exc_class():
+            await self._sweep(sandbox, set(log.run_ids()), INTERRUPTED_SWEEP_SECONDS)
+            raise
+        if self._images:  # Otherwise no earlier process got as far as a container.
+            await self._sweep(sandbox, {*log.run_ids()} - {*log.run_ids(unfinished=True)}, SWEEP_SECONDS)
+
+    async def _sweep(self, sandbox: Sandbox, runs: set[str], seconds: float) -> None:
+        with anyio.move_on_after(seconds, shield=True), contextlib.suppress(InfrastructureError):
+            for run_id in runs & await sandbox.occupants(self._batch):
+                await sandbox.release(self._batch, run_id)

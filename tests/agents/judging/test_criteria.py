@@ -1,0 +1,63 @@
+import pytest
+from heragent.agents.judging.integrity.screen import refuse_check, refuse_step
+from heragent.agents.proposing import drafting as planning
+from heragent.agents.proposing.baseline import STOCK, stock_check, stock_steps
+from heragent.events.run import RunSettings
+from support.cli import EXAMPLES, project, set_up
+from support.scripted import Scenario, check, failed, healthy, installing, play, suite
+from support.trees import repository_at
+
+
+@pytest.mark.parametrize(
+    ("criterion", "result", "verdict"),
+    [
+        ("installamatic", suite(1, failed=9), "passed"),
+        ("installamatic", suite(0, failed=9), "failed"),
+        ("executionagent", suite(8, failed=2), "passed"),
+        ("executionagent", suite(7, failed=3), "failed"),
+        ("executionagent", suite(0, skipped=3), "failed"),
+    ],
+)
+def test_criteria_about_tests_are_read_from_the_counts(tmp_path, criterion, result, verdict):
+    scenario = Scenario(behave=lambda call: result if "do-unit" in call.text else healthy(call))
+    assert (
+        play(tmp_path / "batch", scenario, criterion=criterion, pass_ratio=0.5).standing.criterion.verdict
+        == verdict
+    )
+
+
+@pytest.mark.parametrize(("remedies", "verdict"), [([installing("libz")], "passed"), ([], "failed")])
+def test_repair_works_toward_a_criterion_which_never_changes_the_level(tmp_path, remedies, verdict):
+    def behave(call):
+        return (
+            failed("error: z") if "do-criterion" in call.text and "libz" not in call.done else healthy(call)
+        )
+
+    checks = (*Scenario.checks, check("criterion"))
+    scenario = Scenario(behave=behave, checks=checks, remedies={"criterion:criterion": remedies})
+    standing = play(tmp_path / "batch", scenario, criterion="envbench").standing
+    assert (standing.level, standing.criterion.verdict) == ("runnable", verdict)
+
+
+@pytest.mark.parametrize("criterion", ["envbench", "repo2run"])
+def test_the_criterions_own_check_passes_the_screen(criterion):
+    mined = planning.mine(repository_at(EXAMPLES / "python-cli"), RunSettings(criterion=criterion))
+    assert [refuse_check(one) for one in mined if one.kind == "criterion"] == [None]
+
+
+@pytest.mark.parametrize("stock", STOCK)
+def test_the_baselines_commands_pass_the_screen(stock):
+    assert not any([refuse_check(stock_check(stock)), *map(refuse_step, stock_steps(stock))])
+
+
+@pytest.mark.docker
+@pytest.mark.full
+@pytest.mark.parametrize("criterion", ["envbench", "repo2run"])
+def test_a_missing_import_is_repaired_or_fails_the_criterion(tmp_path, criterion):
+    for name, module in [("mendable", "yaml"), ("hopeless", "app.gone")]:
+        files = {"requirements.txt": "six\n", "app/__init__.py": "", "main.py": "import app, six\n"}
+        project(
+            tmp_path / name, files | {"tests/test_it.py": f"import {module}\n\ndef test_it():\n    pass\n"}
+        )
+    results = set_up(tmp_path, "mendable", "hopeless", "--criterion", criterion)
+    assert [result["criterion"]["verdict"] for result in results.values()] == ["passed", "failed"]

@@ -1,0 +1,93 @@
+import re
+
+import pytest
+from heragent.agents.proposing.ecosystems.native import ECOSYSTEM
+from support.trees import repository
+
+LIBRARY = {
+    "CMakeLists.txt": "project(sum C)\nadd_library(sum sum.c)",
+    "sum.c": "",
+    "include/sum.h": "int sum(int, int);\nconst char *sum_version(void);",
+}
+
+
+def examples(files):
+    return [check for check in ECOSYSTEM.checks(repository(LIBRARY | files)) if check.kind == "example"]
+
+
+def program(body, main="int main(void)"):
+    return f"#include <sum.h>\n{main} {{\n{body}\n}}\n"
+
+
+BARE = program('printf("%d", sum(20, 22));')
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"README.md": f"```c\n{BARE}```\n\nOutput:\n\n```\n42\n```\n"},
+        {"examples/add.c": f"{BARE}// Output:\n// 42\n"},
+        {"examples/add.c": f"/* $ cc add.c\n * $ ./add\n * 42\n */\n{BARE}"},
+        {"examples/add.c": BARE, "examples/add.expected": "42\n"},
+    ],
+)
+def test_the_documented_output_is_what_an_example_must_print(files):
+    (check,) = examples(files)
+    assert check.expect.output == ("42",)
+    assert check.outside
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'int n = sum(1, 2);\nprintf("The total (net) is %d\\n", n);\nif (!n) puts("Nothing was added");',
+        'std::cout << "The total (net) is " << sum(1, 2) << std::endl;',
+    ],
+)
+def test_without_documented_output_it_must_reach_its_last_print(body):
+    (check,) = examples({"examples/add.cpp": program(body)})
+    assert re.search(check.expect.pattern, "The total (net) is 3")
+    assert not re.search(check.expect.pattern, "The total (net) is ")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BARE,
+        program('puts("Hello from the example");'),
+        program('printf("Parsed %d words", sum(argc, argv));', "int main(int argc, char **argv)"),
+        program('puts("About to add two numbers");\nsum(1, 2);'),
+        program('printf("Linked against %s", sum_version());'),
+        program('printf("The total is %d", sum(1, atoi(argv[1])));', "int main(int argc, char **argv)"),
+        program('printf("The total is %d", sum(1, 2));').replace("sum.h", "other.h"),
+    ],
+)
+def test_an_example_that_would_show_no_work_is_left_out(text):
+    assert examples({"examples/add.c": text}) == []
+
+
+def test_loose_statements_with_shown_output_become_a_program():
+    (check,) = examples({"README.md": '```c\nprintf("%d", sum(20, 22));\n// prints: 42\n```\n'})
+    assert "#include <sum.h>\nint main() {\nprintf" in check.files["example.c"]
+    assert check.expect.output == ("42",)
+
+
+def test_a_value_reported_inside_a_condition_counts_and_a_complaint_does_not():
+    body = 'int n = sum(1, 2);\nif (n) { printf("Added up to %d", n); } else printf("Sum not found: %d", n);'
+    (check,) = examples({"examples/add.c": program(body)})
+    assert re.search(check.expect.pattern, "Added up to 3")
+    assert not re.search(check.expect.pattern, "Sum not found: 0")
+
+
+def test_a_silent_example_counts_only_with_its_assertions_compiled_in():
+    (check,) = examples({"examples/add.c": program("assert(sum(1, 2) == 3);")})
+    assert "__assert_fail" in check.expect.effect
+
+
+def test_an_example_gets_the_files_that_it_opens_and_the_folder_that_its_include_needs():
+    text = program('printf("The total is %d", sum(load("in.txt"), 1));').replace(
+        "<sum.h>", '"../include/sum.h"'
+    )
+    (check,) = examples({"README.md": f"```c\n{text}```", "examples/in.txt": "41"})
+    assert check.files == {"in.txt": "41", "example.c": text}
+    assert "-I/app/examples" in check.command

@@ -1,0 +1,238 @@
+import pytest
+from heragent.agents.judging.integrity.screen import refuse_revision, refuse_step
+from heragent.agents.proposing.ecosystem import Failure
+from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
+from heragent.events.values import Remove
+from support.python_projects import TEST, application, checks, project, step
+
+NO_SOLUTION = "error: No solution found when resolving dependencies\n  cause: Because "
+UNBUILT = "error: Failed to build `oldlib==1.0`\n  cause: The build backend returned an error\n"
+
+
+def remedies(repo, output, **where):
+    found = list(
+        ECOSYSTEM.remedies(repo, Failure(steps=ECOSYSTEM.recipe(repo).steps, output=output, **where))
+    )
+    for remedy in found:
+        assert not any(refuse_step(edit.step) for edit in remedy.edits if not isinstance(edit, Remove))
+        assert not (remedy.check and refuse_revision(where["check"], remedy.check))
+    return found
+
+
+def outcome(remedy):
+    """All that a remedy would have the script or the check say."""
+    steps = [f"{edit.step.command} {edit.step.env}" for edit in remedy.edits]
+    return " ".join([*steps, remedy.check.command if remedy.check else ""]).replace("\\\n  ", "")
+
+
+def for_tests(repo, output, **more):
+    return [outcome(one) for one in remedies(repo, output, check=checks(repo, "unit")[0], **more)]
+
+
+def for_install(repo, output):
+    return [outcome(one) for one in remedies(repo, output, step=step(repo))]
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("ModuleNotFoundError: No module named 'yaml'", "uv pip install PyYAML "),
+        ("No module named 'yaml'\nNo module named 'cv2'", "PyYAML opencv-python-headless"),
+        ("No module named 'gi'", "libgirepository1.0-dev"),
+        ("No module named 'tomllib'\n", None),
+        ("No module named 'imp'", '"python=3.11"'),
+        ("ImportError: cannot import name 'Mapping' from 'collections' (/x.py)", '"python=3.9"'),
+        ("    from google.cloud import storage\nE   No module named 'google'", "google-cloud-storage"),
+        ("E   KeyError: 'WEATHER_API_KEY'", "{'WEATHER_API_KEY': 'placeholder'}"),
+        ("fixture 'mocker' not found", "pytest-mock"),
+        ("pytest: error: unrecognized arguments: --reruns=2", "pytest-rerunfailures"),
+        ("async def functions are not natively supported.", "pytest-asyncio"),
+        ("ImportError: libGL.so.1: cannot open shared object file", "libgl1"),
+        ("ValueError: Namespace Gst not available", "gstreamer1.0-plugins-good"),
+        ("ValueError: numpy.dtype size changed", "'numpy<2'"),
+        ("ImportError: cannot import name 'old' from 'rich.text'", "--exclude-newer-package rich=2023-06-02"),
+        ("RuntimeError: Forms need a parser.\nRun `pip install python-multipart`", "python-multipart"),
+        ("import file mismatch:", "--import-mode=importlib"),
+        ("collected 90 items\ntests/test_a.py ... [ 10%]\nFatal Python error: Segmentation fault", "-n auto"),
+    ],
+)
+def test_a_failing_suite_gets_the_remedy_for_its_message(output, expected):
+    repo = project({".python-version": "3.12"} if expected else {})
+    found = for_tests(repo, output)
+    assert expected in found[0] if expected else found == []
+
+
+def test_a_missing_module_comes_in_the_version_that_the_project_declares_and_locks():
+    repo = project({"poetry.lock": ""}, '[project.optional-dependencies]\nimages = ["Pillow<10"]')
+    assert "-c /opt/locked.txt 'Pillow<10'" in for_tests(repo, "No module named 'PIL'")[0]
+
+
+def test_undeclared_imports_that_would_fail_next_come_in_the_same_round():
+    repo = project({"gadget/a.py": "import yaml\nimport rich\ndef later():\n    import optional"})
+    found = for_tests(repo, "No module named 'yaml'", undeclared=("optional", "rich", "yaml"))
+    assert "uv pip install PyYAML rich {" in found[0]
+    assert "uv pip install PyYAML {" in found[1]
+
+
+@pytest.mark.parametrize("module", ["gadget", "gadget.fast", "win32api", "settings"])
+def test_no_registry_is_asked_for_the_projects_own_name_or_a_common_word(module):
+    assert for_tests(project(), f"No module named '{module}'") == []
+
+
+def test_a_module_of_the_repository_goes_on_the_path_instead():
+    repo = application({"code/parser_core.py": "", "tests/test_a.py": TEST})
+    [only] = for_tests(repo, "No module named 'parser_core'")
+    assert "PYTHONPATH=code python -m pytest" in only
+
+
+def test_a_script_that_ends_the_runner_is_left_out_by_name():
+    output = 'INTERNALERROR>   File "/app/test_gpu.py", line 9, in <module>\nINTERNALERROR> SystemExit: 1'
+    [remedy] = remedies(project(), output, check=checks(project(), "unit")[0])
+    assert remedy.check.command.endswith("--ignore=/app/test_gpu.py")
+    assert remedy.check.excluded == ("test_gpu.py",)
+
+
+def test_a_folder_outside_the_tree_is_made_only_if_the_project_makes_it_too():
+    repo = project({"Dockerfile": "FROM debian\nRUN mkdir -p /data /usr/local/x /app/logs"})
+    assert for_tests(repo, "No such file or directory: '/data/a.log'")[0].startswith(
+        "install -d -o tester /data {"
+    )
+    assert for_tests(repo, "No such file or directory: '/elsewhere/a.log'") == []
+
+
+def test_a_source_package_that_no_longer_builds_gives_way_to_a_newer_release():
+    assert any("--exclude-newer-package oldlib=false" in one for one in for_install(project(), UNBUILT))
+
+
+def test_a_module_inside_the_package_only_shares_the_name_of_what_is_missing():
+    found = for_tests(project({"gadget/dask.py": ""}), "No module named 'dask'")
+    assert {one.partition(" {")[0] for one in found} == {"uv pip install dask"}
+
+
+def test_what_a_test_skips_itself_for_is_not_missing():
+    assert (
+        for_tests(project(), "SKIPPED [1] a.py:4: could not import 'a': No module named 'a'", passed=True)
+        == []
+    )
+
+
+def test_djangos_static_files_are_collected_when_a_page_misses_them():
+    [only] = for_tests(
+        project({"manage.py": ""}), "ValueError: Missing staticfiles manifest entry for 'a.css'"
+    )
+    assert only.startswith("python /app/manage.py collectstatic --noinput")
+
+
+def test_a_sibling_project_is_installed_from_the_repository():
+    repo = project({"libs/base/pyproject.toml": "", "libs/base/src/gadget_base/__init__.py": ""})
+    assert "-e /app/libs/base" in for_tests(repo, "No module named 'gadget_base'")[0]
+
+
+def test_a_suite_that_passes_does_not_get_gigabytes_for_its_last_tests():
+    assert for_tests(project(), "No module named 'torch'", passed=True) == []
+
+
+@pytest.mark.parametrize(
+    ("template", "output", "target"),
+    [
+        (
+            "gadget/local_settings.py.example",
+            "No module named 'gadget.local_settings'",
+            "gadget/local_settings.py",
+        ),
+        ("config.sample.yaml", "No such file or directory: 'config.yaml'", "config.yaml"),
+        (".env.example", "2 validation errors for Settings", ".env"),
+    ],
+)
+def test_settings_are_copied_from_the_projects_template(template, output, target):
+    assert f"cp /app/{template} /app/{target} " in for_tests(project({template: ""}), output)[0]
+
+
+def test_djangos_settings_are_found_among_the_tests_first():
+    repo = project({"tests/settings.py": "", "gadget/settings.py": ""})
+    first = for_tests(repo, "Requested setting X, but settings are not configured.")[0]
+    assert "pytest-django" in first and "DJANGO_SETTINGS_MODULE=tests.settings python" in first
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (
+            NO_SOLUTION + "only a<=2 is available\n\nhint: `a` was filtered by `exclude-newer` to",
+            "--exclude-newer-package a=false",
+        ),
+        (
+            NO_SOLUTION + "the current Python version (3.11.9) does not satisfy Python>=3.12 and",
+            '"python=3.12"',
+        ),
+        (
+            "hint: we only found wheels for `a` (v1) with the following Python ABI tags: `cp38`, `cp39`",
+            '"python=3.9"',
+        ),
+        (
+            "hint: Wheels are available for `pywin32` (v312) on the following platforms",
+            "--excludes <(echo pywin32)",
+        ),
+        (NO_SOLUTION + "there is no version of a==99 and you require a==99", "--overrides <(echo a)"),
+        (
+            NO_SOLUTION + "a==3 depends on b>=3 and you require a==3.\n And because you require b==2",
+            "--overrides <(echo b)",
+        ),
+        (NO_SOLUTION + "inhouse was not found in the package registry", "--excludes <(echo inhouse)"),
+        (UNBUILT + "error: command 'gcc' failed: No such file or directory", "build-essential"),
+        (UNBUILT + "error: can't find Rust compiler", '["rust"]'),
+        (UNBUILT + "fatal error: zlib.h: No such file or directory", "zlib1g-dev"),
+        (UNBUILT + "AttributeError: cython_sources", "-b <(echo 'cython<3')"),
+        (UNBUILT + "ModuleNotFoundError: No module named 'numpy'", "--no-build-isolation-package oldlib"),
+        (UNBUILT + "longintrepr.h: No such file", '"python=3.10"'),
+        (
+            "LookupError: setuptools-scm was unable to detect version",
+            "'SETUPTOOLS_SCM_PRETEND_VERSION': '2.4.1'",
+        ),
+        ("module 'old.api' has no attribute 'build_editable'", "uv pip install . pytest"),
+        ("error: Required uv version `==0.4` does not match", "UV_NO_CONFIG"),
+    ],
+)
+def test_a_failing_installation_gets_the_remedy_for_its_message(output, expected):
+    assert expected in for_install(project(describe="v2.4.1-3-gabc1234"), output)[0]
+
+
+def test_a_dependency_of_the_package_itself_is_never_left_out():
+    assert not any(
+        "--excludes" in one for one in for_install(project({}, 'dependencies = ["oldlib"]'), UNBUILT)
+    )
+
+
+def test_a_lock_file_that_cannot_be_met_gives_way_to_the_commits_date():
+    first = for_install(project({"poetry.lock": ""}), NO_SOLUTION + "a==1 depends on b>2")[0]
+    assert first.startswith("uv pip install -e .") and "UV_EXCLUDE_NEWER" in first
+
+
+def test_lines_that_name_unreachable_sources_give_way_to_the_registry():
+    lines = (
+        "--extra-index-url https://example.org/cu118\ntorch==2.1.0+cu118\nrich @ file:///home/a/rich\nclick"
+    )
+    repo = application({"main.py": "", "requirements.txt": lines})
+    assert for_install(repo, "error: Failed to fetch")[0].startswith("uv pip install torch==2.1.0 click ")
+
+
+def test_the_last_resort_is_the_project_and_its_test_runner_alone():
+    repo = project({}, '[dependency-groups]\ndev = ["fussy"]')
+    assert for_install(repo, "error: unheard of")[-1].startswith("uv pip install -e . pytest pytest-timeout ")
+
+
+def test_conda_forges_python_stands_in_where_the_image_has_another():
+    repo = project(date=None)
+    [remedy] = remedies(repo, "python3.13: command not found", step=step(repo, "python"))
+    assert '"python=3.13"' in outcome(remedy)
+
+
+def test_a_package_whose_old_releases_were_deleted_comes_in_a_release_that_exists():
+    output = NO_SOLUTION + "there are no versions of oldlib and you require oldlib>=0.6,<0.7"
+    assert "--overrides <(echo oldlib)" in for_install(project(), output)[0]
+
+
+def test_an_indirect_dependency_that_does_not_build_comes_in_a_release_with_a_wheel():
+    output = "error: Failed to download and build `oldlib==1.0`\nhint: `gadget` depends on `oldlib`"
+    assert "--only-binary oldlib" in for_install(project(), output)[0]
+    assert "--only-binary" not in "".join(for_install(project(), UNBUILT))

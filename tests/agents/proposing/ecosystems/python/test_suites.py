@@ -1,0 +1,111 @@
+import pytest
+from heragent.agents.judging.integrity.screen import refuse_check
+from support.python_projects import TEST, application, bash, checks, project, write
+
+DJANGO_TEST = "from django.test import TestCase\nclass T(TestCase):\n    def test_it(self): ...\n"
+MANAGE = "import sys, django.core.management as m\nm.execute_from_command_line(sys.argv)"
+
+
+def unit(repo):
+    [check] = checks(repo, "unit")
+    assert refuse_check(check) is None
+    return check
+
+
+def test_the_suite_goes_on_after_a_failure_and_a_file_that_cannot_be_collected(tmp_path):
+    files = {"tests/test_a.py": "import absent", "tests/test_b.py": "def test_b(): assert 0"}
+    repo = project(files, '[tool.pytest.ini_options]\naddopts = "-x"\ntimeout = 9')
+    write(repo, tmp_path)
+    assert "1 failed, 1 passed" in bash(unit(repo).command, tmp_path, REPORTS=str(tmp_path)).stdout
+    assert (tmp_path / "pytest.xml").exists()
+
+
+def test_coverage_cannot_fail_the_suite_and_a_hanging_test_costs_only_itself():
+    command = unit(project({"pytest.ini": "[pytest]\naddopts = --cov --cov-fail-under=100"})).command
+    assert "--no-cov" in command and "--timeout=60" in command
+
+
+def test_the_projects_variables_are_kept_but_not_its_selection_of_tests():
+    tox = """
+        [testenv]
+        setenv =
+            PYTHONPATH = {toxinidir}/tests
+            GADGET_MODE = quick
+            UNREAD = 1
+            SECRET = {env:SECRET}
+        commands = coverage run -m pytest tests/unit -k "not slow" --import-mode=importlib {posargs}
+    """
+    check = unit(project({"tox.ini": tox, "gadget/mode.py": "os.environ['GADGET_MODE'], 'SECRET'"}))
+    assert check.command.startswith(
+        "PYTHONPATH=./tests GADGET_MODE=quick python -m pytest --import-mode=importlib --c"
+    )
+    assert check.source.path == "tox.ini"
+
+
+def test_tests_of_examples_and_vendored_code_are_not_the_projects():
+    files = {"examples/a/test_a.py": TEST, "third_party/b/test_b.py": TEST, "gadget/test_c.py": TEST}
+    assert "pytest gadget tests --" in unit(project(files)).command
+
+
+def test_tests_in_files_that_pytest_would_pass_over_are_found():
+    assert "'python_files=*.py' tests.py" in unit(application({"main.py": "", "tests.py": TEST})).command
+
+
+def test_a_script_that_is_only_named_like_a_test_is_no_suite():
+    assert checks(application({"train.py": "", "test_model.py": "print('accuracy')"}), "unit") == []
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "report"),
+    [
+        (
+            {"Makefile": "test:\n\t$(PYTHON) -m unittest discover -s tests -f"},
+            "python -m unittest discover -s tests -v",
+            "unittest",
+        ),
+        (
+            {"manage.py": MANAGE, "tests/test_gadget.py": DJANGO_TEST},
+            "python manage.py test -v 2",
+            "unittest",
+        ),
+        ({"runtests.py": "import django", "tests/test_gadget.py": DJANGO_TEST}, "python runtests.py", "auto"),
+        (
+            {
+                "tox.ini": "[testenv]\ncommands = django-admin test --settings=tests.settings",
+                "tests/test_gadget.py": DJANGO_TEST,
+            },
+            "python -m django test --settings=tests.settings -v 2",
+            "unittest",
+        ),
+    ],
+)
+def test_a_project_with_another_runner_gets_that_one(files, command, report):
+    check = unit(project(files))
+    assert (check.command, check.report) == (command, report)
+
+
+def test_only_tests_that_give_the_installed_program_work_are_end_to_end():
+    tests = """
+        import subprocess
+        def test_counts(tmp_path):
+            assert subprocess.check_output(["gadget", "count", tmp_path]) == b"0"
+        def test_help():
+            assert subprocess.check_output(["gadget", "--help"])
+        def test_other_program():
+            assert subprocess.check_output(["git", "status"])
+        def test_invalid_input():
+            assert subprocess.run(["gadget", "nonsense"]).returncode
+    """
+    [check] = checks(
+        project({"tests/test_cli.py": tests}, '[project.scripts]\ngadget = "gadget:main"'), "integration"
+    )
+    assert "pytest tests/test_cli.py::test_counts --" in check.command
+
+
+def test_a_file_that_gathers_the_other_files_tests_does_not_run_them_twice():
+    files = {
+        "tests/sums.py": "import unittest\nclass TestSums(unittest.TestCase):\n    def test_a(self): pass",
+        "tests/more.py": "from .sums import TestSums\nclass TestMore(TestSums): pass\nunittest.main()",
+        "tests/all.py": "import unittest\nfrom .sums import TestSums\nunittest.main()",
+    }
+    assert " tests --ignore=tests/all.py --cont" in unit(application({"main.py": ""} | files)).command
