@@ -39,7 +39,7 @@ class Worker(msgspec.Struct, frozen=True):
 
 class Roster:
     def __init__(self) -> None:
-        self._deciders: list[tuple[int, tuple[type[Event], ...], Decide]] = []
+        self._deciders: list[tuple[tuple[int, str, str], tuple[type[Event], ...], Decide]] = []
         self._by_kind: dict[type[Event], list[Decide]] = {}
         self.workers: dict[type[Request], Worker] = {}
 
@@ -47,13 +47,21 @@ class Roster:
         """Register a pure function from (run, event) to new events. A lower `order` goes first."""
 
         def register(decide: D) -> D:
-            self._deciders.append((order, kinds, decide))
             # By name as well, so that the order never depends on which module was imported first.
-            self._deciders.sort(key=lambda entry: (entry[0], entry[2].__module__, entry[2].__qualname__))
-            self._by_kind.clear()
+            self._add((order, decide.__module__, decide.__qualname__), kinds, decide)
             return decide
 
         return register
+
+    def follow(self, policy: Iterable[tuple[int, Callable[[Any], Iterable[Event]]]]) -> None:
+        """Offer `Idle` to these moves, in the order in which they are listed."""
+        for place, (order, move) in enumerate(policy):
+            self._add((order, __name__, f"{place:03}"), (Idle,), lambda run, _, move=move: move(run))
+
+    def _add(self, rank: tuple[int, str, str], kinds: tuple[type[Event], ...], decide: Decide) -> None:
+        self._deciders.append((rank, kinds, decide))
+        self._deciders.sort(key=lambda entry: entry[0])
+        self._by_kind.clear()
 
     def worker(self, kind: type[Request], *, resumable: bool = True) -> Callable[[W], W]:
         """Register an async function from (context, request) to an outcome.
@@ -119,7 +127,9 @@ worker = _built_in.worker
 
 @functools.cache
 def built_in() -> Roster:
-    """Every agent in `agents/deciders` and `agents/workers`. Copy it to add your own."""
+    """Every agent in `agents/deciders` and `agents/workers`, under the policy. Copy it to add your own."""
+    agents = __name__.rpartition(".")[0]
     for package in ("deciders", "workers"):
-        import_modules(importlib.import_module(f"{__name__.rpartition('.')[0]}.{package}"))
+        import_modules(importlib.import_module(f"{agents}.{package}"))
+    _built_in.follow(importlib.import_module(f"{agents}.policy").MOVES)
     return _built_in

@@ -3,22 +3,41 @@
 from typing import Literal
 
 from .base import Blob, Event, Outcome, Request
-from .values import Check, Counts, Judgement, Step
+from .values import Cause, Check, Counts, Judgement, Step
 from .wire import named
 
-Purpose = Literal["step", "check", "control", "trial", "probe", "inventory"]
+Purpose = Literal[
+    "step",
+    "check",
+    "control",
+    "retest",
+    "listing",
+    "observation",
+    "trial",
+    "proof",
+    "probe",
+    "lookup",
+    "inventory",
+    "restore",
+]
 
 
 @named("command.requested")
 class CommandRequested(Request, frozen=True, kw_only=True):
     """Runs in a fresh container that has been through the first `after` steps of script `version`.
 
-    step       `step`, which is the next one. Only this purpose adds to the environment.
-    check      `check`.
-    control    `command`, which disables the project's code, and then `check`.
-    trial      `command`, and then the first given of `proof`, `step` and `check`.
-    probe      `command` as root, to learn something.
-    inventory  `command`, which lists what is installed.
+    step         `step`, which is the next one. Only this purpose adds to the certified environment.
+    check        `check`.
+    control      `command`, which disables the project's code, and then `check`.
+    retest       `check`, narrowed to the tests that a repair is meant for.
+    listing      `command`, which makes the runner of `check` list its tests.
+    observation  `check`, which asks what the build made, or how a program behaves.
+    trial        `command`, the first half of trying a remedy.
+    proof        The second half: the first given of `proof`, `step` and `check`.
+    probe        `command` as root, to learn something.
+    lookup       `command`, which searches the distribution's index.
+    inventory    `command`, which lists what is installed.
+    restore      `step`, whose snapshot another request needs.
     """
 
     purpose: Purpose
@@ -28,6 +47,8 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     step: Step | None = None
     check: Check | None = None
     proof: str = ""
+    extra: tuple[Step, ...] = ()  # Steps that the container has been through after those of the script.
+    listed: Blob | None = None  # JSON: the ids that the runner of `check` has listed.
 
 
 @named("command.finished")
@@ -36,7 +57,7 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     ended_by: Literal["exit", "time", "memory", "processes"] = "exit"
     seconds: float = 0
     cached: bool = False  # An identical script prefix had run before; this is that result.
-    rebuilt: int = 0  # Steps run again first, because their snapshots were gone.
+    rebuilt: int = 0  # Only in logs of 0.1.0: steps that ran again first, and have no event.
     prepared: bool = True  # False if a control's or trial's own `command` failed.
     output: Blob | None = None
     output_bytes: int = 0  # Before any cut.
@@ -51,6 +72,16 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
     violation: str | None = None
+    causes: tuple[Cause, ...] = ()
+    observed: Blob | None = None  # JSON: an Observation, or for a listing the tests' ids.
+
+
+@named("snapshot.missing")
+class SnapshotNotFound(Outcome, frozen=True, kw_only=True):
+    """Nothing ran. The request starts after `steps`, and only the first `kept` of them have a snapshot."""
+
+    steps: tuple[Step, ...]
+    kept: int
 
 
 @named("step.judged")

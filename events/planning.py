@@ -1,6 +1,6 @@
 """From a target to a first script and pyramid, and every later change to either."""
 
-from .base import Event, Outcome, Request
+from .base import Blob, Event, Outcome, Request, Value
 from .values import Author, Check, Checkout, Edit, Image, Step, Target
 from .wire import named
 
@@ -17,6 +17,8 @@ class CheckoutFinished(Outcome, frozen=True, kw_only=True):
 
 @named("index.requested")
 class IndexRequested(Request, frozen=True, kw_only=True):
+    """Only in logs of 0.1.0. The graph is now built by the first request that asks it something."""
+
     tree: str
 
 
@@ -32,6 +34,14 @@ class DraftRequested(Request, frozen=True, kw_only=True):
     """Asks the rules for the first script."""
 
 
+class Fallback(Value, frozen=True, kw_only=True):
+    """The stock plan, to be tried if the project's own recipe does not reach Testable."""
+
+    plan: Blob
+    steps: tuple[Step, ...]
+    checks: tuple[Check, ...]
+
+
 @named("draft.finished")
 class DraftFinished(Outcome, frozen=True, kw_only=True):
     ecosystems: tuple[str, ...]  # Empty if no rule applies.
@@ -39,16 +49,42 @@ class DraftFinished(Outcome, frozen=True, kw_only=True):
     root: str = ""  # The project's folder inside the tree.
     disable: str  # Switches the project's own code off, for the negative control.
     inventory: str = ""  # Prints what was installed.
+    plan: Blob | None = None  # What `steps` were rendered from.
+    recipe: str = ""  # Where the project's own recipe was found; empty for stock commands.
+    left_out: tuple[str, ...] = ()  # The recipe's commands that are not in the script, each with the reason.
+    fallback: Fallback | None = None
+
+
+@named("plan.changed")
+class PlanChanged(Event, frozen=True, kw_only=True):
+    """Comes with the edits that were rendered from the new plan."""
+
+    plan: Blob
+
+
+@named("fallback.started")
+class FallbackStarted(Event, frozen=True, kw_only=True):
+    reason: str
+
+
+@named("fallback.ended")
+class FallbackEnded(Event, frozen=True, kw_only=True):
+    """If the stock plan is not kept, the edits that bring the recipe back follow."""
+
+    kept: bool
+    reason: str
 
 
 @named("mining.requested")
 class MiningRequested(Request, frozen=True, kw_only=True):
-    """Asks the rules for the first pyramid."""
+    """Asks the rules for checks: first from the files, and again after each observation."""
 
 
 @named("mining.finished")
 class MiningFinished(Outcome, frozen=True, kw_only=True):
     checks: tuple[Check, ...]
+    question: Check | None = None  # What to ask the built container before the next round.
+    tried: tuple[str, ...] = ()  # Calls that were started and led to no check.
 
 
 @named("image.requested")

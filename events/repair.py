@@ -1,7 +1,8 @@
 """Diagnosis, and the life of a remedy: proposed, then refused, failed or applied, then kept or undone."""
 
 from .base import Event, Outcome, Request
-from .values import Judgement, Remedy
+from .commands import CommandRequested
+from .values import Cause, Judgement, Remedy
 from .wire import named
 
 
@@ -17,6 +18,8 @@ class DiagnosisRequested(Request, frozen=True, kw_only=True):
 class DiagnosisFinished(Outcome, frozen=True, kw_only=True):
     remedies: tuple[Remedy, ...]
     undeclared: tuple[str, ...] = ()  # What the knowledge graph told the rules.
+    lookup: CommandRequested | None = None  # Searches the distribution's index. Then it is asked again.
+    sought: tuple[Cause, ...] = ()  # What that search is for.
 
 
 @named("remedy.proposed")

@@ -102,10 +102,13 @@ class Source(Value, frozen=True, kw_only=True):
     line: int | None = None
     note: str = ""  # The rule's name, or the model's.
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
     def __str__(self) -> str:
-        place = f"{self.path}:{self.line}" if self.path and self.line else self.path
         maker = f"{self.author}: {self.note}" if self.note else self.author
-        return f"{place} ({maker})" if place else maker
+        return f"{self.place} ({maker})" if self.path else maker
 
 
 class Expectation(Value, frozen=True, kw_only=True):
@@ -120,7 +123,10 @@ class Expectation(Value, frozen=True, kw_only=True):
 
 
 class Server(Value, frozen=True, kw_only=True):
-    """A program that a check starts, waits for on a loopback TCP port, and stops afterwards."""
+    """A program that a check starts, waits for on a loopback TCP port, and stops afterwards.
+
+    Port 0 stands for whichever one it opens, which the check then finds in "$PORT".
+    """
 
     command: str
     port: int
@@ -154,6 +160,9 @@ class Check(Value, frozen=True, kw_only=True):
     before: str = ""  # Starts services or makes inputs. Its output is not evidence.
     server: Server | None = None
     excluded: tuple[str, ...] = ()  # Tests that `command` leaves out by our choice.
+    # A check's JSON is part of its key in older logs, so later fields are left out of it until they are set.
+    listing: str | msgspec.UnsetType = msgspec.UNSET  # Makes the runner list its tests and run none.
+    guessed: bool | msgspec.UnsetType = msgspec.UNSET  # The project does not say that it should pass.
 
     @property
     def level(self) -> Level:
@@ -181,6 +190,16 @@ class Counts(Value, frozen=True, kw_only=True):
     excluded: int = 0
 
 
+class Cause(Value, frozen=True, kw_only=True):
+    """One thing that a failed command lacks, such as the header zlib.h."""
+
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
 class Remedy(Value, frozen=True, kw_only=True):
     """One possible repair.
 
@@ -196,6 +215,10 @@ class Remedy(Value, frozen=True, kw_only=True):
     edits: tuple[Edit, ...] = ()
     check: Check | None = None  # A corrected invocation of the check of the same name.
     author: Author = "rule"
+    plan: Blob | None = None  # The changed plan, from which `edits` and `check` were rendered.
+    causes: tuple[Cause, ...] = ()  # Those that it is to remove.
+    retest: Check | None = None  # The few tests that showed them. These run before the whole suite does.
+    is_groundwork: bool = False  # It only makes later repairs possible, so it need not get further itself.
 
 
 class Judgement(Value, frozen=True, kw_only=True):
@@ -212,6 +235,7 @@ class Judgement(Value, frozen=True, kw_only=True):
     tests: Blob | None = None  # JSON: a list of TestResult.
     improvable: bool = False  # It passed, but with failed tests or warnings that may have a remedy.
     generated: tuple[str, ...] = ()  # Files of the checkout that a step's build made anew.
+    causes: tuple[Cause, ...] = ()
 
 
 class Evidence(Value, frozen=True, kw_only=True):

@@ -29,6 +29,14 @@ _PYTEST_REPORT = "--junitxml=$REPORTS/pytest.xml -o junit_family=xunit1"
 _FAIL = f"""fail() {{ echo "{UNMET}$*" >&2; exit 1; }}"""
 
 
+# The TCP ports on which this container's own processes listen, whatever network it shares.
+LISTENING = r"""listening() {
+  find /proc/[0-9]*/fd -lname 'socket:*' -printf '%l\n' 2>/dev/null | tr -dc '0-9\n' |
+    awk 'FILENAME == "-" { own[$1]; next } $4 == "0A" && $10 in own { sub(/.*:/, "", $2); print $2 }' - /proc/net/tcp* |
+    sort -u | while read -r hex; do echo $((16#$hex)); done
+}"""
+
+
 def check_script(title: str, checks: Sequence[Check], root: str, as_root: bool) -> str:
     """Runs every check, and exits as the last one that failed did."""
     blocks = [f"#!/usr/bin/env bash\n{comment(title)}\n{_PREAMBLE}", *([] if as_root else [_AS_OWNER])]
@@ -76,16 +84,20 @@ def _background(before: str, server: Server | None) -> Iterator[str]:
     if before:
         yield f'{{\n{before}\n}} >"$log" 2>&1 9>&-'
     if server:
+        is_open = f"(: </dev/tcp/localhost/{server.port}) 2>/dev/null"
+        if not server.port:
+            yield f"{LISTENING}\nothers=$(set +o pipefail; listening)"
+            is_open = """PORT=$(set +o pipefail; listening | grep -m1 -vxF "${others:-0}")"""
         yield f'setsid bash -euo pipefail -c {shlex.quote(server.command)} >>"$log" 2>&1 9>&- </dev/null &'
         yield f"""\
 server=$!
 deadline=$((SECONDS + {SERVER_START_SECONDS}))
-until (: </dev/tcp/localhost/{server.port}) 2>/dev/null; do
+until {is_open}; do
   if ! kill -0 "$server" 2>/dev/null; then
     wait "$server" || fail "the server exited with status $?"
     deadline=$((deadline < SECONDS + 3 ? deadline : SECONDS + 3))  # It may have put itself in the background.
   fi
-  [ "$SECONDS" -lt "$deadline" ] || fail "the server did not listen on port {server.port}"
+  [ "$SECONDS" -lt "$deadline" ] || fail "the server did not listen on {f"port {server.port}" if server.port else "any port"}"
   sleep 0.1
 done
 disown -a"""

@@ -8,6 +8,7 @@ from ..events.planning import DraftRequested, IndexRequested, MiningRequested
 from ..events.run import RunForked, TaskClosed
 from ..events.values import Standing
 from .repairs import Repairs
+from .restoration import Restoration
 
 if TYPE_CHECKING:
     from .run import Run
@@ -22,7 +23,8 @@ _WHATEVER_THE_SETTINGS = (IndexRequested, DraftRequested, MiningRequested, TaskC
 def start_fork(run: "Run", fork: RunForked) -> None:
     """The parent's open requests are void here. The run waits for its turn, as a new one does."""
     left = [] if run.admitted else run.abandoned
-    run.abandoned = [*left, *run.open.values(), *filter(None, [run.lost])]
+    asked = [run.restoration.waiting] if run.restoration.waiting else [*run.open.values(), run.lost]
+    run.abandoned, run.restoration = [*left, *filter(None, asked)], Restoration()
     run.open, run.lost, run.interruptions = {}, None, 0
     run.admitted, run.suspended, run.out_of_budget = False, None, None
     run.started = replace(run.started, target=fork.target)
@@ -37,6 +39,7 @@ def start_fork(run: "Run", fork: RunForked) -> None:
         return
     # The best version was the best at another task, and returning to it would undo what the user asked for.
     run.standing, run.best, run.before_remedy, run.inventory = Standing(), None, None, None
+    run.before_fallback = None
     judgements = run.pyramid.judgements
     if not changed <= _STEER_REPAIRS | _CHOOSE_CHECKS | _JUDGE_CHECKS:
         run.image = None

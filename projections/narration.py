@@ -4,6 +4,17 @@ from ..events import commands, models, planning, repair, reproduction, run
 from ..events.base import Event
 from ..events.wire import name_of
 
+_DOING = {
+    "step": "step",
+    "check": "check",
+    "control": "negative control of",
+    "retest": "the affected tests of",
+    "listing": "listing the tests of",
+    "observation": "observing",
+    "proof": "after the trial,",
+    "restore": "making the snapshot of step",
+}
+
 
 def narrate(event: Event) -> str:
     """Empty for an event whose type says it all."""
@@ -20,7 +31,12 @@ def narrate(event: Event) -> str:
         case planning.IndexFinished():
             return f"{event.files} files, {event.nodes} nodes, {event.edges} edges"
         case planning.DraftFinished():
-            return f"{len(event.steps)} steps for {', '.join(event.ecosystems) or 'no known ecosystem'}"
+            recipe = f", after {event.recipe}" if event.recipe else ""
+            return (
+                f"{len(event.steps)} steps for {', '.join(event.ecosystems) or 'no known ecosystem'}{recipe}"
+            )
+        case commands.SnapshotNotFound():
+            return ", ".join(step.name for step in event.steps[event.kept :])
         case planning.ChecksAdded() | planning.ChecksProposed() | planning.MiningFinished():
             return ", ".join(check.name for check in event.checks) or "none"
         case planning.CheckRefused() | planning.CheckRevised():
@@ -43,6 +59,8 @@ def narrate(event: Event) -> str:
             return f"{judgement.name} {judgement.verdict}: {judgement.reason}"
         case run.TaskOpened():
             return f"{event.topic}, by {event.helper}{f', for {event.trouble.name}' if event.trouble else ''}"
+        case repair.DiagnosisFinished() if event.sought:
+            return f"to look up: {', '.join(map(str, event.sought))}"
         case repair.DiagnosisFinished():
             return "; ".join(remedy.reason for remedy in event.remedies) or "no known remedy"
         case repair.RemedyProposed(remedy=remedy):
@@ -80,7 +98,9 @@ def activity(request: Event) -> str:
         return name_of(request).removesuffix(".requested")
     if request.purpose == "inventory":
         return "listing what is installed"
+    if request.purpose == "lookup":
+        return "searching the distribution's index"
     subject = request.check or request.step
-    if request.purpose in ("step", "check", "control") and subject:
-        return f"{'negative control of' if request.purpose == 'control' else request.purpose} {subject.name}"
+    if request.purpose in _DOING and subject:
+        return f"{_DOING[request.purpose]} {subject.name}"
     return f"{request.purpose}: {request.command.strip().splitlines()[0] if request.command.strip() else ''}"

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from ..events.base import Record
+from ..events.planning import FallbackStarted
 from ..events.repair import (
     DiagnosisFinished,
     RemedyApplied,
@@ -21,7 +22,7 @@ from .stream import Fold, on
 
 class Attempt(msgspec.Struct, kw_only=True):
     remedy: Remedy
-    trouble: Judgement | None
+    failure: Judgement | None
     fate: Literal["proposed", "refused", "failed", "applied", "kept", "undone"] = "proposed"
     reason: str = ""
     excerpt: str = ""
@@ -47,15 +48,19 @@ class Repairs(Fold):
     def spent_by(self, helper: Helper) -> int:
         return sum((attempt.remedy.author == "rule") == (helper == "rule") for attempt in self.attempts)
 
-    def has_given_up(self, helper: Helper, trouble: Judgement) -> bool:
+    def has_given_up(self, helper: Helper, failure: Judgement) -> bool:
         """The same failure twice is a stall, not a reason to try again."""
-        return (helper, trouble.name, trouble.signature) in self._given_up
+        return (helper, failure.name, failure.signature) in self._given_up
 
-    def abandon_after(self, count: int) -> None:
-        """The script has gone back to what it was after `count` attempts."""
-        for attempt in self.attempts[count:]:
+    def abandon(self, which: slice, reason: str) -> None:
+        """The script no longer holds what these attempts did."""
+        for attempt in self.attempts[which]:
             if attempt.fate == "kept":
-                attempt.fate, attempt.reason = "undone", "it led to no better level"
+                attempt.fate, attempt.reason = "undone", reason
+
+    @on(FallbackStarted)
+    def _start_afresh(self, event: FallbackStarted, record: Record) -> None:
+        self._given_up = {entry for entry in self._given_up if entry[0] != "rule"}
 
     @on(TaskOpened)
     def _open(self, event: TaskOpened, record: Record) -> None:
@@ -76,7 +81,7 @@ class Repairs(Fold):
 
     @on(RemedyProposed)
     def _propose(self, event: RemedyProposed, record: Record) -> None:
-        self.attempts.append(Attempt(remedy=event.remedy, trouble=self.task and self.task.trouble))
+        self.attempts.append(Attempt(remedy=event.remedy, failure=self.task and self.task.trouble))
 
     @on(RemedyRefused)
     def _refuse(self, event: RemedyRefused, record: Record) -> None:

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Self, cast
-
-import msgspec
+from typing import Literal, Self, cast
 
 from ..events.base import Blob, Event, Outcome, Record, Request
 from ..events.commands import CommandFinished, CommandRequested
-from ..events.planning import CheckoutFinished, DraftFinished, ImagePrepared, ScriptEdited
+from ..events.planning import (
+    CheckoutFinished,
+    DraftFinished,
+    FallbackEnded,
+    FallbackStarted,
+    ImagePrepared,
+    PlanChanged,
+    ScriptEdited,
+)
 from ..events.repair import RemedyApplied, RemedyKept, RemedyUndone
 from ..events.run import (
     BudgetSpent,
@@ -22,11 +28,14 @@ from ..events.run import (
     RunSettings,
     RunStarted,
 )
-from ..events.values import LEVELS, RANK, Check, Checkout, Image, Judgement, Standing, Step, Target
+from ..events.values import RANK, Check, Checkout, Counts, Image, Judgement, Standing, Step, Target
+from .checkpoints import Checkpoint, beats
 from .forks import start_fork
+from .observations import Observations
 from .pyramid import Pyramid, check_key
 from .repairs import Repairs
-from .script import Script, Steps
+from .restoration import Restoration
+from .script import Script, prefix_keys
 from .stream import P, Projection, Stream, on
 from .usage import Usage
 
@@ -40,16 +49,6 @@ def view(projection: type[P]) -> type[P]:
     return projection
 
 
-class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
-    """A script and pyramid to which the run may return, with what they had shown."""
-
-    steps: Steps
-    checks: dict[str, Check]
-    judgements: dict[str, Judgement]
-    standing: Standing
-    attempts: int  # How many remedies had been proposed.
-
-
 class Run(Stream):
     started: RunStarted
 
@@ -58,16 +57,21 @@ class Run(Stream):
         self.script = Script()
         self.pyramid = Pyramid()
         self.repairs = Repairs()
+        self.observations = Observations()
+        self.restoration = Restoration()
         self._views = {projection: projection() for projection in _views}
         self.batch = ""
         self.settings = RunSettings()
         self.started_at = ""
         self.checkout: Checkout | None = None
         self.draft: DraftFinished | None = None
+        self.plan: Blob | None = None
         self.image: Image | None = None
         self.standing = Standing()
         self.best: Checkpoint | None = None
         self.before_remedy: Checkpoint | None = None  # While an applied remedy has yet to prove itself.
+        self.before_fallback: Checkpoint | None = None  # While the stock plan is on trial.
+        self.fallback: Literal["untried", "tried", "kept"] = "untried"
         self.last_check: CommandFinished | None = None  # Held while its negative control runs.
         self.inventory: Blob | None = None
         self.lost: Request | None = None  # Interrupted, and not yet made again.
@@ -94,7 +98,8 @@ class Run(Stream):
             elapsed = datetime.fromisoformat(record.at) - datetime.fromisoformat(self._last_at)
             self.active_seconds += max(elapsed.total_seconds(), 0)
         self._last_at = record.at
-        for part in (self.script, self.pyramid, self.repairs, *self._views.values()):
+        own = self.script, self.pyramid, self.repairs, self.observations, self.restoration
+        for part in (*own, *self._views.values()):
             part.apply(record)
         super().apply(record)
 
@@ -125,10 +130,22 @@ class Run(Stream):
         judgements = map(self.pyramid.judgements.get, self.script.keys)
         return list(zip(self.script.steps, judgements, strict=True))
 
+    def retest_of(self, check: Check) -> Check | None:
+        """The few tests of a suite that the newest repair is meant for."""
+        made = [attempt.remedy for attempt in self.repairs.attempts if attempt.fate in ("applied", "kept")]
+        retest = made[-1].retest if made else None
+        return retest if retest and retest.name == check.name else None
+
+    def latest_of(self, check: Check) -> Judgement | None:
+        """What a check has shown or, until it has run, what its retest has. One that ran no test shows nothing."""
+        retest = self.retest_of(check)
+        part = retest and self.judgement_of(retest)
+        return self.judgement_of(check) or (part if part and part.tests and part.counts != Counts() else None)
+
     def judgements(self) -> dict[str, Judgement]:
         """All that is known under today's script, by name, in the order of the climb."""
         checks = sorted(self.pyramid.checks.values(), key=lambda check: RANK[check.level])
-        found = [judgement for _, judgement in self.step_judgements()] + [*map(self.judgement_of, checks)]
+        found = [judgement for _, judgement in self.step_judgements()] + [*map(self.latest_of, checks)]
         return {judgement.name: judgement for judgement in found if judgement}
 
     def _checkpoint(self) -> Checkpoint:
@@ -138,6 +155,7 @@ class Run(Stream):
             judgements=self.judgements(),
             standing=self.standing,
             attempts=len(self.repairs.attempts),
+            plan=self.plan,
         )
 
     @on(RunStarted)
@@ -167,7 +185,24 @@ class Run(Stream):
 
     @on(DraftFinished)
     def _draft(self, event: DraftFinished, record: Record) -> None:
-        self.draft = event
+        self.draft, self.plan = event, event.plan
+
+    @on(PlanChanged)
+    def _replan(self, event: PlanChanged, record: Record) -> None:
+        self.plan = event.plan
+
+    @on(FallbackStarted)
+    def _fall_back(self, event: FallbackStarted, record: Record) -> None:
+        self.before_fallback, self.fallback = self._checkpoint(), "tried"
+
+    @on(FallbackEnded)
+    def _choose_plan(self, event: FallbackEnded, record: Record) -> None:
+        if event.kept and self.before_fallback:
+            self.repairs.abandon(slice(self.before_fallback.attempts), "the stock plan did better")
+            self.best, self.fallback = self._checkpoint(), "kept"
+        elif self.before_fallback:
+            self.repairs.abandon(slice(self.before_fallback.attempts, None), "the stock plan did no better")
+        self.before_fallback = None
 
     @on(ImagePrepared)
     def _prepare(self, event: ImagePrepared, record: Record) -> None:
@@ -192,11 +227,16 @@ class Run(Stream):
         limit = self.settings.run_seconds
         if limit is not None and self.command_seconds >= limit:
             self.out_of_budget = f"its commands took more than the run's {limit:g} seconds"
-        purpose = self.answered.purpose if isinstance(self.answered, CommandRequested) else None
-        if purpose == "check":
+        request = self.answered
+        if not isinstance(request, CommandRequested):
+            return
+        if request.purpose == "check":
             self.last_check = event
-        elif purpose == "inventory":
+        elif request.purpose == "inventory":
             self.inventory = event.output
+        elif request.purpose == "listing" and request.check:
+            key = prefix_keys(self.script.versions[request.version])[-1]
+            self.observations.listings[check_key(key, request.check)] = event.observed
 
     @on(BudgetSpent)
     def _stop(self, event: BudgetSpent, record: Record) -> None:
@@ -213,13 +253,14 @@ class Run(Stream):
     @on(PyramidJudged)
     def _judge(self, event: PyramidJudged, record: Record) -> None:
         self.standing = event.standing
-        if self.best is None or _beats(self._checkpoint(), self.best):
+        if self.before_fallback is None and (self.best is None or beats(self._checkpoint(), self.best)):
             self.best = self._checkpoint()
 
     @on(ScriptEdited)
     def _restore(self, event: ScriptEdited, record: Record) -> None:
-        if self.best and self.script.steps == self.best.steps and self.before_remedy is None:
-            self.repairs.abandon_after(self.best.attempts)
+        is_settled = self.before_remedy is None and self.before_fallback is None
+        if self.best and self.script.steps == self.best.steps and is_settled:
+            self.repairs.abandon(slice(self.best.attempts, None), "it led to no better level")
 
     @on(RunFinished)
     def _finish(self, event: RunFinished, record: Record) -> None:
@@ -228,16 +269,3 @@ class Run(Stream):
     @on(ContainerKept)
     def _keep(self, event: ContainerKept, record: Record) -> None:
         self.container = event.container
-
-
-def _score(standing: Standing) -> tuple[int, ...]:
-    passed = sum(standing.of(level).verdict == "passed" for level in LEVELS)
-    met = standing.criterion is not None and standing.criterion.verdict == "passed"
-    return RANK[standing.level], met, passed, standing.tests.passed
-
-
-def _beats(new: Checkpoint, old: Checkpoint) -> bool:
-    """On a tie the older script stays, since the edits bought nothing, unless it was never fully tried."""
-    if _score(new.standing) != _score(old.standing):
-        return _score(new.standing) > _score(old.standing)
-    return new.steps == old.steps or any(old.standing.of(level).verdict == "untried" for level in LEVELS)

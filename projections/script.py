@@ -88,3 +88,8 @@ def prefix_keys(steps: Iterable[Step]) -> list[str]:
     for step in steps:
         keys.append(digest(keys[-1:], step.name, step.layer, step.command, step.env, step.author))
     return keys
+
+
+def as_step(name: str, command: str, like: Step | None = None) -> Step:
+    """A loose command, to be run as a step would be."""
+    return Step(name=name, layer=like.layer if like else "project", command=command, why="")

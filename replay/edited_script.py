@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from ..agents.reading.shell import bash_language
+from ..agents.reading.shell.syntax import bash_language
 from ..events.errors import BadInput
 from ..events.values import LAYERS, Layer, Step
 from ..projections.setup_script import LOAD_ENV, folder_of, subshell, whole_script

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from ..agents.ports.sandbox import Sandbox
 from ..agents.ports.source import Sources
-from ..agents.workers.environments import Environment, as_step
+from ..agents.workers.environments import Environment
 from ..events.chain import Chain
 from ..events.errors import BadInput
 from ..events.run import ContainerKept
 from ..events.values import Step
 from ..projections.exported import exported_scripts
 from ..projections.run import Run
+from ..projections.script import as_step
 from ..projections.setup_script import HOME, LOAD_ENV, folder_of, step_script
 from ..replay.outputs import runs_in
 from .adapters import Host

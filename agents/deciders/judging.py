@@ -27,6 +27,8 @@ def judge(run: Run, result: CommandFinished) -> Iterator[Event]:
             yield replace(request, purpose="control", command=run.draft.disable)
         else:
             yield CheckJudged(key=check_key(keys[-1], check), judgement=judgement)
+    elif request.purpose == "retest" and (check := request.check):
+        yield CheckJudged(key=check_key(keys[-1], check), judgement=judge_check(check, result, ratio))
     elif request.purpose == "control" and (check := request.check) and run.last_check:
         judgement = after_control(check, judge_check(check, run.last_check, ratio), result, ratio)
         yield CheckJudged(key=check_key(keys[-1], check), judgement=judgement)

@@ -24,8 +24,8 @@ from ..observing.excerpt import headline
 from ..proposing.model.actions import action
 from ..proposing.model.briefing import opening, results_of, tools_for
 from ..proposing.model.tools import BadCall, parse
-from ..roster import Idle, decider
-from .agenda import check_request
+from ..proposing.requests import check_request
+from ..roster import decider
 
 MAX_TURNS = 15  # Replies in one task.
 MAX_BAD_TURNS = 2  # In a row.
@@ -34,8 +34,7 @@ MAX_ATTEMPTS = 6  # At a busy provider, before the run is suspended.
 CHARACTERS_A_TOKEN = 3  # Code and logs take more tokens than prose.
 
 
-@decider(Idle, order=25)
-def converse(run: Run, _: Idle) -> Iterator[Event]:
+def converse(run: Run) -> Iterator[Event]:
     """Carry out what the model asked for, tell it what came of that, and ask again."""
     task, settings, dialogue = run.repairs.task, run.settings.model, run.view(Conversation).now
     if task is None or task.helper != "model":

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...events.base import Event
 from ...events.commands import CommandFinished, CommandRequested
-from ...events.planning import CheckRevised, ScriptEdited
+from ...events.planning import CheckRevised, PlanChanged, ScriptEdited
 from ...events.repair import (
     RemedyApplied,
     RemedyFailed,
@@ -15,22 +17,23 @@ from ...events.repair import (
 )
 from ...events.run import TaskClosed
 from ...events.values import Judgement, Remedy, Rewrite
+from ...projections.checkpoints import Checkpoint
 from ...projections.repairs import Attempt
-from ...projections.run import Checkpoint, Run
-from ...projections.script import edited, flaw_of, prefix_keys
+from ...projections.run import Run
+from ...projections.script import as_step, edited, flaw_of, prefix_keys
 from ..judging.integrity.screen import refuse_check, refuse_command, refuse_revision, refuse_step
-from ..judging.verdicts import is_progress, judge_check, judge_step
-from ..roster import Idle, decider
+from ..judging.verdicts import is_progress, is_relieved, judge_check, judge_step
+from ..roster import decider
 from .agenda import has_more_to_run, return_to
 
 
 @decider(RemedyProposed)
 def screen(run: Run, event: RemedyProposed) -> Iterator[Event]:
-    remedy, trouble = event.remedy, run.repairs.attempts[-1].trouble
+    remedy, failure = event.remedy, run.repairs.attempts[-1].failure
     if reason := _objection(run, remedy):
         yield RemedyRefused(key=remedy.key, reason=reason)
-    elif remedy.trial and trouble and run.settings.repair != "whole":
-        yield _trial(run, remedy, trouble)
+    elif remedy.trial and failure and run.settings.repair != "whole":
+        yield _trial(run, remedy, failure)
     else:
         yield from _apply(run, remedy)
 
@@ -43,7 +46,7 @@ def _objection(run: Run, remedy: Remedy) -> str | None:
     old = run.pyramid.checks.get(remedy.check.name) if remedy.check else None
     if remedy.check and old is None:
         return f"the pyramid has no check named {remedy.check.name!r}"
-    if prefix_keys(steps) == run.script.keys and remedy.check == old:
+    if prefix_keys(steps) == run.script.keys and remedy.check == old and not remedy.is_groundwork:
         return "it changes nothing"
     if any(attempt.remedy.key == remedy.key for attempt in run.repairs.attempts[:-1]):
         return "it has been tried before"
@@ -56,16 +59,16 @@ def _objection(run: Run, remedy: Remedy) -> str | None:
     return next(filter(None, reasons), None)
 
 
-def _trial(run: Run, remedy: Remedy, trouble: Judgement) -> CommandRequested:
+def _trial(run: Run, remedy: Remedy, failure: Judgement) -> CommandRequested:
     steps = run.script.steps
-    after = next((index for index, step in enumerate(steps) if step.name == trouble.name), len(steps))
+    after = next((index for index, step in enumerate(steps) if step.name == failure.name), len(steps))
     return CommandRequested(
         purpose="trial",
         command=remedy.trial,
         version=run.script.version,
         after=after,
         step=steps[after] if after < len(steps) else None,
-        check=None if after < len(steps) else remedy.check or run.pyramid.checks[trouble.name],
+        check=None if after < len(steps) else remedy.check or run.pyramid.checks[failure.name],
         proof=remedy.proof,
     )
 
@@ -73,19 +76,29 @@ def _trial(run: Run, remedy: Remedy, trouble: Judgement) -> CommandRequested:
 @decider(CommandFinished)
 def weigh_trial(run: Run, result: CommandFinished) -> Iterator[Event]:
     request = run.answered
-    if not isinstance(request, CommandRequested) or request.purpose != "trial":
+    if not isinstance(request, CommandRequested) or request.purpose not in ("trial", "proof"):
         return
     attempt = run.repairs.attempts[-1]
-    if reason := _why_no_help(run, attempt, request, result):
+    if request.purpose == "trial" and result.exit_code == 0:
+        yield _proof(request)
+    elif reason := _why_no_help(run, attempt, request, result):
         yield RemedyFailed(key=attempt.remedy.key, reason=reason, excerpt=result.excerpt)
     else:
         yield from _apply(run, attempt.remedy)
 
 
+def _proof(trial: CommandRequested) -> CommandRequested:
+    subject = trial.step or trial.check
+    command = trial.proof or (subject.command if subject else "true")
+    return replace(
+        trial, purpose="proof", command=command, extra=(as_step("trial", trial.command, trial.step),)
+    )
+
+
 def _why_no_help(
     run: Run, attempt: Attempt, request: CommandRequested, result: CommandFinished
 ) -> str | None:
-    if not result.prepared:
+    if request.purpose == "trial":
         return f"the command itself failed: {result.headline}"
     if request.proof:
         return f"its proof failed: {result.headline or request.proof}" if result.exit_code else None
@@ -95,12 +108,14 @@ def _why_no_help(
         judgement = judge_check(request.check, result, run.settings.pass_ratio)
     else:
         return None
-    helped = attempt.trouble is None or is_progress(attempt.trouble, judgement)
+    helped = attempt.failure is None or is_progress(attempt.failure, judgement)
     return None if helped else f"{judgement.name} got no further: {judgement.reason}"
 
 
 def _apply(run: Run, remedy: Remedy) -> Iterator[Event]:
     yield RemedyApplied(key=remedy.key)
+    if remedy.plan:
+        yield PlanChanged(plan=remedy.plan)
     if remedy.edits:
         yield ScriptEdited(
             version=run.script.version, edits=remedy.edits, reason=remedy.reason, author=remedy.author
@@ -110,19 +125,20 @@ def _apply(run: Run, remedy: Remedy) -> Iterator[Event]:
     yield TaskClosed(reason="a remedy was applied")
 
 
-@decider(Idle, order=20)
-def keep_or_undo(run: Run, _: Idle) -> Iterator[Event]:
+def keep_or_undo(run: Run) -> Iterator[Event]:
     """A trial is only a hint. What counts is how far the edited script gets, in untouched containers."""
     before = run.before_remedy
     if before is None:
         return
     attempt = run.repairs.attempts[-1]
     key = attempt.remedy.key
-    if setback := _setback(run, attempt, before):
+    if attempt.remedy.is_groundwork:
+        yield RemedyKept(key=key)
+    elif setback := _setback(run, attempt, before):
         reason = f"{setback.name} got no further: {setback.reason}"
         yield RemedyUndone(key=key, reason=reason, judgement=setback)
         yield from return_to(run, before, f"undone: {reason}")
-    elif attempt.trouble is None or attempt.trouble.name in run.judgements() or not has_more_to_run(run):
+    elif attempt.failure is None or attempt.failure.name in run.judgements() or not has_more_to_run(run):
         yield RemedyKept(key=key)
     elif run.out_of_budget:
         yield RemedyUndone(key=key, reason=run.out_of_budget)
@@ -130,12 +146,18 @@ def keep_or_undo(run: Run, _: Idle) -> Iterator[Event]:
 
 
 def _setback(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
-    """The first sign that the edit did harm on the way to the trouble, or no good there."""
+    """The first sign that the edit did harm on the way to the failure, or no good there."""
     # A new script is expected to fail in new places; the best version is kept in any case.
     rewritten = any(isinstance(edit, Rewrite) for edit in attempt.remedy.edits)
     for name, judgement in run.judgements().items():
-        if attempt.trouble and name == attempt.trouble.name:
-            return None if is_progress(attempt.trouble, judgement) else judgement
+        if attempt.failure and name == attempt.failure.name:
+            is_retest = attempt.remedy.retest and run.judgement_of(run.pyramid.checks[name]) is None
+            has_helped = (
+                is_relieved(attempt.remedy.causes, judgement)
+                if is_retest
+                else is_progress(attempt.failure, judgement)
+            )
+            return None if has_helped else judgement
         earlier = before.judgements.get(name)
         broke = (
             earlier.verdict == "passed"

@@ -7,12 +7,11 @@ from ...events.reproduction import CandidateRefused, CandidateScreened, PatchedF
 from ...events.run import BudgetSpent, TaskClosed, TaskOpened
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..roster import Idle, decider
+from ..roster import decider
 from ..tasks.course import next_move, suites_of
 
 
-@decider(Idle, order=70)
-def reproduce(run: Run, _: Idle) -> Iterator[Event]:
+def reproduce(run: Run) -> Iterator[Event]:
     state = run.view(Reproduction)
     if state.started is None or state.verdict or run.task_is_open:
         return
@@ -44,8 +43,7 @@ def refuse_unfit_test(run: Run, event: CandidateScreened) -> Iterator[Event]:
         yield CandidateRefused(reason=event.reason)
 
 
-@decider(Idle, order=24)
-def try_the_models_test(run: Run, _: Idle) -> Iterator[Event]:
+def try_the_models_test(run: Run) -> Iterator[Event]:
     """The conversation waits meanwhile: the call that proposed the test is still unanswered."""
     state = run.view(Reproduction)
     if state.candidate is None or state.verdict or run.out_of_budget:

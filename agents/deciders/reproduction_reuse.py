@@ -8,14 +8,12 @@ from ...events.values import RANK, Judgement, Rewrite
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ...projections.script import prefix_keys
-from ..roster import Idle, decider
 from .agenda import agenda
 
 _DRAFT, _BORROWED = 1, 2  # Versions of the script.
 
 
-@decider(Idle, order=5)
-def borrow_script(run: Run, _: Idle) -> Iterator[Event]:
+def borrow_script(run: Run) -> Iterator[Event]:
     offer = run.view(Reproduction).offer
     if offer is None or run.script.version != _DRAFT or run.image or run.task_is_open:
         return
@@ -26,8 +24,7 @@ def borrow_script(run: Run, _: Idle) -> Iterator[Event]:
             yield ChecksProposed(checks=offer.checks)
 
 
-@decider(Idle, order=28)
-def return_to_own_draft(run: Run, _: Idle) -> Iterator[Event]:
+def return_to_own_draft(run: Run) -> Iterator[Event]:
     offer = run.view(Reproduction).offer
     if offer is None or run.script.version != _BORROWED or run.script.steps != offer.steps:
         return

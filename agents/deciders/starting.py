@@ -1,10 +1,11 @@
-"""From an admitted run to its first script and pyramid."""
+"""From an admitted run to its first script, and from each round of mining to the pyramid."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from ...events.base import Event
+from ...events.commands import CommandFinished, CommandRequested
 from ...events.planning import (
     CheckoutFinished,
     CheckoutRequested,
@@ -14,7 +15,6 @@ from ...events.planning import (
     DraftFinished,
     DraftRequested,
     IndexFinished,
-    IndexRequested,
     MiningFinished,
     MiningRequested,
     ScriptEdited,
@@ -23,24 +23,18 @@ from ...events.values import Check, Rewrite
 from ...projections.run import Run
 from ..judging.integrity.screen import refuse_check
 from ..proposing.user_checks import with_user_checks
-from ..roster import Idle, decider
+from ..roster import decider
 
 MAX_CHECKS = 60
 
 
-@decider(Idle, order=0)
-def check_out(run: Run, _: Idle) -> Iterator[Event]:
+def check_out(run: Run) -> Iterator[Event]:
     if run.checkout is None and not run.out_of_budget:
         yield CheckoutRequested(target=run.target)
 
 
-@decider(CheckoutFinished)
-def index(run: Run, event: CheckoutFinished) -> Iterator[Event]:
-    yield IndexRequested(tree=event.checkout.tree)
-
-
-@decider(IndexFinished)
-def plan(run: Run, _: IndexFinished) -> Iterator[Event]:
+@decider(CheckoutFinished, IndexFinished)  # A run that 0.1.0 began may still be indexing.
+def read_project(run: Run, _: Event) -> Iterator[Event]:
     yield DraftRequested()
     yield MiningRequested()
 
@@ -48,12 +42,22 @@ def plan(run: Run, _: IndexFinished) -> Iterator[Event]:
 @decider(DraftFinished)
 def write_script(run: Run, draft: DraftFinished) -> Iterator[Event]:
     reason = f"first draft for {', '.join(draft.ecosystems) or 'an unknown kind of project'}"
+    reason += f", after {draft.recipe}" if draft.recipe else ""
     yield ScriptEdited(version=run.script.version, edits=(Rewrite(steps=draft.steps),), reason=reason)
+
+
+@decider(CommandFinished)
+def mine_observation(run: Run, _: CommandFinished) -> Iterator[Event]:
+    if isinstance(run.answered, CommandRequested) and run.answered.purpose == "observation":
+        yield MiningRequested()
 
 
 @decider(MiningFinished)
 def propose_checks(run: Run, mined: MiningFinished) -> Iterator[Event]:
-    yield ChecksProposed(checks=with_user_checks(mined.checks, run.settings))
+    if not run.observations.answers:
+        yield ChecksProposed(checks=with_user_checks(mined.checks, run.settings))
+    elif mined.checks and not run.settings.run_command:
+        yield ChecksProposed(checks=mined.checks)
 
 
 @decider(ChecksProposed)

@@ -1,7 +1,7 @@
 """Reduces a job's result to the facts that deciders need. The rest goes to blobs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +11,10 @@ from ...events.commands import CommandFinished
 from ...events.values import Check, Counts, Step, TestResult
 from ...projections.check_script import UNMET
 from ..observing.advice import is_advice
+from ..observing.causes import causes_in, sought_before
 from ..observing.excerpt import excerpt, headline, signature
+from ..observing.listings import listed_tests, never_run
+from ..observing.questions import observation_in, summary
 from ..observing.signs import blocked_by, build_warnings
 from ..observing.text import readable
 from ..ports.sandbox import JobResult
@@ -46,6 +49,7 @@ class Facts:
                 headline=unmet[0][:300] if unmet else headline(self.text),
                 signature=signature(self.text) if result.ended_by == "exit" else result.ended_by,
                 blocked=blocked_by(self.text),
+                causes=causes_in([self.text]),
             )
 
     def of_step(self, step: Step, tree: Tree) -> CommandFinished:
@@ -57,10 +61,22 @@ class Facts:
             generated=changes.generated[:_MAX_LISTED],
             violation=changes.violation,
             warnings=tuple(warnings),
+            causes=tuple(
+                cause for warning in warnings for cause in sought_before(self.text.splitlines(), warning)
+            ),
             signature=signature("\n".join(warnings)) if warnings else "",
         )
 
-    def of_check(self, check: Check, tree: Tree) -> CommandFinished:
+    def of_observation(self) -> CommandFinished:
+        seen = observation_in(self.text)
+        return replace(self.outcome, headline=summary(seen), observed=self._store(msgspec.json.encode(seen)))
+
+    def of_listing(self, check: Check) -> CommandFinished:
+        listed = listed_tests(check.report, self.text)
+        observed = self._store(msgspec.json.encode(listed))
+        return replace(self.outcome, headline=f"the runner lists {len(listed)} tests", observed=observed)
+
+    def of_check(self, check: Check, tree: Tree, listed: Sequence[str] = ()) -> CommandFinished:
         is_readable = check.report and not self._result.files_cut  # Part of a report would flatter.
         tests = read_tests(check.report, self.text, self._result.files) if is_readable else None
         if tests is None:
@@ -68,6 +84,7 @@ class Facts:
             if claims_work and (advice := is_advice(self.text)):
                 return replace(self.outcome, advice=advice, signature=signature(advice))
             return self.outcome
+        tests += never_run(listed, tests)
         tests += [TestResult(id=name, status="excluded") for name in check.excluded]
         counted = tests + [
             error for error, declared in hidden_tests(tests, tree) for _ in range(declared - 1)
@@ -78,4 +95,5 @@ class Facts:
             counts=Counts(**Counter(test.status for test in counted)),
             tests=self._store(msgspec.json.encode(tests)),
             blocked_tests=sum(count for message, count in bad.items() if blocked_by(message)),
+            causes=causes_in([*bad, self.text]) if self._result.exit_code else (),
         )

@@ -11,6 +11,7 @@ from ...events.commands import CommandFinished
 from ...events.values import (
     LEVELS,
     RANK,
+    Cause,
     Check,
     Counts,
     Evidence,
@@ -26,6 +27,7 @@ from ...projections.run import Run
 from .criteria import criterion_verdict
 
 STRAY_SHARE = 0.02
+MAX_NAMED = 8
 _LIMITS = {
     "time": "it was stopped at its time limit",
     "memory": "it was stopped at the memory limit",
@@ -83,8 +85,12 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
             verdict, reason = "failed", "tests were left out, and without a report their share is unknown"
     else:
         verdict, reason = _judge_counts(counts, result, pass_ratio)
-    # An error may stand for a whole file. A stray failure is not worth running a large suite again.
-    is_worth_mending = counts.errored > 0 or counts.failed > counts.passed * STRAY_SHARE
+    # An error may stand for a whole file. A stray failure of no known cause is not worth mending.
+    is_worth_mending = (
+        counts.errored > 0
+        or counts.failed > counts.passed * STRAY_SHARE
+        or bool(counts.failed and result.causes)
+    )
     improvable = verdict == "passed" and is_worth_mending
     return replace(_judgement(check.name, verdict, reason, result), counts=counts, improvable=improvable)
 
@@ -128,6 +134,7 @@ def _judgement(name: str, verdict: Verdict, reason: str, result: CommandFinished
         output=result.output,
         tests=result.tests,
         generated=result.generated,
+        causes=result.causes,
     )
 
 
@@ -159,9 +166,14 @@ def is_progress(old: Judgement, new: Judgement) -> bool:
     if (old.verdict == "passed") != (new.verdict == "passed"):
         return new.verdict == "passed"
     before, after = (judgement.counts.passed if judgement.counts else 0 for judgement in (old, new))
-    if before != after or before:
+    if before != after or new.signature == "tampered":
         return after > before
-    return new.signature != old.signature and new.signature != "tampered"
+    return is_relieved(old.causes, new) or (not before and new.signature != old.signature)
+
+
+def is_relieved(causes: Sequence[Cause], new: Judgement) -> bool:
+    """A cause that is gone is progress, even if the same tests now fail for the next one."""
+    return not set(causes) <= set(new.causes)
 
 
 def standing_of(run: Run) -> Standing:
@@ -213,7 +225,14 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
     evidence = tuple(
         Evidence(check=check, judgement=run.judgement_of(check)) for check in run.pyramid.of_level(level)
     )
-    if not evidence:
+    failed_guesses = [
+        item
+        for item in evidence
+        if item.check.guessed and item.judgement and item.judgement.verdict == "failed"
+    ]
+    if len(failed_guesses) == len(evidence):
+        if level == "runnable" and run.observations.question and not run.settings.run_command:
+            return LevelVerdict(reason="its programs have not been observed")
         # The level is not absent if the user gave a check for it, or the rules found a suite.
         for refusal in run.pyramid.refused:
             check = refusal.check
@@ -221,7 +240,11 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
             if stood and check.level == level and check.certifies:
                 reason = f"{check.name} was refused: {refusal.reason}"
                 return LevelVerdict(verdict="failed", reason=reason, advice=_advice(run, level))
-        return LevelVerdict(verdict="absent", reason=_WITHOUT_CHECKS[level], advice=_advice(run, level))
+        # A guess of ours that fails says nothing of the project.
+        tried = [item.check.name.partition(":")[2] for item in failed_guesses]
+        tried += run.observations.tried if level == "runnable" else ()
+        reason = _WITHOUT_CHECKS[level] + (f"; tried: {_listed(tried)}" if tried else "")
+        return LevelVerdict(verdict="absent", reason=reason, advice=_advice(run, level), evidence=evidence)
     # Runnable checks are alternatives, so the best one decides. Elsewhere the worst does.
     order: Sequence[Verdict] = (
         ("passed", "untried", "failed", "blocked")
@@ -229,7 +252,8 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
         else ("failed", "untried", "blocked", "passed")
     )
     deciding = min(
-        evidence, key=lambda item: order.index(item.judgement.verdict if item.judgement else "untried")
+        (item for item in evidence if item not in failed_guesses),
+        key=lambda item: order.index(item.judgement.verdict if item.judgement else "untried"),
     )
     judgement = deciding.judgement
     if judgement is None:
@@ -245,6 +269,10 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
         advice=_SUPPLY_IF_BLOCKED if judgement.verdict == "blocked" else _advice(run, level),
         evidence=evidence,
     )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:MAX_NAMED]) + (f" and {len(names) - MAX_NAMED} more" if names[MAX_NAMED:] else "")
 
 
 def _advice(run: Run, level: Level) -> str:

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from ...events.values import Check, Source, Step
+from ...events.values import Source
 from ..reading.repository import Repository
-from .ecosystem import APT_INSTALL
+from .plan import Plan, Stage, Suite, Toolchain, command
+from .unknown_projects import DISABLE_ANYTHING
 
 
 class Stock(NamedTuple):
@@ -68,14 +69,13 @@ def stock_for(repo: Repository, ecosystem: str) -> Stock | None:
     return next((row for row in rows if not row.manifests or repo.first(*row.manifests)), None)
 
 
-def stock_steps(stock: Stock) -> list[Step]:
+def stock_plan(stock: Stock) -> Plan:
     why = "the naive baseline"
-    return [
-        Step(name="toolchain", layer="toolchain", command=f"{APT_INSTALL} {stock.packages}", why=why),
-        Step(name="install", layer="project", command=stock.install, why=why),
-    ]
-
-
-def stock_check(stock: Stock) -> Check:
-    source = Source(note="the naive baseline")
-    return Check(name="stock", kind="unit", command=stock.test, report=stock.report, source=source)
+    return Plan(
+        toolchains=(Toolchain(name="toolchain", debian=tuple(stock.packages.split()), why=why),),
+        stages=(Stage(name="install", commands=(command(stock.install),), why=why),),
+        suites=(
+            Suite(name="stock", runner=command(stock.test), report=stock.report, source=Source(note=why)),
+        ),
+        disable=DISABLE_ANYTHING,
+    )

@@ -1,160 +1,145 @@
-"""Puts the ecosystems' knowledge together: one script, one pyramid, one list of remedies."""
+"""Puts the project's own recipe and the ecosystems' knowledge together, as the first plan and its fallback."""
 
-import functools
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
-from ...events.errors import BadInput
-from ...events.planning import DraftFinished
+from ...events.base import Blob
+from ...events.planning import DraftFinished, Fallback
 from ...events.run import RunSettings
-from ...events.values import LAYERS, Check, Remedy, Step
-from ...events.wire import import_modules
-from ..judging.criteria import criterion_checks, criterion_steps
-from ..reading.folders import ASIDE
-from ..reading.repository import Repository, once
-from . import ecosystems
-from .baseline import Stock, stock_check, stock_for, stock_steps
-from .debian import remedies as system
+from ..reading.repository import Repository
+from .baseline import stock_for, stock_plan
+from .claims import ecosystems_of
+from .criteria import with_criterion
 from .debian.packages import named_packages
-from .ecosystem import APT_INSTALL, Ecosystem, Failure, Package, packages_step
-from .ecosystems.parts import FRONT_END, MIN_SHARE, Part, parts
-from .runnable.mining import usage_checks
-from .services import needs as services
-from .unknown_projects import DISABLE_ANYTHING, has_source
+from .ecosystem import Call, Ecosystem, Role
+from .ecosystems.parts import Part
+from .plan import Command, Plan, Stage, Suite
+from .recipe.choosing import Recipe, recipe_of
+from .recipe.keeping import stages_of, variables, why_left_out
+from .rendering import checks_of, steps_of
+from .services.needs import with_services
+from .unknown_projects import DISABLE_ANYTHING
 
-_DEFAULTS = RunSettings()
-_BASE_PACKAGES = ("ca-certificates", "curl", "git", "passwd", "procps", "xz-utils")
-BASE_STEP = Step(
-    name="base",
-    layer="system",
-    why="common tools, and a user for the checks",
-    command=f"""\
-apt-get update
-{APT_INSTALL} {" ".join(_BASE_PACKAGES)}
-id tester 2>/dev/null || useradd --non-unique --uid 1000 --create-home --shell /bin/bash tester
-git config --system safe.directory '*'""",
-)
-_DEBIAN_INVENTORY = "dpkg-query -W -f '${Package}==${Version}\\n'"
+MAX_LEFT_OUT = 20
+_DEBIAN_INVENTORY = "echo '# debian'\ndpkg-query -W -f '${Package}==${Version}\\n'"
 
 
-@functools.cache
-def known_ecosystems() -> list[Ecosystem]:
-    return [module.ECOSYSTEM for module in import_modules(ecosystems) if hasattr(module, "ECOSYSTEM")]
+class Plans(NamedTuple):
+    first: Plan
+    fallback: Plan | None = None  # Stock commands, if the first is the project's own recipe.
+    left_out: tuple[str, ...] = ()
 
 
-@once
-def ecosystems_of(repo: Repository) -> list[Ecosystem]:
-    """Those that the project needs, the main one first."""
-    own = _claiming(repo)
-    return [*own, *parts(repo, known_ecosystems(), own)] if own else []
+def draft(repo: Repository, settings: RunSettings, store: Callable[[bytes], Blob]) -> DraftFinished:
+    first, stock, left_out = plans(repo, settings)
+    return DraftFinished(
+        ecosystems=tuple(one.name for one in ecosystems_of(repo)),
+        steps=steps_of(first),
+        root=repo.root,
+        disable=first.disable,
+        inventory=first.inventory,
+        plan=store(msgspec.json.encode(first)),
+        recipe=first.recipe,
+        left_out=left_out,
+        fallback=stock
+        and Fallback(plan=store(msgspec.json.encode(stock)), steps=steps_of(stock), checks=checks_of(stock)),
+    )
 
 
-@once
-def _claiming(repo: Repository) -> list[Ecosystem]:
-    claims = sorted(((one.claims(repo), one) for one in known_ecosystems()), key=lambda claim: -claim[0])
-    # A front end outnumbers its server in files, so it sets no bar for the others.
-    largest = max(size for size, one in claims if one.name != "node")
-    return [one for size, one in claims if size and size >= largest * MIN_SHARE]
+def plans(repo: Repository, settings: RunSettings) -> Plans:
+    needed = ecosystems_of(repo)
+    if settings.naive and needed and (naive := stock_for(repo, needed[0].name)):
+        return Plans(stock_plan(naive))
+    recipe = recipe_of(repo, lambda call: _owner(repo, call)[1]) if needed else None
+    names = [one.name for one in needed]
+    stock = with_criterion(_plan(repo, recipe, []), settings.criterion, names)
+    if recipe is None:
+        return Plans(stock)
+    own = with_criterion(_plan(repo, recipe, recipe.calls), settings.criterion, names)
+    unused = (call for call in recipe.calls if call.role in (None, "aside"))
+    notes = dict.fromkeys(f"{call.line[:100]}: {why}" for call in unused if (why := why_left_out(call)))
+    is_same = _commands(own) == _commands(stock)
+    return Plans(replace(own, recipe=recipe.origin), None if is_same else stock, tuple(notes)[:MAX_LEFT_OUT])
 
 
-def project_in(repo: Repository) -> Repository:
-    """The folder given or, if no ecosystem knows it, its likeliest subfolder that one does."""
-    if not has_source(repo):
-        where = f" at {repo.checkout.commit[:12]}" if repo.checkout.commit else ""
-        raise BadInput(
-            f"nothing to set up: the repository holds no source code{where}. Check the ref and folder."
-        )
-    if _claiming(repo):
-        return repo
-    for depth in (1, 2):
-        inner = (path.split("/")[:depth] for path in repo.paths if path.count("/") >= depth)
-        folders = sorted({"/".join(names) for names in inner if not names[0].startswith(".")})[:200]
-        if known := [one for one in map(repo.inside, folders) if _may_stand_for(repo, one, depth)]:
-            # A server brings its front end along.
-            return max(known, key=lambda one: (not FRONT_END.search(one.root), _claiming(one)[0].claims(one)))
-    return repo
+def _commands(plan: Plan) -> object:
+    return [(step.command, step.env) for step in steps_of(plan)], [check.command for check in checks_of(plan)]
 
 
-def _may_stand_for(repo: Repository, inner: Repository, depth: int) -> bool:
-    """To set up only the docs or one example of a project would say nothing of it."""
-    is_remote = depth > 1 or ASIDE.search(f"{inner.root.removeprefix(repo.root)}/")
-    return (not is_remote or len(inner.paths) * 2 > len(repo.paths)) and bool(_claiming(inner))
+def _owner(repo: Repository, call: Call) -> tuple[Ecosystem | None, Role | None]:
+    for ecosystem in ecosystems_of(repo):
+        if role := ecosystem.role(repo, call):
+            return ecosystem, role
+    return None, None
 
 
-def _names(repo: Repository) -> tuple[str, ...]:
-    return tuple(ecosystem.name for ecosystem in ecosystems_of(repo))
-
-
-def _stock(repo: Repository, settings: RunSettings) -> Stock | None:
-    return stock_for(repo, _names(repo)[0]) if settings.naive and _names(repo) else None
-
-
-def draft(repo: Repository, settings: RunSettings = _DEFAULTS) -> DraftFinished:
-    if stock := _stock(repo, settings):
-        steps = (BASE_STEP, *stock_steps(stock))
-        return DraftFinished(ecosystems=_names(repo), steps=steps, root=repo.root, disable=DISABLE_ANYTHING)
+def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Plan:
+    """Without `calls` it is the stock plan. Both have the recipe's Debian packages, and so share a snapshot."""
+    owners = [_owner(repo, call)[0] for call in calls]
     # A server may embed what its front end builds.
     needed = sorted(ecosystems_of(repo), key=lambda one: not isinstance(one, Part))
-    recipes = [ecosystem.recipe(repo) for ecosystem in needed]
-    shares = [*recipes, *services.services(repo)]
-    steps = _distinct([BASE_STEP, *(step for share in shares for step in share.steps)])
-    steps += criterion_steps(settings.criterion, _names(repo))
-    packages = [*(package for share in shares for package in share.packages), *named_packages(repo)]
-    if step := _packages_step(packages):
-        steps.append(step)
-    inventories = {"debian": _DEBIAN_INVENTORY}
-    inventories |= {one.name: recipe.inventory for one, recipe in zip(needed, recipes, strict=True)}
-    return DraftFinished(
-        ecosystems=_names(repo),
-        steps=tuple(sorted(steps, key=lambda step: LAYERS.index(step.layer))),
-        root=repo.root,
-        disable="\n".join(f"(\n{recipe.disable}\n)" for recipe in recipes) or DISABLE_ANYTHING,
-        inventory="\n".join(
-            f"echo '# {name}'\n{command}" for name, command in inventories.items() if command
-        ),
+    shares: list[Plan] = []
+    for one in needed:
+        own = [
+            replace(call, env=variables(call))
+            for call, owner in zip(calls, owners, strict=True)
+            if owner is one
+        ]
+        shares.append(one.plan(repo, own))
+    inventories = (
+        f"echo '# {one.name}'\n{share.inventory}" for one, share in zip(needed, shares, strict=True)
+    )
+    plan = Plan(
+        toolchains=tuple({one.name: one for share in shares for one in share.toolchains}.values()),
+        packages=(*(one for share in shares for one in share.packages), *named_packages(repo, recipe)),
+        stages=tuple(stage for share in shares for stage in share.stages),
+        suites=tuple(suite for share in shares for suite in share.suites),
+        checks=tuple(check for share in shares for check in share.checks),
+        disable="\n".join(f"(\n{share.disable}\n)" for share in shares) or DISABLE_ANYTHING,
+        inventory="\n".join([_DEBIAN_INVENTORY, *inventories]),
+        discovery="\n".join(share.discovery for share in shares if share.discovery),
+    )
+    programs = [
+        call for call, owner in zip(calls, owners, strict=True) if call.role == "test" and owner is None
+    ]
+    if not plan.suites:  # A runner that reports each test is worth more than a script that wraps it.
+        plan = replace(plan, suites=tuple(_suite(repo, call) for call in programs[:1]))
+    plan = replace(plan, stages=_with_own_steps(repo, plan.stages, calls))
+    return with_services(repo, plan.installing(["make"] if _uses_make(plan) else [], "the recipe calls make"))
+
+
+def _with_own_steps(repo: Repository, stages: tuple[Stage, ...], calls: Sequence[Call]) -> tuple[Stage, ...]:
+    """Generators and the like keep their places: before the installation, before the build, or after both."""
+    builds = next((at for at, call in enumerate(calls) if call.role == "build"), len(calls))
+    installs = next((at for at, call in enumerate(calls[:builds]) if call.role == "install"), 0)
+    cut = next((at for at, stage in enumerate(stages) if stage.is_build), len(stages))
+
+    def own(name: str, start: int, end: int) -> Iterable[Stage]:
+        return stages_of([call for call in calls[start:end] if call.role is None], name, repo.folder)
+
+    return (
+        *own("prepare", 0, installs),
+        *stages[:cut],
+        *own("generate", installs, builds),
+        *stages[cut:],
+        *own("finish", builds, len(calls)),
     )
 
 
-def _distinct(steps: list[Step]) -> list[Step]:
-    """Two ecosystems may ask for the same step, or use one name for different ones."""
-    by_name: dict[str, Step] = {}
-    for step in steps:
-        name = step.name
-        while (other := by_name.get(name)) and (other.command, other.env) != (step.command, step.env):
-            name += "+"
-        by_name.setdefault(name, replace(step, name=name))
-    return list(by_name.values())
+def _suite(repo: Repository, call: Call) -> Suite:
+    folder = "" if call.folder == repo.folder else call.folder
+    runner = Command(words=tuple(map(shlex.quote, call.known_words)), folder=folder, env=variables(call))
+    return Suite(name=" ".join(call.known_words[:2]), source=call.source, report="auto", runner=runner)
 
 
-def _packages_step(packages: list[Package]) -> Step | None:
-    reasons: dict[str, str] = {}
-    for package in packages:
-        if package.name not in _BASE_PACKAGES:
-            reasons.setdefault(package.name, package.why)
-    return packages_step(reasons, ", ".join(dict.fromkeys(reasons.values()))) if reasons else None
-
-
-def mine(repo: Repository, settings: RunSettings = _DEFAULTS) -> tuple[Check, ...]:
-    if stock := _stock(repo, settings):
-        return (stock_check(stock),)
-    needed = ecosystems_of(repo)
-    own = [check for ecosystem in needed for check in ecosystem.checks(repo)]
-    programs = [program for ecosystem in needed for program in ecosystem.programs(repo)]
-    # A whole suite is the slowest evidence for Runnable, so it comes last.
-    checks = sorted([*usage_checks(repo, programs), *own], key=lambda check: check.kind == "integration")
-    checks += criterion_checks(settings.criterion, _names(repo))
-    start = [need.start for need in services.services(repo)]
-    return tuple(
-        check
-        if check.kind in ("criterion", "install", "smoke")
-        else replace(check, before="\n".join(filter(None, [*start, check.before])))
-        for check in checks
-    )
-
-
-def remedies(repo: Repository, failure: Failure) -> Iterator[Remedy]:
-    for ecosystem in ecosystems_of(repo):
-        yield from ecosystem.remedies(repo, failure)
-    yield from services.remedies(repo, failure)
-    yield from system.remedies(repo, failure)
+def _uses_make(plan: Plan) -> bool:
+    commands = [
+        *(one for stage in plan.stages for one in stage.commands),
+        *(suite.runner for suite in plan.suites),
+    ]
+    is_there = any("build-essential" in one.debian for one in plan.toolchains)
+    return not is_there and any(one.words[0].split()[0] == "make" for one in commands)

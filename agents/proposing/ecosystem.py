@@ -1,38 +1,40 @@
-"""What an ecosystem module provides, and the ways in which its remedies edit a script."""
+"""What an ecosystem knows, and what it is told."""
 
 import re
-import shlex
-from collections.abc import Iterable
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
-from ...events.values import Check, Insert, Remedy, Replace, Source, Step, TestResult
+from ...events.observations import Observation
+from ...events.values import Cause, Check, Source, TestResult
 from ..reading.repository import Repository
+from .plan import Plan, Suite
 
-PACKAGES_STEP = "packages"
-APT_INSTALL = "apt-get install -y --no-install-recommends"
-
-
-class Package(msgspec.Struct, frozen=True):
-    """A Debian package, and the file that called for it."""
-
-    name: str
-    why: str
+# What a command of the project's recipe is for. One that is set `aside` lints, publishes or the like.
+Role = Literal["install", "build", "test", "aside"]
 
 
-class Recipe(msgspec.Struct, frozen=True, kw_only=True):
-    """An ecosystem's share of the first script.
+class Call(msgspec.Struct, frozen=True, kw_only=True):
+    """One command of the project's own recipe, with its variables filled in. What is unknown keeps its `$`."""
 
-    Steps of the system and toolchain layers should be worded alike for all projects that need the
-    same tools, because equal prefixes share a snapshot. Two ecosystems may give the same step.
-    """
+    words: tuple[str, ...]  # Unquoted, and without wrappers such as `sudo` or `poetry run`.
+    folder: str  # In the container.
+    source: Source
+    wrappers: tuple[str, ...] = ()
+    env: dict[str, str] = msgspec.field(default_factory=dict[str, str])
+    role: Role | None = None
+    text: str = ""  # The statement that holds it, as written. Empty if that cannot stand alone.
 
-    steps: tuple[Step, ...]
-    packages: tuple[Package, ...] = ()  # For the `packages` step, the last before the project layer.
-    disable: str  # Root's bash for the negative control: the project's own code must then fail to run.
-    inventory: str = ""  # Prints what was installed, one `name==version` a line.
+    @property
+    def line(self) -> str:
+        return " ".join((self.words[0].rpartition("/")[2], *self.words[1:]))
+
+    @property
+    def known_words(self) -> list[str]:
+        return [word for word in self.words if word and not re.search(r"[$`]|\{\w", word)]
 
 
 class Program(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,95 +43,83 @@ class Program(msgspec.Struct, frozen=True, kw_only=True):
     name: str  # As the docs would type it.
     command: str  # Shell words that start it from any folder.
     source: Source
+    help: str = ""
 
 
 class Failure(msgspec.Struct, frozen=True, kw_only=True):
     """A step or check that failed, or that passed with failed tests or warnings."""
 
-    steps: tuple[Step, ...]
-    step: Step | None = None
+    step: str = ""  # Its name, if it is a step.
     check: Check | None = None
+    suite: Suite | None = None  # What the check was rendered from.
     passed: bool = False
-    output: str
+    output: str = ""
     tests: tuple[TestResult, ...] = ()
+    causes: tuple[Cause, ...] = ()
     undeclared: tuple[str, ...] = ()  # Modules that the code imports and no manifest declares.
 
     @property
     def said(self) -> str:
         """Runners that write a report often keep their errors out of the output."""
-        return "\n".join([self.output, *(test.message for test in self.tests if test.message)])
-
-    def step_named(self, name: str) -> Step | None:
-        return next((step for step in self.steps if step.name == name), None)
+        messages = (test.message for test in self.tests if test.status in ("failed", "errored"))
+        return "\n".join([self.output, *dict.fromkeys(messages)])
 
 
-class Ecosystem(Protocol):
-    """Reads a repository, never runs it. A broken manifest is `BadInput`."""
+class Repair(msgspec.Struct, frozen=True):
+    reason: str  # Also its identity: a run tries no reason twice.
+    plan: Plan
+    causes: tuple[Cause, ...] = ()  # Those that it is to remove.
+    check: Check | None = None  # A correction of a check that the plan does not hold.
+
+
+class Ecosystem(ABC):
+    """Reads a repository, and never runs it. A broken manifest is `BadInput`."""
 
     name: str
 
+    @abstractmethod
     def claims(self, repo: Repository) -> int:
         """How much of the project is this ecosystem's to build, in source files; 0 for none."""
-        ...
 
-    def recipe(self, repo: Repository) -> Recipe: ...
+    @abstractmethod
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        """Its share of the plan. `calls` are the recipe's to which it gave a role. With none, stock commands."""
 
-    def checks(self, repo: Repository) -> Iterable[Check]:
-        """Install checks, test suites, smoke checks, and library examples or end-to-end suites."""
-        ...
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        """What a command of this ecosystem's tools is for; None for any other command."""
+        return None
 
     def programs(self, repo: Repository) -> Iterable[Program]:
-        """Entry points, best first. Checks for them are mined from the docs in `agents.usage`."""
-        ...
+        """Entry points that the files declare, best first. A plan's `discovery` may find more."""
+        return ()
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterable[Remedy]:
-        """Repairs for the failures it knows, likeliest first."""
-        ...
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        """Runnable checks for a library, and end-to-end suites."""
+        return ()
 
+    def foresee(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Cause]:
+        """What would be missed next, where a tool stops at the first thing that it lacks."""
+        return ()
 
-def packages_step(names: Iterable[str], why: str) -> Step:
-    command = f"{APT_INSTALL} {shlex.join(dict.fromkeys(names))}"
-    return Step(name=PACKAGES_STEP, layer="toolchain", command=command, why=why)
+    def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
+        """The plan with the missing thing in it; None if that is not this ecosystem's to supply."""
+        return None
 
-
-def packages_in(step: Step | None) -> list[str]:
-    found = re.fullmatch(rf"{APT_INSTALL} ([\w.+: -]+)", step.command) if step else None
-    return found[1].split() if found else []
-
-
-def install_packages(failure: Failure, names: Iterable[str], reason: str, proof: str = "") -> Remedy:
-    """Try Debian packages, then fold them into the `packages` step.
-
-    A cheap `proof`, such as `command -v tmux`, saves running the failed step or suite twice.
-    """
-    names = list(dict.fromkeys(names))
-    old = failure.step_named(PACKAGES_STEP)
-    if old is None:
-        edit = Insert(step=packages_step(names, reason))
-    elif known := packages_in(old):
-        edit = Replace(step=packages_step([*known, *names], f"{old.why}; {reason}"))
-    else:
-        edit = Replace(step=_extended(old, packages_step(names, reason).command, reason))
-    trial = packages_step(names, reason).command
-    return Remedy(key=f"apt:{' '.join(names)}", reason=reason, trial=trial, proof=proof, edits=(edit,))
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+        """For failures in which nothing is simply missing, likeliest first."""
+        return ()
 
 
-def append_command(step: Step, command: str, reason: str, proof: str = "") -> Remedy:
-    """Try a command, then add it to the end of a step that ran before the failure."""
-    edit = Replace(step=_extended(step, command, reason))
-    return Remedy(key=f"append:{command}", reason=reason, trial=command, proof=proof, edits=(edit,))
+def with_role(calls: Iterable[Call], role: Role) -> list[Call]:
+    return [call for call in calls if call.role == role]
 
 
-def change_step(step: Step, reason: str, command: str | None = None, **env: str) -> Remedy:
-    """Give a step another command, more variables, or both."""
-    changed = replace(step, command=command or step.command, env=step.env | env, why=f"{step.why}; {reason}")
-    return Remedy(key=f"change:{step.name}:{reason}", reason=reason, edits=(Replace(step=changed),))
-
-
-def change_check(check: Check, reason: str) -> Remedy:
-    """Correct how a check is invoked. It is refused if it lowers the bar."""
-    return Remedy(key=f"check:{check.name}:{reason}", reason=reason, check=check)
-
-
-def _extended(step: Step, command: str, reason: str) -> Step:
-    return replace(step, command=f"{step.command}\n{command}", why=f"{step.why}; {reason}")
+def options_in(words: Sequence[str], flags: str, valued: str = "(?!)") -> list[str]:
+    """The options that match `flags`, and those that match `valued` with their values, each as one word."""
+    found: list[str] = []
+    for word, following in pairwise([*words, ""]):
+        if re.fullmatch(valued, word):
+            found += [f"{word}={following}"] * bool(following and not following.startswith("-"))
+        elif re.fullmatch(flags, word) or re.match(rf"({valued})=.", word):
+            found.append(word)
+    return list(dict.fromkeys(option for option in found if not re.search(r"[$`]|\{\w", option)))

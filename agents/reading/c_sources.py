@@ -62,12 +62,6 @@ def is_script(repo: Repository, path: str) -> bool:
     )
 
 
-def is_incidental(target: str, sources: list[str]) -> bool:
-    """Whether a target is a test, an example or someone else's, by its name or by all its sources."""
-    by_sources = bool(sources) and all(matches(NOT_OWN, source) for source in sources)
-    return by_sources or matches(rf"{NOT_OWN}|(?<!la)tests?$", target)
-
-
 def joined(folder: str, path: str) -> str:
     """A path from the project's top; empty for the top itself."""
     path = posixpath.normpath(posixpath.join(folder, path))

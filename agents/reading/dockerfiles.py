@@ -1,6 +1,7 @@
 """A project's own Dockerfiles. Paths are relative to the project's folder."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ import msgspec
 
 from ...events.values import Source
 from .repository import Repository, once, strings
-from .shell import assignments
+from .shell.syntax import plain, tokens
 from .snippet import Snippet
 
 MAX_FILES = 20
@@ -22,6 +23,7 @@ class Dockerfile(msgspec.Struct, frozen=True):
     path: str
     bases: tuple[str, ...]
     runs: list[Snippet]
+    recipe: list[Snippet]  # Those that run once the repository is copied in, each in its folder of the tree.
     env: dict[str, str]
     ports: tuple[int, ...]
     command: Snippet | None  # The last stage's ENTRYPOINT and CMD, as one line of shell.
@@ -40,6 +42,8 @@ def _read(path: str, text: str) -> Dockerfile:
     bases: list[str] = []
     stages: set[str] = set()
     runs: list[Snippet] = []
+    recipe: list[Snippet] = []
+    folder, copied_to = "/", ""
     known: dict[str, str] = {}
     env: dict[str, str] = {}
     ports: list[int] = []
@@ -51,12 +55,21 @@ def _read(path: str, text: str) -> Dockerfile:
             if words[0] not in stages:
                 bases.append(words[0])
                 last.clear()
+                folder, copied_to = "/", ""
             stages.update(words[2:])
         elif verb == "RUN":
             runs.append(Snippet(_as_shell(rest), source, dict(env)))
+            if copied_to and f"{folder}/".startswith(f"{copied_to.rstrip('/')}/"):
+                recipe.append(
+                    Snippet(runs[-1].text, source, dict(env), folder.removeprefix(copied_to).strip("/"))
+                )
+        elif verb == "WORKDIR":
+            folder = posixpath.normpath(posixpath.join(folder, rest))
+        elif verb in ("COPY", "ADD") and (whole := re.fullmatch(r"\./? +(\S+)", rest)):
+            copied_to = posixpath.normpath(posixpath.join(folder, whole[1]))
         elif verb in ("ARG", "ENV"):
             old_form = re.fullmatch(r"(\w+)\s+([^=].*)", rest) if verb == "ENV" else None
-            values = {old_form[1]: old_form[2].strip("\"'")} if old_form else assignments(rest)
+            values = {old_form[1]: old_form[2].strip("\"'")} if old_form else _assignments(rest)
             known |= values
             env |= values if verb == "ENV" else {}
         elif verb == "EXPOSE":
@@ -67,7 +80,7 @@ def _read(path: str, text: str) -> Dockerfile:
             last[verb] = Snippet(_as_shell(rest[3:].strip()), source)
     parts = [last[verb] for verb in ("ENTRYPOINT", "CMD") if verb in last and last[verb].text]
     command = Snippet(" ".join(part.text for part in parts), parts[0].source, env) if parts else None
-    return Dockerfile(path, tuple(bases), runs, env, tuple(ports), command, last.get("HEALTHCHECK"))
+    return Dockerfile(path, tuple(bases), runs, recipe, env, tuple(ports), command, last.get("HEALTHCHECK"))
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, str]]:
@@ -87,6 +100,11 @@ def _instructions(text: str) -> Iterator[tuple[int, str, str]]:
             is_script = _FLAGS.sub("", rest).startswith("<<")
             rest = "\n".join(body if is_script else [rest, *body, heredoc[1]])
         yield number, verb.upper(), rest
+
+
+def _assignments(text: str) -> dict[str, str]:
+    pairs = (plain(token).partition("=") for token in tokens(text))
+    return {name: value for name, equals, value in pairs if equals}
 
 
 def _substituted(text: str, known: dict[str, str]) -> str:

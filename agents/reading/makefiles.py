@@ -41,31 +41,27 @@ class Rule:
 class Makefile:
     path: str
     variables: dict[str, str] = field(default_factory=dict[str, str])
-    sure: dict[str, str] = field(default_factory=dict[str, str])  # What is assigned outside any condition.
     rules: dict[str, Rule] = field(default_factory=dict[str, Rule])
 
     @property
     def folder(self) -> str:
         return posixpath.dirname(self.path)
 
-    def expand(self, text: str, sure: bool = False) -> str:
+    def split(self, text: str) -> list[str]:
+        """A call that only make could work out, such as $(shell echo 1), stays one word, marked with $."""
+        text = self.expand(text)
+        for _ in range(MAX_DEPTH):
+            text = re.sub(r"\$[({][^(){}]*[)}]", "$", text)
+        return re.sub(r"(\$[({]|`).*", "$", text).split()
+
+    def expand(self, text: str) -> str:
         up = posixpath.relpath("/", f"/{self.folder}")
         values = {"srcdir": ".", "builddir": ".", "CURDIR": ".", "top_srcdir": up, "top_builddir": up}
-        values = (self.sure if sure else self.variables) | values | {"MAKE": "make"}
+        values = self.variables | values | {"MAKE": "make"}
         for _ in range(MAX_DEPTH):
             text = re.sub(_SUFFIXES, "", text)
             text = _REFERENCE.sub(lambda name: values.get(name[1], name[0]), text)[:MAX_VALUE]
         return text
-
-    def words(self, variable: str, sure: bool = False) -> list[str]:
-        return [word for word in self.split(f"$({variable})", sure) if "$" not in word]
-
-    def split(self, text: str, sure: bool = False) -> list[str]:
-        """A call that only make could work out, such as $(shell echo 1), stays one word, marked with $."""
-        text = self.expand(text, sure)
-        for _ in range(MAX_DEPTH):
-            text = re.sub(r"\$[({][^(){}]*[)}]", "$", text)
-        return re.sub(r"(\$[({]|`).*", "$", text).split()
 
 
 @once
@@ -93,8 +89,6 @@ def _read(repo: Repository, makefile: Makefile, path: str, seen: set[str]) -> No
             current = []
         elif assigned := _ASSIGNMENT.fullmatch(text):
             name, operator, value = assigned.groups()
-            if not conditions:
-                _assign(makefile.sure, name, operator, value)
             # Of the values that conditions choose between, the first is as good a guess as any.
             _assign(makefile.variables, name, "?" if conditions and operator != "+" else operator, value)
             current = []
@@ -108,7 +102,7 @@ def _read(repo: Repository, makefile: Makefile, path: str, seen: set[str]) -> No
             current = [makefile.rules.setdefault(name, Rule(source)) for name in makefile.split(found[1])]
             for rule in current:
                 rule.prerequisites += makefile.split(found[2])
-                rule.recipe += found[3].strip()
+                rule.recipe += f"{found[3].strip()}\n".lstrip()
 
 
 def _assign(values: dict[str, str], name: str, operator: str, value: str) -> None:
@@ -125,28 +119,28 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
         number += line.count("\n") + 1
 
 
-def reached(repo: Repository, makefile: Makefile, goal: str) -> Iterator[tuple[Makefile, str, Rule]]:
-    """The rules that a goal leads to, through prerequisites and recursive makes."""
-    queue, seen = [(makefile, goal)], {(makefile.path, goal)}
-    for file, name in queue:
-        if (rule := file.rules.get(name or default_goal(file))) is None:
-            continue
-        yield file, name or default_goal(file), rule
-        following = [(file, each) for each in rule.prerequisites]
-        recipe = file.expand(rule.recipe).replace("$@", name)
-        for entered, rest in re.findall(r"(?:cd\s+(\S+)\s*(?:&&|;)\s*)?\bmake\b([^;&|)\n]*)", recipe):
-            folder = [*re.findall(r"-C\s*(\S+)", rest), entered][0]
-            goals = [
-                word for word in re.sub(r"-C\s*\S+", "", rest).split() if re.fullmatch(r"\w[\w./-]*", word)
-            ]
-            if other := makefile_in(repo, joined(file.folder, folder)):
-                following += [(other, each) for each in goals or [""]]
-        for other, each in following:
-            if (other.path, each) not in seen:
-                seen.add((other.path, each))
-                queue.append((other, each))
-
-
 def default_goal(makefile: Makefile) -> str:
     first = next((name for name in makefile.rules if not name.startswith(".") and "%" not in name), "")
     return makefile.variables.get(".DEFAULT_GOAL", first)
+
+
+def commands_of(makefile: Makefile, goal: str) -> str:
+    """The goal's recipe as bash, after those of its prerequisites. Each line has a shell of its own."""
+    lines: list[str] = []
+    seen: set[str] = set()
+
+    def visit(name: str, depth: int) -> None:
+        if name in seen or depth > MAX_DEPTH or (rule := makefile.rules.get(name)) is None:
+            return
+        seen.add(name)
+        for other in rule.prerequisites:
+            visit(other, depth + 1)
+        for line in makefile.expand(rule.recipe).replace("$@", name).splitlines():
+            # What only make could work out must not pass for a command of the shell's.
+            line = re.sub(r"(?<!\$)\$[({][\w.-]+[)}]", "", line.lstrip("@+- "))
+            for _ in range(MAX_DEPTH):
+                line = re.sub(r"(?<!\$)\$\([^()]*\)", "$UNKNOWN", line)
+            lines.append(f"( {line.replace('$$', '$')}\n)" if line.strip() else "")
+
+    visit(goal, 0)
+    return "\n".join(lines)

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 
 from ...events.errors import BadInput
-from ..proposing.ecosystems.jvm.jdk import in_range
 from .repository import Repository, once
+from .versions import in_range
 
 MAX_MODULES = 300
 

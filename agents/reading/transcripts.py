@@ -1,7 +1,6 @@
 """Command lines in the docs, with the output that is shown for them."""
 
 import re
-import shlex
 
 import msgspec
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from ...events.values import Source
 from .docs import Block, code_blocks, doc_files
 from .repository import Repository, once
+from .shell.syntax import tokens
 
 MAX_LINE = 600
 MAX_LINES = 4000
@@ -24,10 +24,6 @@ SHELLS = (
     "terminal",
     "text",
     "txt",
-)
-OPERATOR = re.compile(r"\d?>>?(?:&\d)?|\|\|?|&&?|;|<<?")
-_TOKEN = re.compile(
-    rf"""{OPERATOR.pattern}|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s|&;<>'"\\])+|\S""", re.DOTALL
 )
 _PROMPT = re.compile(r"\s*(?:\(\w+\) )?(?:[\w@:~/.-]*\$|[%❯]) +(\S.*)")
 _ANGLED = re.compile(r"""('[^']*'|"[^"]*")|<([A-Za-z](?:[\w .|/-]*[\w.])?)>""")
@@ -50,18 +46,9 @@ class Line(msgspec.Struct, frozen=True, kw_only=True):
     typed: str = ""  # Standard input: a here-document, or lines that end with ^D.
 
 
-def tokens(text: str) -> tuple[str, ...]:
-    text = _ANGLED.sub(lambda found: found[1] or "{" + found[2].replace(" ", "_") + "}", text)
-    found: list[str] = []
-    for token in (match[0] for match in _TOKEN.finditer(text)):
-        if token.startswith("#"):
-            break
-        found.append(token)
-    return () if {"'", '"', "\\"} & set(found) else tuple(found)
-
-
-def unquoted(token: str) -> str:
-    return "".join(shlex.split(token))
+def synopsis_tokens(text: str) -> tuple[str, ...]:
+    """Bash would read a placeholder's angle brackets as redirections."""
+    return tokens(_ANGLED.sub(lambda found: found[1] or "{" + found[2].replace(" ", "_") + "}", text))
 
 
 @once
@@ -70,7 +57,7 @@ def documented_lines(repo: Repository) -> list[Line]:
     blocks = code_blocks(repo)
     lines: list[Line] = []
     for index, block in enumerate(blocks):
-        found = _lines(block, index) if block.language in SHELLS else []
+        found = lines_in(block, index) if block.language in SHELLS else []
         after = blocks[index + 1] if index + 1 < len(blocks) else None
         if len(found) == 1 and not found[0].shown and after and _is_output_of(block, after):
             found = [replace(found[0], shown=tuple(after.text.splitlines()))]
@@ -78,7 +65,9 @@ def documented_lines(repo: Repository) -> list[Line]:
     for path in doc_files(repo)[:6]:
         for number, text in enumerate(repo.text(path).split("\n")[:MAX_LINES], 1):
             for quoted in re.findall(r"`(?:\$ )?([\w./][^`\s]* [^`]{1,200})`", text):
-                lines.append(Line(tokens=tokens(quoted), source=Source(path=path, line=number, note="docs")))
+                lines.append(
+                    Line(tokens=synopsis_tokens(quoted), source=Source(path=path, line=number, note="docs"))
+                )
     return [line for line in lines if line.tokens][: MAX_LINES * 5]
 
 
@@ -100,7 +89,7 @@ def _is_prose(text: str) -> bool:
     return len(set(bare.split()) & _PROSE_WORDS) > 1 and not re.search(r" --?[a-zA-Z]", bare)
 
 
-def _lines(block: Block, index: int) -> list[Line]:
+def lines_in(block: Block, index: int) -> list[Line]:
     rows = block.text.split("\n")[:MAX_LINES]
     prompted = any(map(_PROMPT.match, rows))
     lines: list[Line] = []
@@ -108,7 +97,7 @@ def _lines(block: Block, index: int) -> list[Line]:
     while at < len(rows):
         source = replace(block.source, line=(block.source.line or 1) + at)
         prompt = _PROMPT.match(rows[at])
-        text = prompt[1] if prompt else "" if prompted else re.sub(r"(?i)^\s*usage: *", "", rows[at])
+        text = prompt[1] if prompt else "" if prompted else re.sub(r"(?i)^\s*(usage|or): *", "", rows[at])
         at += 1
         while text.endswith(("\\", "|")) and at < len(rows):
             text, at = f"{text.removesuffix(chr(92))} {rows[at].strip().removeprefix('> ')}", at + 1
@@ -127,6 +116,8 @@ def _lines(block: Block, index: int) -> list[Line]:
         if text.strip() and len(text) <= MAX_LINE and (prompt or not _is_prose(text)):
             given = "".join(f"{row}\n" for row in typed)
             lines.append(
-                Line(tokens=tokens(text), source=source, block=index, shown=tuple(shown), typed=given)
+                Line(
+                    tokens=synopsis_tokens(text), source=source, block=index, shown=tuple(shown), typed=given
+                )
             )
     return lines

@@ -1,11 +1,9 @@
 """Which version of a toolchain a repository asks for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...events.values import Edit, Insert, Replace, Step
-from ..proposing.ecosystem import Failure
 from .ci import ci_inputs
 from .repository import Repository
 
@@ -77,8 +75,16 @@ def commit_day(repo: Repository) -> str:
     return (repo.checkout.committed_at or "9999")[:10]
 
 
-def swapped(failure: Failure, toolchain: Sequence[Step]) -> tuple[Edit, ...]:
-    """Edits that put another version's steps in the place of those of the same names."""
-    return tuple(
-        Replace(step=step) if failure.step_named(step.name) else Insert(step=step) for step in toolchain
-    )
+def jdk_feature(version: Version) -> int:
+    """8 for 1.8, and 17 for 17.0.2."""
+    return (*version[version[:1] == (1,) :], 0)[0]
+
+
+def in_range(wanted: str, jdk: int) -> bool:
+    """For a range as Maven writes it, such as [11,22). A bare version is a lower bound."""
+    ranges = re.findall(r"([\[(])([^,\])]*)(,?)([^\])]*)([\])])", wanted)
+    for opening, low, comma, high, closing in ranges:
+        least, most = jdk_feature(numbers(low)), jdk_feature(numbers(high if comma else low)) or 99
+        if least + (opening == "(") <= jdk <= most - (closing == ")"):
+            return True
+    return not ranges and jdk >= jdk_feature(numbers(wanted))

@@ -4,61 +4,86 @@ import contextlib
 import functools
 
 import anyio
+import msgspec
 from anyio import to_thread
 from msgspec.structs import replace
 
-from ...events.commands import CommandFinished, CommandRequested
+from ...events.commands import CommandFinished, CommandRequested, SnapshotNotFound
 from ...events.errors import BadInput, InfrastructureError, Interrupted
 from ...events.values import Step
 from ...projections.run import Run
+from ...projections.script import as_step
 from ..context import Context
 from ..judging.evidence import Facts
 from ..observing.signs import infrastructure_fault
-from ..ports.sandbox import JobResult, Sandbox
+from ..ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
-from ..proposing.drafting import BASE_STEP
+from ..proposing.rendering import BASE_STEP
 from ..roster import worker
 from .checkouts import open_tree
-from .environments import DISABLED_MARK, TRIAL, Environment, as_step
+from .environments import DISABLED_MARK, TRIAL, Environment
 
 OUTAGE_PAUSE_SECONDS = 3
 _CRASHES = (134, 135, 139)  # SIGABRT, SIGBUS and SIGSEGV.
 
 
 @worker(CommandRequested)
-async def run_command(context: Context[Run], request: CommandRequested) -> CommandFinished:
+async def run_command(context: Context[Run], request: CommandRequested) -> CommandFinished | SnapshotNotFound:
     run, sandbox = context.run, context.port(Sandbox)
-    steps = run.script.versions[request.version][: request.after]
+    steps = (*run.script.versions[request.version][: request.after], *request.extra)
     environment = Environment(run, steps, f"{run.run_id}-{context.seq}", sandbox, context.port(Sources))
-    if context.resumed and not await environment.can_pick_up(
-        request.step if request.purpose == "step" else None
-    ):
+    if context.resumed and not await environment.can_pick_up(_step_to_keep(request)):
         raise Interrupted("it had no container when the run was resumed")
     # Until the outcome is in the log, a container is the only record that its command has run.
     context.after_commit.append(functools.partial(forget_jobs, sandbox, environment))
-    result, prepared = await _execute(environment, request)
+    try:
+        result = await _execute(environment, request)
+    except SnapshotMissing:
+        return await environment.what_is_left()
     facts = await to_thread.run_sync(
         Facts, replace(result, output=context.masker.mask(result.output)), context.store
     )
-    ran_subject = prepared and not request.proof
-    if ran_subject and request.check:
-        outcome = await to_thread.run_sync(facts.of_check, request.check, await open_tree(context))
-    elif (
-        result.exit_code
-        and request.purpose in ("step", "trial")
-        and (outage := infrastructure_fault(facts.text))
-    ):
+    if result.exit_code and (_step_to_keep(request) or (request.purpose == "proof" and request.step)):
+        await _rule_out_our_faults(run, request, result, facts)
+    return await _read(context, request, result, facts)
+
+
+def _step_to_keep(request: CommandRequested) -> Step | None:
+    """The step whose snapshot the request makes."""
+    if request.purpose == "trial":
+        return as_step("trial", request.command, request.step)
+    return request.step if request.purpose in ("step", "restore") else None
+
+
+async def _read(
+    context: Context[Run], request: CommandRequested, result: JobResult, facts: Facts
+) -> CommandFinished:
+    check, purpose = request.check, request.purpose
+    if purpose in ("trial", "restore") or request.proof:
+        return replace(facts.outcome, prepared=purpose != "trial" or result.exit_code == 0)
+    if purpose == "observation":
+        return await to_thread.run_sync(facts.of_observation)
+    if purpose == "listing" and check:
+        return await to_thread.run_sync(facts.of_listing, check)
+    if purpose == "control" and DISABLED_MARK not in result.files:
+        return replace(facts.outcome, prepared=False)
+    if check:
+        listed = msgspec.json.decode(context.load(request.listed), type=list[str]) if request.listed else []
+        return await to_thread.run_sync(facts.of_check, check, await open_tree(context), listed)
+    if request.step and result.exit_code == 0:
+        return await to_thread.run_sync(facts.of_step, request.step, await open_tree(context))
+    return facts.outcome
+
+
+async def _rule_out_our_faults(run: Run, request: CommandRequested, result: JobResult, facts: Facts) -> None:
+    """Raises if a step failed through no fault of the repository."""
+    if outage := infrastructure_fault(facts.text):
         await anyio.sleep(OUTAGE_PAUSE_SECONDS)
         raise Interrupted(outage)
-    elif request.purpose == "step" and request.step and _is_our_crash(request.step, result):
+    if request.purpose == "step" and request.step and _is_our_crash(request.step, result):
         raise Interrupted(f"step {request.step.name} crashed with exit {result.exit_code}")
-    elif request.purpose == "step" and request.step == BASE_STEP and result.exit_code:
+    if request.purpose == "step" and request.step == BASE_STEP:
         raise _unusable_base(run, facts.outcome.headline or facts.outcome.ended_by)
-    elif ran_subject and request.step and result.exit_code == 0:
-        outcome = await to_thread.run_sync(facts.of_step, request.step, await open_tree(context))
-    else:
-        outcome = facts.outcome
-    return replace(outcome, prepared=prepared, rebuilt=environment.rebuilt)
 
 
 def _is_our_crash(step: Step, result: JobResult) -> bool:
@@ -75,23 +100,17 @@ def _unusable_base(run: Run, cause: str) -> Exception:
     )
 
 
-async def _execute(environment: Environment, request: CommandRequested) -> tuple[JobResult, bool]:
-    """The result, and whether what had to come before it succeeded."""
+async def _execute(environment: Environment, request: CommandRequested) -> JobResult:
     step, check = request.step, request.check
-    if request.purpose == "step" and step:
-        return await environment.add(step), True
-    if request.purpose == "control" and check:
-        result = await environment.check(check, disable=request.command)
-        return result, DISABLED_MARK in result.files
-    if request.purpose == "trial":
-        result = await environment.add(as_step("trial", request.command, step), TRIAL)
-        if result.exit_code:
-            return result, False
-        if request.proof:
-            step, check = as_step("proof", request.proof, step), None
+    if kept := _step_to_keep(request):
+        return await environment.add(kept, TRIAL if request.purpose == "trial" else "")
+    if request.proof:
+        return await environment.try_out(as_step("proof", request.proof, step))
+    if check and request.purpose == "listing":
+        return await environment.check(replace(check, command=request.command))
     if check:
-        return await environment.check(check), True
-    return await environment.try_out(step or as_step(request.purpose, request.command)), True
+        return await environment.check(check, request.command if request.purpose == "control" else None)
+    return await environment.try_out(step or as_step(request.purpose, request.command))
 
 
 async def forget_jobs(sandbox: Sandbox, environment: Environment) -> None:

@@ -1,14 +1,16 @@
-"""Sandbox jobs for a run: each starts from the snapshot of a script prefix, made again if it is gone."""
+"""Sandbox jobs for a run: each starts from the snapshot of a script prefix."""
 
 import hashlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ...events.commands import SnapshotNotFound
 from ...events.errors import InfrastructureError
 from ...events.values import Check, Step
 from ...projections.check_script import check_script
 from ...projections.run import Run
+from ...projections.script import as_step
 from ...projections.setup_script import HOME, step_script
 from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from ..observing.excerpt import headline
@@ -24,13 +26,7 @@ _RUN_CHECK = 'REPORTS="$JOB/out" exec bash "$JOB/check.sh"\n'
 # The mark is made before the check starts, in the one folder whose files come back.
 DISABLED_MARK = "control.prepared"
 TRIAL = "trial"  # The part of a request that tries a remedy's command.
-_AGAIN = "again{}"  # The part that makes a step's lost snapshot again.
 _RUN_CONTROL = f'bash "$JOB/step.sh" || exit\ntouch "$JOB/out/{DISABLED_MARK}"\n{_RUN_CHECK}'
-
-
-def as_step(name: str, command: str, like: Step | None = None) -> Step:
-    """A loose command, to be run as a step would be."""
-    return Step(name=name, layer=like.layer if like else "project", command=command, why="")
 
 
 class Environment:
@@ -40,7 +36,6 @@ class Environment:
         self, run: Run, steps: Sequence[Step], name: str, sandbox: Sandbox, sources: Sources
     ) -> None:
         assert run.image is not None and run.checkout is not None
-        self.rebuilt = 0
         self.jobs: set[str] = set()
         self.steps = list(steps)
         self._run = run
@@ -52,8 +47,7 @@ class Environment:
 
     async def can_pick_up(self, step: Step | None) -> bool:
         """Whether an earlier process left a container of this work, or the snapshot of its `step`."""
-        parts = ["", TRIAL, *map(_AGAIN.format, range(len(self.steps) + 1))]
-        self.jobs |= {name for name in map(self._name_of, parts) if await self._sandbox.knows(name)}
+        self.jobs |= {name for name in map(self._name_of, ("", TRIAL)) if await self._sandbox.knows(name)}
         return bool(self.jobs or (step and await self._sandbox.has(self._key([*self.steps, step]))))
 
     async def add(self, step: Step, part: str = "") -> JobResult:
@@ -88,37 +82,34 @@ class Environment:
         return await self._job(script, files, self.steps, "", needs_tree=True)
 
     async def run(self, job: Job) -> JobResult:
+        """Raises `SnapshotMissing`."""
         self.jobs.add(job.name)
-        try:
-            return await self._sandbox.run(job)
-        except SnapshotMissing:
-            await self.restore()
-        return await self._run_on_restored(job)
+        return await self._sandbox.run(job)
 
-    async def restore(self) -> None:
-        """Make the missing snapshots again from the script, from the longest prefix that is left."""
+    async def what_is_left(self) -> SnapshotNotFound:
+        """The longest prefix that still has its snapshot."""
         kept = len(self.steps)
         while kept and not await self._sandbox.has(self._key(self.steps[:kept])):
             kept -= 1
-        for index in range(kept, len(self.steps)):
+        return SnapshotNotFound(steps=tuple(self.steps), kept=kept)
+
+    async def restore(self) -> None:
+        """Make the missing snapshots of a finished run. One that is still going asks for each as an event."""
+        for index in range((await self.what_is_left()).kept, len(self.steps)):
             step = self.steps[index]
-            job = await self._step_job(step, self.steps[:index], _AGAIN.format(index))
-            result = await self._run_on_restored(job)
+            job = await self._step_job(step, self.steps[:index], f"again{index}")
+            try:
+                result = await self._sandbox.run(job)
+            except SnapshotMissing as error:
+                raise InfrastructureError(
+                    "a snapshot was removed as soon as it was made. Is the disk full?"
+                ) from error
             await self._sandbox.forget(job.name)
-            self.rebuilt += 1
             if result.exit_code:
                 raise InfrastructureError(
                     f"step {step.name} had passed, but failed when its lost snapshot was made again: "
                     f"{headline(readable(result.output))}"
                 )
-
-    async def _run_on_restored(self, job: Job) -> JobResult:
-        try:
-            return await self._sandbox.run(job)
-        except SnapshotMissing as error:
-            raise InfrastructureError(
-                "a snapshot was removed as soon as it was made. Is the disk full?"
-            ) from error
 
     def _name_of(self, part: str) -> str:
         return f"{self._name}-{part}" if part else self._name

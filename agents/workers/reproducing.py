@@ -8,6 +8,7 @@ from anyio import to_thread
 from msgspec.structs import replace
 
 from ...events.base import Blob
+from ...events.commands import SnapshotNotFound
 from ...events.errors import BadInput, Interrupted
 from ...events.reproduction import (
     CandidateProposed,
@@ -25,7 +26,7 @@ from ..context import Context
 from ..judging.evidence import Facts
 from ..observing.signs import infrastructure_fault
 from ..observing.text import readable
-from ..ports.sandbox import Sandbox
+from ..ports.sandbox import Sandbox, SnapshotMissing
 from ..ports.source import Sources
 from ..roster import worker
 from ..tasks.candidates import objection_to, weigh
@@ -39,7 +40,7 @@ from .environments import DISABLED_MARK, Environment
 
 
 @worker(PatchedRequested)
-async def run_patched(context: Context[Run], request: PatchedRequested) -> PatchedFinished:
+async def run_patched(context: Context[Run], request: PatchedRequested) -> PatchedFinished | SnapshotNotFound:
     run, sandbox, check = context.run, context.port(Sandbox), request.check
     assert run.draft and run.checkout
     script = run.script.versions[request.version]
@@ -49,10 +50,13 @@ async def run_patched(context: Context[Run], request: PatchedRequested) -> Patch
     if context.resumed and not await environment.can_pick_up(None if check else steps[request.after]):
         raise Interrupted("its container was gone when the run was resumed")
     context.after_commit.append(functools.partial(forget_jobs, sandbox, environment))
-    if check:
-        result = await environment.check(check, run.draft.disable if request.side == "control" else None)
-    else:
-        result = await environment.add(steps[request.after])
+    try:
+        if check:
+            result = await environment.check(check, run.draft.disable if request.side == "control" else None)
+        else:
+            result = await environment.add(steps[request.after])
+    except SnapshotMissing:
+        return await environment.what_is_left()
     masked = replace(result, output=context.masker.mask(result.output))
     facts = await to_thread.run_sync(Facts, masked, context.store)
     if check:

@@ -1,12 +1,13 @@
 """Workers that fetch, index and read a repository. All of them can safely be asked twice."""
 
-import itertools
 from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
 from anyio import to_thread
+from msgspec.structs import replace
 
+from ...events.observations import Observation
 from ...events.planning import (
     CheckoutFinished,
     CheckoutRequested,
@@ -27,14 +28,17 @@ from ..observing.text import readable
 from ..ports.graph import Graphs
 from ..ports.sandbox import Sandbox
 from ..ports.source import Sources
-from ..proposing import drafting as planning
+from ..proposing import diagnosis, drafting
+from ..proposing.claims import project_in
 from ..proposing.ecosystem import Failure
+from ..proposing.plan import Plan
+from ..proposing.rendering import check_of
+from ..proposing.runnable import mining
 from ..reading.repository import Repository
 from ..roster import worker
 from .checkouts import open_tree
 
 T = TypeVar("T")
-MAX_REMEDIES = 12
 
 
 @worker(CheckoutRequested)
@@ -50,12 +54,22 @@ async def index(context: Context[Run], request: IndexRequested) -> IndexFinished
 
 @worker(DraftRequested)
 async def draft(context: Context[Run], _: DraftRequested) -> DraftFinished:
-    return await _read(context, lambda repo: planning.draft(repo, context.run.settings))
+    return await _read(context, lambda repo: drafting.draft(repo, context.run.settings, context.store))
 
 
 @worker(MiningRequested)
 async def mine(context: Context[Run], _: MiningRequested) -> MiningFinished:
-    return MiningFinished(checks=await _read(context, lambda repo: planning.mine(repo, context.run.settings)))
+    run, plan = context.run, _plan(context)
+    seen = [
+        msgspec.json.decode(context.load(blob), type=Observation) if blob else Observation()
+        for blob in run.observations.answers
+    ]
+
+    def read(repo: Repository) -> MiningFinished:
+        # The first round runs beside the draft, and may be ahead of it.
+        return mining.mine(repo, plan or drafting.plans(repo, run.settings).first, seen, run.settings.naive)
+
+    return await _read(context, read)
 
 
 @worker(ImageRequested)
@@ -65,29 +79,35 @@ async def prepare_image(context: Context[Run], request: ImageRequested) -> Image
 
 @worker(DiagnosisRequested)
 async def diagnose(context: Context[Run], request: DiagnosisRequested) -> DiagnosisFinished:
-    run = context.run
-    steps, trouble = run.script.versions[request.version], run.judgements()[request.name]
+    run, plan = context.run, _plan(context)
+    if plan is None:
+        return await _read(context, lambda repo: diagnosis.afresh(repo, run, context.store))
+    judgement = run.judgements()[request.name]
+    check = run.pyramid.checks.get(request.name)
+    tests = context.load(judgement.tests) if judgement.tests else b"[]"
     failure = Failure(
-        steps=steps,
-        step=next((step for step in steps if step.name == request.name), None),
-        check=run.pyramid.checks.get(request.name),
-        passed=trouble.verdict == "passed",
-        output=readable(context.load(trouble.output)) if trouble.output else "",
-        tests=msgspec.json.decode(context.load(trouble.tests), type=tuple[TestResult, ...])
-        if trouble.tests
-        else (),
-        undeclared=await _undeclared(context),
+        step="" if check else request.name,
+        check=check,
+        suite=next((suite for suite in plan.suites if check_of(plan, suite) == check), None),
+        passed=judgement.verdict == "passed",
+        output=readable(context.load(judgement.output)) if judgement.output else "",
+        tests=msgspec.json.decode(tests, type=tuple[TestResult, ...]),
+        causes=judgement.causes,
+    )
+    if check and any(cause.kind == "Python module" for cause in failure.causes):
+        failure = replace(failure, undeclared=await _undeclared(context))
+    answers = "\n".join(readable(context.load(blob)) for blob in run.observations.lookups)
+    return await _read(
+        context, lambda repo: diagnosis.diagnose(repo, run, plan, failure, answers, context.store)
     )
 
-    def untried(repo: Repository) -> DiagnosisFinished:
-        fresh = (
-            remedy for remedy in planning.remedies(repo, failure) if not run.repairs.has_tried(remedy.key)
-        )
-        return DiagnosisFinished(
-            remedies=tuple(itertools.islice(fresh, MAX_REMEDIES)), undeclared=failure.undeclared
-        )
 
-    return await _read(context, untried)
+def _plan(context: Context[Run]) -> Plan | None:
+    """None if the script was written by a release that had no plans, or plans of another shape."""
+    try:
+        return context.run.plan and msgspec.json.decode(context.load(context.run.plan), type=Plan)
+    except msgspec.ValidationError:
+        return None
 
 
 async def _undeclared(context: Context[Run]) -> tuple[str, ...]:
@@ -102,5 +122,5 @@ async def _read(context: Context[Run], read: Callable[[Repository], T]) -> T:
     tree, checkout = await open_tree(context), context.run.checkout
     assert checkout is not None
     return await to_thread.run_sync(
-        lambda: read(planning.project_in(Repository(tree, checkout))), abandon_on_cancel=True
+        lambda: read(project_in(Repository(tree, checkout))), abandon_on_cancel=True
     )

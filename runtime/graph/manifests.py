@@ -7,10 +7,10 @@ so these readers take more, and a broken manifest costs only what cannot be made
 import ast
 import contextlib
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from ...agents.reading.python.syntax import parse
 from ...agents.reading.repository import Repository, items, strings, table
 from ...events.errors import BadInput
 from .contents import SAMPLE, VENDORED
@@ -107,15 +107,13 @@ def _setup_py(repo: Repository, path: str) -> Iterator[Fact]:
     text = repo.text(path)
     yield from (Fact("own", name) for name in re.findall(r"""\bname\s*=\s*["']([\w.-]+)""", text)[:1])
     yield from (Fact("entry_point", *found) for found in re.findall(f"[\"'\\s]{_SCRIPT.pattern}", text))
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.keyword | ast.Assign):
-                name = node.arg if isinstance(node, ast.keyword) else ast.unparse(node.targets[0])
-                if re.search(r"req(s|uire)|dep(s|end)|extras", name or "", re.IGNORECASE):
-                    lists = (n for n in ast.walk(node.value) if isinstance(n, ast.List | ast.Tuple))
-                    values = [item.value for n in lists for item in n.elts if isinstance(item, ast.Constant)]
-                    yield from _requirements(strings(values))
+    for node in ast.walk(parse(text) or ast.Module([], [])):
+        if isinstance(node, ast.keyword | ast.Assign):
+            name = node.arg if isinstance(node, ast.keyword) else ast.unparse(node.targets[0])
+            if re.search(r"req(s|uire)|dep(s|end)|extras", name or "", re.IGNORECASE):
+                lists = (n for n in ast.walk(node.value) if isinstance(n, ast.List | ast.Tuple))
+                values = [item.value for n in lists for item in n.elts if isinstance(item, ast.Constant)]
+                yield from _requirements(strings(values))
 
 
 def _ini(repo: Repository, path: str) -> Iterator[Fact]:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ....events.values import Step
+from ...reading.shell.commands import Command, Unreadable, parse
 from . import places
 from .programs import is_idle, is_plain_build, is_question
 from .screen import refuse_step
-from .syntax import Command, Unreadable, parse
 from .writes import writes
 
 _SMALLEST_REAL_TOOL_BYTES = 100_000  # Below this lie scripts, and copies of `true`.

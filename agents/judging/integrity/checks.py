@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from ....events.values import Check, Expectation
 from ...ports.sandbox import TREE
+from ...reading.python.syntax import parse as parse_python
+from ...reading.shell.commands import Command, Script, Unreadable, parse
 from . import places
 from .hiding import hidden_failure
 from .programs import inline_code, is_idle, is_question
 from .selection import choices, unnamed_choice
-from .syntax import Command, Script, Unreadable, parse
 from .tampering import tampering
 from .writes import writes
 
@@ -79,10 +80,7 @@ def _faults(check: Check) -> Iterator[str | None]:
 
 def _only_imports(code: str) -> bool:
     """The negative control cannot tell: a bare import is enough to fail it."""
-    try:
-        nodes = list(ast.walk(ast.parse(code)))
-    except (SyntaxError, ValueError, RecursionError):
-        return False
+    nodes = list(ast.walk(parse_python(code) or ast.Module([], [])))
     imported = {
         alias.asname or alias.name.partition(".")[0]
         for node in nodes

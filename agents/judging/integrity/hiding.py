@@ -7,8 +7,9 @@ from typing import Literal
 
 from tree_sitter import Node
 
+from ...reading.shell.commands import Script
+from ...reading.shell.syntax import quoted, text_of
 from .programs import is_build, is_idle, is_question, runner_arguments
-from .syntax import Script, quoted, text_of
 
 _LENIENT = re.compile(
     r"set (?:.* )?(?:\+[a-z]*e|\+[a-z]*o (?:errexit|pipefail)|-[a-z]*n)|shopt .*-\w*u.*(?:errexit|pipefail)"

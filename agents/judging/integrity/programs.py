@@ -2,7 +2,7 @@
 
 import re
 
-from .syntax import Command
+from ...reading.shell.commands import Command
 
 _PYTHON = r"(?:python|pypy)[\d.]*(?: -[A-Za-z]+| -[WX] \S+)*"
 _QUESTION = re.compile(

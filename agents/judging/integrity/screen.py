@@ -6,9 +6,9 @@ This reads only the command's words. What a command turns out to have changed is
 import re
 
 from ....events.values import Step
+from ...reading.shell.commands import Unreadable, parse
 from .checks import refuse_check, refuse_revision
 from .hiding import hidden_failure
-from .syntax import Unreadable, parse
 from .tampering import tampering
 
 __all__ = ["refuse_check", "refuse_command", "refuse_revision", "refuse_step"]

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ...reading.shell.commands import Script
 from .places import in_tree, is_built, role
 from .programs import runner_arguments
-from .syntax import Script
 
 _LEAVES_OUT = re.compile(
     r"--(?:deselect|ignore|ignore-glob|exclude|exclude-regex|exclude-tag|label-exclude|skip|no-suite"

@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from ...reading.shell.commands import Script
+from ...reading.shell.syntax import quoted, text_of
 from . import places
-from .syntax import Script, quoted, text_of
 from .writes import Write, writes
 
 # A variable's name, and the values with which it selects tests, loads code or blunts a check.

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ...reading.shell.commands import Command
 from .programs import inline_code, is_idle
-from .syntax import Command
 
 # "text" is spelled out in the command; "output" is whatever a program or a download gives.
 How = Literal["text", "output", "copy", "edit", "remove"]

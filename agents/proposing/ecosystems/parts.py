@@ -2,24 +2,27 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ....events.values import Check, Remedy, Step
-from ...reading.folders import ASIDE, absolute, own_sources
+from ....events.values import Cause, Check
+from ...reading.folders import ASIDE, own_sources
 from ...reading.repository import Repository
-from ..ecosystem import Ecosystem, Failure, Program, Recipe
+from ..ecosystem import Call, Ecosystem, Failure, Repair, Role
+from ..plan import Plan, Suite
 
 # A language with less than this share of the main one's files is taken to be tooling or samples.
 MIN_SHARE = 0.25
 MAX_FILES = 400
+_Proof = TypeVar("_Proof", Suite, Check)
 FRONT_END = re.compile(r"(?i)(^|/)(front-?end|client|ui|web|web-?(app|ui)|www|dashboard)$")
 _SERVER = re.compile(r"(?i)back-?end|server|api")
 _SERVER_SUFFIXES = (".py", ".go", ".rs", ".java", ".kt", ".rb", ".php")
 
 
-class Part:
+class Part(Ecosystem):
     """A subfolder that another ecosystem builds, such as a server's front end.
 
     It is installed and tested. That it runs would say nothing of the whole, so it has no Runnable checks.
@@ -30,41 +33,36 @@ class Part:
         self._ecosystem = ecosystem
         self._inner = inner
         self._folder = folder
-        self._entering = f"cd {absolute(inner)}\n"
 
     def claims(self, repo: Repository) -> int:
         return self._ecosystem.claims(self._inner)
 
-    def recipe(self, repo: Repository) -> Recipe:
-        recipe = self._ecosystem.recipe(self._inner)
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        """The recipe is one job, which has to be that of the main part."""
+        return self._ecosystem.role(self._inner, call) and "install"
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        plan = self._ecosystem.plan(self._inner, ()).inside(self._inner.folder)
         return replace(
-            recipe,
-            steps=tuple(map(self._placed, recipe.steps)),
-            disable=self._entering + recipe.disable,
-            inventory=f"(\n{self._entering}{recipe.inventory}\n)",
+            plan,
+            stages=tuple(
+                replace(stage, why=f"{self._folder}/{stage.why}", is_build=False) for stage in plan.stages
+            ),
+            # A suite with no known runner is likely to need a browser.
+            suites=tuple(self._placed(suite) for suite in plan.suites if suite.report != "auto"),
+            checks=tuple(self._placed(check) for check in plan.checks if check.kind == "install"),
+            discovery="",
         )
 
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        for check in self._ecosystem.checks(self._inner):
-            # A suite with no known runner is likely to need a browser.
-            if check.kind == "install" or (check.kind == "unit" and check.report != "auto"):
-                yield replace(
-                    check,
-                    name=f"{self._folder}: {check.name}",
-                    command=check.command if check.outside else self._entering + check.command,
-                    source=replace(check.source, path=posixpath.join(self._folder, check.source.path or "")),
-                )
+    def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
+        return self._ecosystem.supply(self._inner, plan, failure, cause)
 
-    def programs(self, repo: Repository) -> Iterator[Program]:
-        return iter(())
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+        return self._ecosystem.repairs(self._inner, plan, failure)
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterator[Remedy]:
-        yield from self._ecosystem.remedies(self._inner, failure)
-
-    def _placed(self, step: Step) -> Step:
-        if step.layer != "project":
-            return step
-        return replace(step, command=self._entering + step.command, why=f"{self._folder}/{step.why}")
+    def _placed(self, proof: _Proof) -> _Proof:
+        source = replace(proof.source, path=posixpath.join(self._folder, proof.source.path or ""))
+        return replace(proof, name=f"{self._folder}: {proof.name}", source=source)
 
 
 def parts(repo: Repository, known: Sequence[Ecosystem], used: Sequence[Ecosystem]) -> Iterator[Part]:

@@ -3,27 +3,19 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from ....events.values import Check, Remedy, Source, Step
+from ....events.observations import Observation
+from ....events.values import Check, Source
 from ...reading.folders import absolute, own_sources
 from ...reading.repository import Repository, strings, table
 from ...reading.versions import allows, dotted
-from ..ecosystem import (
-    APT_INSTALL,
-    Ecosystem,
-    Failure,
-    Package,
-    Program,
-    Recipe,
-    change_step,
-    install_packages,
-)
+from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
+from ..plan import Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
-from .conda_forge import toolchain_step
 
 MANIFEST = "composer.json"
-STEP = "composer-install"
+STAGE = "composer-install"
 VERSIONS = ((8, 4), (8, 3), (8, 2), (8, 1), (8, 5), (7, 4))  # Debian's first.
 DEBIAN_PHPUNIT = (11, 5)
 PHP = Dialect(
@@ -32,11 +24,11 @@ PHP = Dialect(
     r"(?:echo|print|print_r|var_dump|var_export)\b\s*(.+)",
     'echo "\\nresult: ", json_encode(EXPRESSION, JSON_UNESCAPED_UNICODE), "\\n";',
 )
-_DEBIAN_PHP = Step(
+_DEBIAN_PHP = Toolchain(
     name="composer",
     layer="system",
-    command=f"{APT_INSTALL} composer php-cli php-mbstring php-xml unzip",
     why="Debian's PHP and Composer",
+    debian=("composer", "php-cli", "php-mbstring", "php-xml", "unzip"),
     env={"COMPOSER_ALLOW_SUPERUSER": "1"},
 )
 # Extensions that Debian packs apart from PHP itself.
@@ -55,73 +47,66 @@ _DISABLE = r"""find . \( -name vendor -o -iname 'test*' -o -name 'example*' -o -
   -exec perl -0pi -e 's/(\?>)?\s*\z/\nthrow new \\Error("disabled");\n/' {} +"""
 
 
-class Php:
+class Php(Ecosystem):
     name = "php"
 
     def claims(self, repo: Repository) -> int:
         return len(own_sources(repo, ".php")) if repo.has(MANIFEST) else 0
 
-    def recipe(self, repo: Repository) -> Recipe:
-        wanted = _requirements(repo)
-        version = next((each for each in VERSIONS if allows(wanted.get("php", ""), each)), VERSIONS[0])
-        steps = [_DEBIAN_PHP]
-        if version != VERSIONS[0]:
-            steps += toolchain_step(
-                "php", [f"php={dotted(version)}"], f"{MANIFEST}: PHP {dotted(version)}", "/opt/php"
-            )
-        packages = [
-            Package(_PACKAGE_OF[name[4:]], f"{name} in {MANIFEST}")
-            for name in wanted
-            if name[:4] == "ext-" and name[4:] in _PACKAGE_OF
-        ]
-        if _needs_no_registry(repo):
-            command = "composer dump-autoload --no-interaction"
-            packages += [Package("phpunit", MANIFEST)] * _has_tests(repo)
-        else:
-            command = "composer install --no-interaction --no-progress"
-        env = {"PATH": f"{repo.folder}/vendor/bin:$PATH"}
-        steps.append(
-            Step(
-                name=STEP,
-                layer="project",
-                command=command,
-                why=repo.first("composer.lock") or MANIFEST,
-                env=env,
-            )
-        )
-        inventory = (
-            'php -r \'echo "php==", PHP_VERSION, "\\n";\'\ncomposer show | awk \'{ print $1 "==" $2 }\''
-        )
-        return Recipe(steps=tuple(steps), packages=tuple(packages), disable=_DISABLE, inventory=inventory)
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        if re.match(r"phpunit|pest\b|composer (run(-script)? )?test", call.line):
+            return "test"
+        return "install" if call.line.startswith("composer") else None
 
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        source = Source(path=MANIFEST, note="composer")
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        wanted, source = _requirements(repo), Source(path=MANIFEST, note="composer")
+        version = next((each for each in VERSIONS if allows(wanted.get("php", ""), each)), VERSIONS[0])
+        other = Toolchain(
+            name="php", why=f"{MANIFEST}: PHP {dotted(version)}", conda=(f"php={dotted(version)}",)
+        )
+        names = [_PACKAGE_OF[name[4:]] for name in wanted if name[:4] == "ext-" and name[4:] in _PACKAGE_OF]
+        install = command("composer install --no-interaction --no-progress", tag="composer")
+        if _needs_no_registry(repo):
+            install = command("composer dump-autoload --no-interaction")
+            names += ["phpunit"] * _has_tests(repo)
+        env = {"PATH": f"{repo.folder}/vendor/bin:$PATH"}
         loads = "".join(f" new ReflectionClass({name}::class);" for name in list(_classes(repo).values())[:3])
-        command = f"php -r {shlex.quote(f'require {_autoloader(repo)!r};{loads}')}"
-        yield Check(name="classes load", kind="install", command=command, source=source, outside=True)
-        if _has_tests(repo):
-            runner = "pest" if "pestphp/pest" in _requirements(repo) else "phpunit"
-            folder = "tests" if repo.glob("tests/*") else "test"
-            place = "" if repo.glob("phpunit*.xml*") else f" --bootstrap vendor/autoload.php {folder}"
-            command = f'{runner} --no-coverage --log-junit "$REPORTS/phpunit.xml"{place}'
-            yield Check(name=runner, kind="unit", command=command, source=source, report="junit")
-        yield from best(_examples(repo))
+        load = f"php -r {shlex.quote(f'require {_autoloader(repo)!r};{loads}')}"
+        runner = "pest" if "pestphp/pest" in wanted else "phpunit"
+        folder = "tests" if repo.glob("tests/*") else "test"
+        place = "" if repo.glob("phpunit*.xml*") else f"--bootstrap vendor/autoload.php {folder}"
+        test = command(runner, '--no-coverage --log-junit "$REPORTS/phpunit.xml"', place)
+        test = test.having(**next((call.env for call in with_role(calls, "test")), dict[str, str]()))
+        return Plan(
+            toolchains=(_DEBIAN_PHP,) if version == VERSIONS[0] else (_DEBIAN_PHP, other),
+            packages=packages(names, MANIFEST),
+            stages=(
+                Stage(name=STAGE, why=repo.first("composer.lock") or MANIFEST, commands=(install,), env=env),
+            ),
+            suites=(Suite(name=runner, source=source, report="junit", runner=test),) * _has_tests(repo),
+            checks=(Check(name="classes load", kind="install", command=load, source=source, outside=True),),
+            disable=_DISABLE,
+            inventory='php -r \'echo "php==", PHP_VERSION, "\\n";\'\ncomposer show | awk \'{ print $1 "==" $2 }\'',
+        )
+
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return best(_examples(repo))
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         for path in strings(repo.json(MANIFEST).get("bin")):
             source = Source(path=MANIFEST, line=repo.line_of(MANIFEST, '"bin"'), note="bin")
             yield Program(name=posixpath.basename(path), command=f"php {absolute(repo, path)}", source=source)
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterator[Remedy]:
-        step = failure.step
-        if step is None or step.name != STEP or failure.passed:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        if failure.step != STAGE or failure.passed:
             return
         missing = re.findall(r"requires? (?:PHP extension )?ext-(\w+)", failure.output)
-        if packages := [_PACKAGE_OF[name] for name in missing if name in _PACKAGE_OF]:
-            yield install_packages(failure, packages, "a dependency needs a PHP extension")
+        if names := [_PACKAGE_OF[name] for name in missing if name in _PACKAGE_OF]:
+            reason = f"a dependency needs {', '.join(dict.fromkeys(names))}"
+            yield Repair(reason, plan.installing(names, reason))
         if re.search(r"your php version .* does not satisfy", failure.output):
-            yield change_step(
-                step, "a dependency predates this PHP", f"{step.command} --ignore-platform-req=php+"
+            yield Repair(
+                "a dependency predates this PHP", plan.adding("composer", "--ignore-platform-req=php+")
             )
 
 
@@ -177,8 +162,8 @@ def _examples(repo: Repository) -> Iterator[tuple[int, Check]]:
             )
             uses = "".join(f"use {classes[name]};\n" for name in unnamed if "\\" in classes[name])
             whole = f"<?php\nrequire {_autoloader(repo)!r};\n{uses}{example.code}"
-            command = "timeout 60 php -d zend.assertions=1 example.php"
-            yield example_check(listing.source, example._replace(code=whole), "example.php", command)
+            run = "timeout 60 php -d zend.assertions=1 example.php"
+            yield example_check(listing.source, example._replace(code=whole), "example.php", run)
 
 
 ECOSYSTEM: Ecosystem = Php()

@@ -3,27 +3,21 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from ....events.values import Check, Remedy, Source, Step
+from msgspec.structs import replace
+
+from ....events.observations import Observation
+from ....events.values import Check, Source
 from ...reading.folders import absolute, own_sources
 from ...reading.repository import Repository
 from ...reading.versions import Asked, dotted, numbers, pinned
-from ..ecosystem import (
-    APT_INSTALL,
-    Ecosystem,
-    Failure,
-    Package,
-    Program,
-    Recipe,
-    change_step,
-    install_packages,
-)
+from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
+from ..plan import Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
-from .conda_forge import toolchain_step
 
 DEBIAN_RUBY = (3, 3)
-STEP = "gems"
+STAGE = "gems"
 RUBY = Dialect(("ruby", "rb"), "#", r"(?:puts|pp?)\b\s*(.+)", 'puts "result: #{(EXPRESSION).inspect}"')
 _COMES_WITH_RUBY = {"rake", "minitest", "test-unit", "bundler"}
 _COMPILERS = ("build-essential", "ruby-dev", "libyaml-dev", "pkgconf")
@@ -38,7 +32,7 @@ _DISABLE = r"""find . -type f \( -path './lib/*.rb' -o -path './app/*.rb' -o -pa
   -exec perl -0pi -e 's/\A(#!.*\n)?/$1abort "disabled"\n/' {} +"""
 
 
-class Ruby:
+class Ruby(Ecosystem):
     name = "ruby"
 
     def claims(self, repo: Repository) -> int:
@@ -46,40 +40,34 @@ class Ruby:
         sources = [path for path in own_sources(repo, ".rb") if re.match(r"(lib|app|config)/|[^/]*$", path)]
         return len(sources) if _manifest(repo) else 0
 
-    def recipe(self, repo: Repository) -> Recipe:
-        is_local = _gems(repo) <= _COMES_WITH_RUBY
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        if re.match(r"rspec|(rake|rails)( (test|spec)|$)", call.line):
+            return "test"
+        return "install" if re.match(r"bundle|gem ", call.line) else None
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        is_local, source = _gems(repo) <= _COMES_WITH_RUBY, Source(path=_manifest(repo), note="ruby")
         if repo.has("Gemfile"):
-            command = "bundle install" + " --local" * is_local
+            install = [command("bundle install", "--local" * is_local, tag="bundle")]
             env = {"BUNDLE_GEMFILE": f"{repo.folder}/Gemfile"}
         else:
-            command = "" if is_local else f"gem install --conservative {shlex.join(sorted(_gems(repo)))}"
+            install = (
+                [] if is_local else [command("gem install --conservative", shlex.join(sorted(_gems(repo))))]
+            )
             env = {"RUBYLIB": f"{repo.folder}/lib"}
-        step = Step(name=STEP, layer="project", command=command, why=_manifest(repo), env=env)
-        return Recipe(
-            steps=(*_toolchain(repo), step),
-            packages=tuple(Package(name, "gems may be compiled") for name in _COMPILERS if not is_local),
+        stated = next((call.env for call in with_role(calls, "test")), dict[str, str]())
+        return Plan(
+            toolchains=(_toolchain(repo),),
+            packages=packages(() if is_local else _COMPILERS, "gems may be compiled"),
+            stages=(Stage(name=STAGE, why=_manifest(repo), commands=tuple(install), env=env),),
+            suites=tuple(replace(one, runner=one.runner.having(**stated)) for one in _suites(repo, source)),
+            checks=(_install_check(repo, source),),
             disable=_DISABLE,
             inventory=_INVENTORY,
         )
 
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        source, run = Source(path=_manifest(repo), note="ruby"), _run(repo)
-        if feature := _feature(repo):
-            path = posixpath.join(repo.folder, "lib", f"{feature}.rb")
-            # `require` gives false for a file that is loaded already, so this is the copy that was found.
-            code = "require ARGV[0]; exit !require(ARGV[1])"
-            command = f"{_ruby(repo)} -e {shlex.join([code, feature, path])}"
-            yield Check(name="gem loads", kind="install", command=command, source=source, outside=True)
-        elif repo.has("config/environment.rb"):
-            command = f"RAILS_ENV=test {run}ruby -e 'require \"./config/environment\"'"
-            yield Check(name="application loads", kind="install", command=command, source=source)
-        else:
-            lines = ["bundle check"] * bool(run) + [
-                f"ruby -c {shlex.quote(path)}" for path in own_sources(repo, ".rb")[:5]
-            ]
-            yield Check(name="gems are found", kind="install", command="\n".join(lines), source=source)
-        yield from _suites(repo, source)
-        yield from best(_examples(repo, feature)) if feature else ()
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return best(_examples(repo, feature)) if (feature := _feature(repo)) else ()
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         for path in repo.glob("exe/*", "bin/*") if repo.glob("*.gemspec") else ():
@@ -97,16 +85,27 @@ class Ruby:
                     source=Source(path=path, note="executable"),
                 )
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterator[Remedy]:
-        step = failure.step
-        if step is None or step.name != STEP or failure.passed:
-            return
-        if "--local" in step.command:
-            yield change_step(
-                step, "the gems that come with Ruby do not fit", step.command.replace(" --local", "")
-            )
-        if "Failed to build gem native extension" in failure.output:
-            yield install_packages(failure, _COMPILERS, "a gem is compiled")
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        if failure.step == STAGE and not failure.passed:
+            from_registry = plan.changing("bundle", lambda old: old.without("--local"))
+            yield Repair("the gems that come with Ruby do not fit", from_registry)
+            if "Failed to build gem native extension" in failure.output:
+                yield Repair("a gem is compiled", plan.installing(_COMPILERS, "a gem is compiled"))
+
+
+def _install_check(repo: Repository, source: Source) -> Check:
+    if feature := _feature(repo):
+        path = posixpath.join(repo.folder, "lib", f"{feature}.rb")
+        # `require` gives false for a file that is loaded already, so this is the copy that was found.
+        text = f"{_ruby(repo)} -e {shlex.join(['require ARGV[0]; exit !require(ARGV[1])', feature, path])}"
+        return Check(name="gem loads", kind="install", command=text, source=source, outside=True)
+    if repo.has("config/environment.rb"):
+        text = f"RAILS_ENV=test {_run(repo)}ruby -e 'require \"./config/environment\"'"
+        return Check(name="application loads", kind="install", command=text, source=source)
+    lines = ["bundle check"] * repo.has("Gemfile") + [
+        f"ruby -c {shlex.quote(path)}" for path in own_sources(repo, ".rb")[:5]
+    ]
+    return Check(name="gems are found", kind="install", command="\n".join(lines), source=source)
 
 
 def _manifest(repo: Repository) -> str:
@@ -122,21 +121,15 @@ def _gems(repo: Repository) -> set[str]:
     }
 
 
-def _toolchain(repo: Repository) -> tuple[Step, ...]:
+def _toolchain(repo: Repository) -> Toolchain:
     stated = re.search(r"""(?m)^ruby[ (]+["'](\d[\d.]+)""", repo.text("Gemfile"))
     asked = Asked(numbers(stated[1]), "Gemfile") if stated else pinned(repo, "ruby", ".ruby-version")
     # Bundler insists on the very version that a Gemfile names.
     if asked and (stated or asked.version[:2] != DEBIAN_RUBY):
         version = dotted(asked.version if stated else asked.version[:2])
-        return toolchain_step(
-            "ruby",
-            [f"ruby={version}", "c-compiler", "cxx-compiler"],
-            f"{asked.why}: Ruby {version}",
-            "/opt/ruby",
-        )
-    return (
-        Step(name="ruby", layer="toolchain", command=f"{APT_INSTALL} ruby ruby-bundler", why="Debian's Ruby"),
-    )
+        specs = (f"ruby={version}", "c-compiler", "cxx-compiler")
+        return Toolchain(name="ruby", why=f"{asked.why}: Ruby {version}", conda=specs)
+    return Toolchain(name="ruby", why="Debian's Ruby", debian=("ruby", "ruby-bundler"))
 
 
 def _run(repo: Repository) -> str:
@@ -155,24 +148,25 @@ def _feature(repo: Repository) -> str:
     return (path or "".join(shallow[:1])).removeprefix("lib/").removesuffix(".rb")
 
 
-def _suites(repo: Repository, source: Source) -> Iterator[Check]:
+def _suites(repo: Repository, source: Source) -> Iterator[Suite]:
     tests = repo.glob("test/*_test.rb", "test/*test_*.rb", "spec/*_spec.rb")
     opening = "".join(
         repo.text(path)[:2000] for path in [*repo.glob("*_helper.rb", "*/helper.rb"), *tests][:8]
     )
     if repo.glob("spec/*_spec.rb") and "minitest" not in opening:
-        command = (
-            f'{_run(repo)}rspec --no-fail-fast --format progress --format json --out "$REPORTS/rspec.json"'
+        options = '--no-fail-fast --format progress --format json --out "$REPORTS/rspec.json"'
+        yield Suite(
+            name="rspec", source=source, report="rspec", runner=command(f"{_run(repo)}rspec", options)
         )
-        yield Check(name="rspec", kind="unit", command=command, source=source, report="rspec")
     elif tests and repo.has("bin/rails"):
-        command = f"RAILS_ENV=test {_run(repo)}rails db:prepare\n{_run(repo)}rails test -v"
-        yield Check(name="rails test", kind="unit", command=command, source=source, report="minitest")
+        prepare, runner = (
+            command(f"RAILS_ENV=test {_run(repo)}rails db:prepare"),
+            command(f"{_run(repo)}rails test -v"),
+        )
+        yield Suite(name="rails test", source=source, report="minitest", runner=runner, before=(prepare,))
     elif tests:
         report = "auto" if re.search(r"test[/-]unit", opening) else "minitest"
-        yield Check(
-            name="ruby tests", kind="unit", command=_run(repo) + _EVERY_TEST, source=source, report=report
-        )
+        yield Suite(name="ruby tests", source=source, report=report, runner=command(_run(repo) + _EVERY_TEST))
 
 
 def _examples(repo: Repository, feature: str) -> Iterator[tuple[int, Check]]:
@@ -180,8 +174,8 @@ def _examples(repo: Repository, feature: str) -> Iterator[tuple[int, Check]]:
     names = {name for text in texts for name in re.findall(r"(?m)^(?:module|class) ([A-Z]\w*)", text)}
     for listing in (*listings(repo, RUBY), *example_files(repo, ".rb")):
         if example := checkable(listing, RUBY, names):
-            command = f"timeout 60 {_ruby(repo)} -r {shlex.quote(feature)} example.rb"
-            yield example_check(listing.source, example, "example.rb", command)
+            run = f"timeout 60 {_ruby(repo)} -r {shlex.quote(feature)} example.rb"
+            yield example_check(listing.source, example, "example.rb", run)
 
 
 ECOSYSTEM: Ecosystem = Ruby()

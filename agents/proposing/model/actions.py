@@ -9,8 +9,8 @@ from ....events.run import TaskClosed, TaskOpened
 from ....events.values import Check
 from ....projections.conversation import Dialogue
 from ....projections.run import Run
-from ...deciders.agenda import image_request, step_request
 from ...tasks.model_task import candidate_from
+from ..requests import image_request, step_request
 from . import tools
 from .proposals import corrected_check, new_check, single_command, whole_script
 
@@ -75,5 +75,5 @@ def _failed_commands(run: Run, task: TaskOpened) -> int:
     return sum(
         attempt.remedy.key.startswith("model:command:") and attempt.fate in ("failed", "undone")
         for attempt in run.repairs.attempts
-        if attempt.trouble == task.trouble
+        if attempt.failure == task.trouble
     )

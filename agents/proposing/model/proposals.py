@@ -1,7 +1,7 @@
 """From a model's arguments to remedies and checks. The same screens as for the rules come afterwards."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from msgspec.structs import replace
 
@@ -21,8 +21,8 @@ from ....events.values import (
 )
 from ....projections.run import Run
 from ....projections.script import digest
-from ...reading.shell import simple_commands
-from ..ecosystem import PACKAGES_STEP, packages_in, packages_step
+from ...reading.shell.commands import commands_in
+from ..rendering import APT_INSTALL, PACKAGES_STEP
 from .tools import AddCommand, BadCall, CorrectCheck, NewCheck, NewStep, WriteScript
 
 _APT_INSTALL = re.compile(
@@ -45,8 +45,8 @@ def single_command(run: Run, trouble: Judgement, given: AddCommand) -> Remedy:
     edit: Edit
     names = _apt_packages(command)
     packages = next((step for step in earlier if step.name == PACKAGES_STEP), None)
-    if names and not env and packages and (known := packages_in(packages)):
-        joined = packages_step([*known, *names], f"{packages.why}; {reason}")
+    if names and not env and packages and (known := _packages_in(packages)):
+        joined = _packages_step([*known, *names], f"{packages.why}; {reason}")
         edit = Replace(step=replace(joined, env=packages.env, author="model"))
     else:
         layer = "toolchain" if names else given.layer
@@ -111,7 +111,7 @@ def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
 
 def _refuse_shortcuts(given: NewCheck) -> None:
     """Two ways to pass the negative control while the project does no work, beyond the common screen's."""
-    commands = simple_commands(f"{given.before}\n{given.command}")
+    commands = [command.words for command in commands_in(f"{given.before}\n{given.command}")]
     if any(word in ("--help", "--version") for words in commands for word in words):
         raise BadCall("A Runnable check may not ask for help or a version: that is a smoke check.")
     code = "\n".join([*(word for words in commands for word in words[1:]), *(f.content for f in given.files)])
@@ -172,3 +172,14 @@ def _one_line(text: str) -> str:
     return (
         " ".join("".join(c if c.isprintable() else " " for c in text).split())[:200] or "the model's choice"
     )
+
+
+def _packages_step(names: Iterable[str], why: str) -> Step:
+    return Step(
+        name=PACKAGES_STEP, layer="toolchain", command=" ".join([APT_INSTALL, *dict.fromkeys(names)]), why=why
+    )
+
+
+def _packages_in(step: Step | None) -> list[str]:
+    found = re.fullmatch(rf"{APT_INSTALL} ([\w.+: -]+)", step.command.replace("\\\n", "")) if step else None
+    return found[1].split() if found else []

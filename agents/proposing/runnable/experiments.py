@@ -3,16 +3,21 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from ....events.values import Check, Expectation, Source
-from ...reading.docs import doc_files
 from ...reading.repository import Repository
 from ..ecosystem import Program
+from .attempts import Attempt
 from .invocations import Invocation, bounded
 from .placeholders import Filled, filled
-from .samples import FILE_NAME, MARKER, SAMPLES, extension, readme, subject
+from .replays import is_plain
+from .samples import FILE_NAME, MARKER, SAMPLES, extension, subject
 from .shown import COMPLAINT
 
+MAX_SEQUENCE = 5
+MAX_TOLD = 100
+OTHER = "fern"  # Takes the marker's place in the second input.
 # Alternating the inputs keeps a clock or a random greeting from passing for a dependence on them.
 _EXPERIMENT = """\
 export LC_COLLATE=C
@@ -36,11 +41,28 @@ _DEPENDS_ON_INPUT = (
 )
 _CONFIRMS = {"-y", "--yes", "--no-input", "--non-interactive", "--batch"}
 _GENERATES = re.compile(r"-{0,2}(gen(erate)?-?\w*|keygen|new|create|scaffold|startproject)")
+# An echo of the operand, or a complaint about it, is not a result: the outputs must differ in something else.
+_OPERAND_EXPERIMENT = """\
+observe() {{  # What the program prints for the operand $1, without the operand itself.
+  rm -rf work && mkdir work
+  printed=$(cd work && HOME=$PWD {call} 2>> ../messages < /dev/null) || {{ echo "$printed"; cat messages; exit 1; }} >&2
+  echo "$printed" > last
+  echo "${{printed//"$1"/}}"
+}}
+for run in 1 2; do
+  observe {other} > other.$run
+  observe {first} > first.$run
+done
+head -c 1500 last | cat -v"""
+_DEPENDS_ON_OPERAND = (
+    f"grep -aq '[[:alnum:]]' last && ! grep -aEiq '{COMPLAINT}' first.1 other.1 messages && "
+    "cmp -s first.1 first.2 && cmp -s other.1 other.2 && ! cmp -s first.1 other.1"
+)
 
 
-def experiment_checks(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Check]:
+def file_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Attempt]:
     """One for each subcommand and type of input, in its plainest documented form."""
-    best: dict[tuple[str, str, str], tuple[tuple[bool, int], Check]] = {}
+    best: dict[tuple[str, str, str], tuple[tuple[bool, int], Attempt]] = {}
     for call in calls:
         if call.is_work and (given := filled(repo, call, _subject(repo, call.program, calls))):
             words = given.arguments.split()
@@ -51,61 +73,118 @@ def experiment_checks(repo: Repository, calls: Sequence[Invocation]) -> Iterator
             )
             rank = _CONFIRMS.isdisjoint(words), sum(word.startswith("-") for word in words)
             if key not in best or rank < best[key][0]:
-                best[key] = rank, _experiment(call.program, given, call.line.source)
-    return (check for _, check in best.values())
+                best[key] = rank, _with_file(call.program, given, call.line.source)
+    return (attempt for _, attempt in best.values())
 
 
-def guessed_checks(repo: Repository, program: Program, calls: Sequence[Invocation]) -> Iterator[Check]:
+def guessed_attempts(repo: Repository, program: Program, calls: Sequence[Invocation]) -> Iterator[Attempt]:
     """The two usual ways to hand a program a file. The proof is as strict as for a documented call."""
     kind = _subject(repo, program, calls)
     for arguments in (f"sample.{kind}", f"< sample.{kind}"):
         given = Filled(arguments=arguments, path=f"sample.{kind}", text=SAMPLES[kind], others={})
-        yield _experiment(program, given, program.source)
+        yield _with_file(program, given, program.source)
 
 
-def round_trip_checks(repo: Repository, program: Program) -> Iterator[Check]:
-    """A compressor or encoder with a documented way back must give the input again."""
-    if not re.search(r"(?i)compress|encod", readme(repo)[:1500]):
-        return
-    for path in doc_files(repo)[:20]:
-        text = repo.text(path).replace("\\-", "-")
-        found = re.search(r"(?i)(?<![\w-])(-d)\b\W{1,12}(de(compress|code))|(--de(compress|code))\b", text)
-        if found and program.name in text:
-            yield Check(
-                name=f"{program.name} round trip",
-                kind="cli",
-                command=f"{program.command} < original > packed\n"
-                f"{program.command} {found[1] or found[4]} < packed > restored\n"
-                "wc -c original packed restored",
-                source=Source(path=path, line=text.count("\n", 0, found.start()) + 1, note="docs"),
-                expect=Expectation(
-                    effect="test -s packed && ! cmp -s original packed && cmp -s original restored"
-                ),
-                outside=True,
-                files={"original": SAMPLES["txt"] * 20},
-            )
-            return
+def operand_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
+    """A call such as `prog 24` or `prog convert "two words"`, against the same call with another operand."""
+    for call in filter(_is_as_typed, calls):
+        if (at := _operand_of(call)) is None:
+            continue
+        first = call.words[at]
+        other = re.sub(r"\d+", lambda number: str(int(number[0][:9]) * 2 + 5), first, count=1)
+        other = other if other != first else f"{MARKER} garden" if " " in first else MARKER
+        arguments = " ".join([*call.arguments[:at], '"$1"', *call.arguments[at + 1 :]])
+        text = _OPERAND_EXPERIMENT.format(
+            call=f"{bounded(call.program, 25)} {arguments}",
+            first=shlex.quote(first),
+            other=shlex.quote(other),
+        )
+        yield _attempt(call, call.text, text, Expectation(effect=_DEPENDS_ON_OPERAND))
 
 
-def generator_checks(calls: Sequence[Invocation]) -> Iterator[Check]:
-    """A documented call that makes the file or project that it names, such as a key or a scaffold."""
+def sequence_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
+    """Calls such as `prog add x` and then `prog list`. The last must give back what only an earlier one was told."""
+    typed = [call for call in calls if _is_as_typed(call) and call.line.block >= 0]
+    for told in typed[:MAX_TOLD]:
+        page = [
+            one
+            for one in typed
+            if one.line.source.path == told.line.source.path and one.program == told.program
+        ]
+        near = [one for one in page if abs(one.line.block - told.line.block) <= 2]
+        place = near.index(told)
+        earlier = [
+            one.text
+            for one in near[:place]
+            if _GENERATES.fullmatch("".join(one.words[:1])) or one.words == ["init"]
+        ]
+        at = _operand_of(told)
+        if at is None or re.search(r"\d", told.words[at]):
+            continue
+        telling = " ".join([told.program.command, *told.arguments[:at], MARKER, *told.arguments[at + 1 :]])
+        for asked in near[place + 1 : place + MAX_SEQUENCE]:
+            if asked.words[:1] != told.words[:1] and told.words[at] not in asked.words:
+                steps = [f"{step} > /dev/null < /dev/null" for step in (*earlier[:1], telling)]
+                text = "\n".join(['export HOME="$PWD"', *steps, f"{asked.text} < /dev/null"])
+                yield _attempt(
+                    told, text, text, Expectation(output=(MARKER,)), f", then {' '.join(asked.arguments)}"
+                )
+
+
+def generator_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
+    """A call that makes the file or project that it names, such as a key or a scaffold."""
     for call in calls:
-        words = call.words
+        words = [
+            re.sub(r"^\[?(\{\w*(name|dir|path|project)\w*\}|[A-Z_]*NAME)\]?$", "garden", word)
+            for word in call.words
+        ]
+        words = [word for word in words if not re.fullmatch(r"(?i)\[(options|flags|-\S+)\]", word)]
         if not call.is_work or len(words) < 2 or call.feed or call.rest or not _GENERATES.fullmatch(words[0]):
             continue
         is_named = FILE_NAME.fullmatch(words[-1]) or re.fullmatch(r"[a-z][\w-]*", words[-1])
         if is_named and all(
             re.fullmatch(r"[\w.=-]+", word) and not re.search("conf|settings", word) for word in words
         ):
-            made = f"find {words[-1]} -type f -size +63c"
-            yield Check(
-                name=f"{call.program.name} makes {words[-1]}",
-                kind="cli",
-                command=f"{call.text} < /dev/null\n{made} -printf 'made %p, %s bytes\\n'",
-                source=call.line.source,
-                expect=Expectation(effect=f'test -e {words[-1]} && test -n "$({made})"'),
-                outside=True,
-            )
+            made, start = f"find {words[-1]} -type f -size +63c", " ".join([call.program.command, *words])
+            expect = Expectation(effect=f'test -e {words[-1]} && test -n "$({made})"')
+            yield _attempt(call, start, f"{start} < /dev/null\n{made} -printf 'made %p, %s bytes\\n'", expect)
+
+
+def _is_as_typed(call: Invocation) -> bool:
+    """It can be run as it stands: it has no placeholder, and names no file."""
+    is_open = any(
+        re.fullmatch(r"[A-Z][A-Z_-]+\d?", word) or FILE_NAME.fullmatch(word) or "/" in word
+        for word in call.arguments
+    )
+    return call.is_work and not (call.feed or call.rest or is_open) and is_plain(("cat", *call.arguments))
+
+
+def _operand_of(call: Invocation) -> int | None:
+    """The last word that is data: not an option or its value, and not a first plain word, which is a subcommand."""
+    pairs = enumerate(pairwise(["", *call.words]))
+    places = [at for at, (before, word) in pairs if word and word[0] != "-" and not before.startswith("-")]
+    return next(
+        (
+            at
+            for at in reversed(places)
+            if at != places[0] or not re.fullmatch(r"[a-z][a-z:_-]*", call.words[at])
+        ),
+        None,
+    )
+
+
+def _attempt(call: Invocation, start: str, text: str, expect: Expectation, suffix: str = "") -> Attempt:
+    title = " ".join([call.program.name, *call.arguments]) + suffix
+    check = Check(
+        name=title,
+        kind="cli",
+        command=text,
+        source=call.line.source,
+        expect=expect,
+        outside=True,
+        guessed=True,
+    )
+    return Attempt(title=title, command=start, source=call.line.source, check=check, line=call.line)
 
 
 def _subject(repo: Repository, program: Program, calls: Sequence[Invocation]) -> str:
@@ -123,11 +202,10 @@ def _subject(repo: Repository, program: Program, calls: Sequence[Invocation]) ->
     return repo.remembered[key]
 
 
-def _experiment(program: Program, given: Filled, source: Source) -> Check:
+def _with_file(program: Program, given: Filled, source: Source) -> Attempt:
     files = {f"{folder}/{path}": text for folder in ("first", "other") for path, text in given.others.items()}
-    files |= {f"first/{given.path}": given.text, f"other/{given.path}": given.text.replace(MARKER, "fern")}
-
-    return Check(
+    files |= {f"first/{given.path}": given.text, f"other/{given.path}": given.text.replace(MARKER, OTHER)}
+    check = Check(
         name=f"{program.name} {given.arguments}",
         kind="cli",
         command=_EXPERIMENT.format(
@@ -137,4 +215,7 @@ def _experiment(program: Program, given: Filled, source: Source) -> Check:
         expect=Expectation(effect=_DEPENDS_ON_INPUT),
         outside=True,
         files=files,
+        guessed=True,
     )
+    start, inputs = f"{program.command} {given.arguments}", given.others | {given.path: given.text}
+    return Attempt(title=check.name, command=start, source=source, files=inputs, check=check)

@@ -1,4 +1,4 @@
-"""Documented lines that call one of the project's programs."""
+"""Lines of the docs, and of a program's own help, that call one of the project's programs."""
 
 import posixpath
 import re
@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ...reading.repository import Repository
-from ...reading.transcripts import OPERATOR, Line, documented_lines, unquoted
+from ...reading.shell.syntax import OPERATOR, plain
+from ...reading.transcripts import Line, documented_lines
 from ..ecosystem import Program
+from .helps import HELP, lines_of_help
 
 MAX_INVOCATIONS = 300
 _LAUNCHER = re.compile(
@@ -35,12 +37,12 @@ class Invocation(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def words(self) -> list[str]:
-        return [unquoted(argument) for argument in self.arguments]
+        return [plain(argument) for argument in self.arguments]
 
     @property
     def is_work(self) -> bool:
         """False for help, version and settings, and for what needs another host or credentials."""
-        return not any(_ABOUT_ITSELF.fullmatch(word) or _NEEDS_OUTSIDE.search(word) for word in self.words)
+        return all(map(is_for_work, self.words))
 
     @property
     def text(self) -> str:
@@ -48,9 +50,16 @@ class Invocation(msgspec.Struct, frozen=True, kw_only=True):
         return " ".join((*feed, self.program.command, *self.arguments, *self.rest))
 
 
+def is_for_work(word: str) -> bool:
+    return not (_ABOUT_ITSELF.fullmatch(word) or _NEEDS_OUTSIDE.search(word))
+
+
 def invocations(repo: Repository, programs: Sequence[Program]) -> list[Invocation]:
-    found = (call for line in documented_lines(repo) for call in calls_in(line, programs))
-    return list(found)[:MAX_INVOCATIONS]
+    lines = [*documented_lines(repo), *(line for program in programs for line in lines_of_help(program))]
+    found = (call for line in lines for call in calls_in(line, programs))
+    calls = list(found)
+    from_help = [call for call in calls if call.line.source.note == HELP]
+    return [call for call in calls if call not in from_help][:MAX_INVOCATIONS] + from_help[:MAX_INVOCATIONS]
 
 
 def bounded(program: Program, seconds: int) -> str:

@@ -7,7 +7,7 @@ import shlex
 import msgspec
 
 from ...reading.repository import Repository
-from ...reading.transcripts import unquoted
+from ...reading.shell.syntax import plain
 from .invocations import Invocation
 from .samples import (
     FILE_NAME,
@@ -16,7 +16,6 @@ from .samples import (
     extension,
     files_before,
     marked,
-    project_for,
     repository_files,
 )
 
@@ -47,7 +46,7 @@ def filled(repo: Repository, call: Invocation, kind: str) -> Filled | None:
     words: list[str] = []
     given = _without_brackets(call.arguments)
     for previous, token in zip(["", *given], given, strict=False):
-        option, word = split_option(unquoted(token).removesuffix("..."))
+        option, word = split_option(plain(token).removesuffix("..."))
         owner = option.rstrip("=") or previous
         is_open = bool(_PLACEHOLDER.fullmatch(word))
         if _OPTIONS.fullmatch(word) and (is_open or word.startswith("option")):
@@ -64,10 +63,6 @@ def filled(repo: Repository, call: Invocation, kind: str) -> Filled | None:
             name = posixpath.normpath(word)
             if _SETTINGS.search(f"{owner} {word}") and name not in documented:
                 return None
-            if _FOLDER.search(word) and not inputs and (project := project_for(repo, call.program.name)):
-                inputs = {f"folder/{path}": text for path, text in project.items()}
-                words.append(f"{option}folder")
-                continue
             if not (found := _input(repo, word, kind, documented)):
                 return None
             word, path, text = found
@@ -128,9 +123,9 @@ def _input(repo: Repository, word: str, kind: str, documented: dict[str, str]) -
 def _piped(call: Invocation) -> str | None:
     """The name of the file on standard input; empty if something else is there, and None if nothing is."""
     if call.rest[:1] == ("<",) and len(call.rest) > 1:
-        return unquoted(call.rest[1])
+        return plain(call.rest[1])
     if call.feed[:1] == ("cat",):
-        return unquoted(call.feed[-1])
+        return plain(call.feed[-1])
     return "" if call.feed or call.line.typed else None
 
 

@@ -9,7 +9,9 @@ from itertools import pairwise
 from ....events.values import Check, Expectation
 from ...reading.docs import code_blocks
 from ...reading.repository import Repository, once
-from ...reading.transcripts import OPERATOR, Line, documented_lines, unquoted
+from ...reading.shell.syntax import OPERATOR, plain
+from ...reading.transcripts import Line, documented_lines
+from .attempts import Attempt
 from .invocations import Invocation, calls_in
 from .samples import FILE_NAME, MAX_SOURCE_FILES, files_before, source_files
 from .shown import escaped, expectation
@@ -17,13 +19,21 @@ from .shown import escaped, expectation
 MAX_STEPS = 6
 # What the base image has, and a transcript may use around the program.
 _TOOLS = {"echo", "printf", "cat", "seq", "mkdir", "touch", "sort", "uniq", "wc", "tail", "tr", "cut", "grep"}
-_UNSETTLED = re.compile(r"^[^']*([$`~]|\{\w|\.\.\.)|^\[|path/to|^/")
+_UNSETTLED = re.compile(r"^[^']*([$`~]|\{\w|\.\.\.)|^\[|path/to|^/(home|Users|path|your)\b")
 
 
-def replay_checks(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Check]:
+def replay_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Attempt]:
     for call in calls:
         if call.is_work and call.line.block >= 0 and (check := _replay(repo, call) or _findings(repo, call)):
-            yield check
+            yield Attempt(
+                title=" ".join([call.program.name, *call.arguments]),
+                command=check.command,
+                source=check.source,
+                files=check.files,
+                before=check.before,
+                check=check,
+                line=call.line,
+            )
 
 
 def _replay(repo: Repository, call: Invocation) -> Check | None:
@@ -31,10 +41,10 @@ def _replay(repo: Repository, call: Invocation) -> Check | None:
     at = block.index(call.line)
     steps, shown = [_typed(call.text, call.line)], call.line.shown
     after = block[at + 1] if at + 1 < len(block) else None
-    reads_result = bool(not shown and after and after.tokens[0] == "cat" and _is_plain(after.tokens))
+    reads_result = bool(not shown and after and after.tokens[0] == "cat" and is_plain(after.tokens))
     if after and reads_result:
         steps, shown = [*steps, " ".join(after.tokens)], after.shown
-    if not shown or not _is_plain((*call.feed, "|", "cat", *call.arguments, *call.rest)):
+    if not shown or not is_plain((*call.feed, "|", "cat", *call.arguments, *call.rest)):
         return None
     files = files_before(repo, call.line)
     before: list[str] = []
@@ -42,16 +52,16 @@ def _replay(repo: Repository, call: Invocation) -> Check | None:
         earlier = next(calls_in(line, [call.program]), None)
         if line.tokens[0] == "cat" and len(line.tokens) == 2 and line.shown:
             files[posixpath.normpath(line.tokens[1])] = "\n".join(line.shown) + "\n"
-        elif _is_plain(line.tokens) and not line.shown:
+        elif is_plain(line.tokens) and not line.shown:
             before.append(_typed(" ".join(line.tokens), line))
         elif (
             earlier
             and earlier.is_work
             and not line.shown
-            and _is_plain(("cat", *earlier.arguments, *earlier.rest))
+            and is_plain(("cat", *earlier.arguments, *earlier.rest))
         ):
             before.append(_typed(earlier.text, line))
-    words = [unquoted(token) for token in (*call.feed, *call.arguments, *call.rest)]
+    words = [plain(token) for token in (*call.feed, *call.arguments, *call.rest)]
     paths = {posixpath.normpath(word) for word in words if not word.startswith("-")}
     files = {name: text for name, text in files.items() if name in paths and _is_inside(name)}
     copied = sorted(path for path in paths - set(files) if _is_in_tree(repo, path))
@@ -116,7 +126,7 @@ def _typed(command: str, line: Line) -> str:
     return f"printf %s {shlex.quote(line.typed)} | {command}"
 
 
-def _is_plain(tokens: Sequence[str]) -> bool:
+def is_plain(tokens: Sequence[str]) -> bool:
     """Whether this is a pipeline of everyday tools, with nothing left for the reader to fill in."""
     starts = [
         token for before, token in zip(("|", *tokens), tokens, strict=False) if before == "|" and token != "|"

@@ -9,7 +9,8 @@ import msgspec
 from ....events.values import Expectation
 from ...reading.docs import doc_files
 from ...reading.repository import Repository, once
-from ...reading.transcripts import OPERATOR, Line, documented_lines, unquoted
+from ...reading.shell.syntax import OPERATOR, plain
+from ...reading.transcripts import Line, documented_lines
 from .samples import MAX_SOURCE_FILES, source_files
 from .shown import expectation
 
@@ -40,12 +41,13 @@ def route_request(port: int, routes: Iterable[str], holding: str = "", options: 
     chosen = chosen if len(chosen) <= MAX_ROUTES else [*chosen[: MAX_ROUTES - 1], chosen[-1]]
     good = f"grep -aqF -- {shlex.quote(holding)} answer" if holding else "test -s answer"
     curl = f"{_CURL} {options}".rstrip()
+    address = f"http://localhost:{port}" if port else 'http://localhost:"$PORT"'
     if len(chosen) == 1:
-        command = f"{curl} {shlex.quote(f'http://localhost:{port}{chosen[0]}')}"
+        command = f"{curl} {address}{shlex.quote(chosen[0])}"
     else:
         command = (
             f"for route in {shlex.join(chosen)}; do\n"
-            f'  if {curl} "http://localhost:{port}$route" && {good}; then break; fi\n'
+            f'  if {curl} {address}"$route" && {good}; then break; fi\n'
             "  rm -f answer\ndone"
         )
     effect = f"{_ANSWERED} && {good}" if holding else _ANSWERED
@@ -63,7 +65,7 @@ def documented_requests(repo: Repository, port: int, near: Line | None = None) -
         arguments = [token for token in line.tokens[1:end] if token not in ("-i", "-v", "-s")]
         url = LOCAL_URL.search(" ".join(arguments))
         needs_more = any(
-            re.search(r"(?i)^-[IoOuTF]$|^@|=@|\$|authorization|/[{:]", unquoted(a)) for a in arguments
+            re.search(r"(?i)^-[IoOuTF]$|^@|=@|\$|authorization|/[{:]", plain(a)) for a in arguments
         )
         if url and int(url[1]) == port and not needs_more and not _SIGN_OF_LIFE.search(url[2] or ""):
             # Servers lay JSON out as they please, so only its strings are expected.

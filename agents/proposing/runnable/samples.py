@@ -163,25 +163,5 @@ def marked(text: str) -> str | None:
     return None
 
 
-def project_for(repo: Repository, program: str) -> dict[str, str]:
-    """The files of a small example that holds a manifest named after the program, which comes first."""
-    manifests = repo.glob(
-        *(f"*/{dot}{program}.{kind}" for dot in ("", ".") for kind in ("json", "y*ml", "toml"))
-    )
-    manifests.sort(key=lambda path: (not re.search(r"example|sample|demo", path), path.count("/"), len(path)))
-    for manifest in manifests[:50]:
-        folder = posixpath.dirname(manifest) + "/"
-        paths = [path for path in repo.paths if path.startswith(folder)]
-        if 1 < len(paths) <= 12 and not re.search(r"bad|invalid|fail|broken|error|empty", folder):
-            files = {path.removeprefix(folder): repo.text(path) for path in (manifest, *paths)}
-            is_small = all(len(text) <= MAX_INPUT and "\0" not in text for text in files.values())
-            others = "\n".join(f"{path} {text}" for path, text in list(files.items())[1:])
-            if is_small and any(
-                key in others for key in re.findall(r"\w+(?:name|title)", repo.text(manifest))
-            ):
-                return files
-    return {}
-
-
 def _kind(language: str) -> str:
     return _EXTENSIONS.get(language, language)

@@ -176,15 +176,11 @@ def _is_work(expression: str, names: Collection[str], derived: set[str]) -> bool
     return any(use[1] in derived or (use[1] in names and use[2]) for use in uses)
 
 
-def place(source: Source) -> str:
-    return f"{source.path}:{source.line}" if source.line else f"{source.path}"
-
-
 def example_check(
     source: Source, example: Example, file: str, command: str, before: str = ""
 ) -> tuple[int, Check]:
     return example.rank, Check(
-        name=place(source),
+        name=source.place,
         kind="example",
         command=command,
         source=source,
@@ -192,6 +188,7 @@ def example_check(
         outside=True,
         files={file: example.code + "\n"},
         before=before,
+        guessed=example.rank == PRINTED,
     )
 
 

@@ -18,4 +18,5 @@ def traced_suite(program: str, path_pattern: str, command: str, report: str, sou
         report=report,
         expect=Expectation(effect=f"LD_DEBUG='' grep -rqE {started} {_TRACES}"),
         source=source,
+        guessed=True,
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..repository import Repository, once
-from ..transcripts import tokens, unquoted
+from ..shell.syntax import plain, tokens
 from .manifest import scripts
 
 Words = tuple[str, ...]
@@ -36,7 +36,7 @@ class Leaf(NamedTuple):
 
 
 @once
-def leaves(repo: Repository, name: str) -> list[Leaf]:
+def leaves(repo: Repository, name: str, arguments: Words = ()) -> list[Leaf]:
     """With `pre` scripts; what follows a suite cannot matter to it. No call is followed twice."""
     seen: set[Words] = set()
 
@@ -46,18 +46,18 @@ def leaves(repo: Repository, name: str) -> list[Leaf]:
         seen.add((name, *extra))
         yield from run(f"pre{name}", settings, (), within)
         for command in _commands((*tokens(scripts(repo)[name]), *extra)):
-            own, words = _unwrapped(command)
-            called, arguments = _called(repo, words) if words else ([], ())
+            own, words = unwrapped(command)
+            called, passed_on = scripts_called(repo, words) if words else ([], ())
             for inner in called:
-                yield from run(inner, (*settings, *own), arguments, (*within, name))
+                yield from run(inner, (*settings, *own), passed_on, (*within, name))
             if words and not called:
                 yield Leaf(name, (*settings, *own), words, (*within, name))
 
-    return list(run(name, (), (), ()))
+    return list(run(name, (), arguments, ()))
 
 
 def _program(word: str) -> str:
-    return re.sub(r"\.[cm]?js$", "", posixpath.basename(unquoted(word)))
+    return re.sub(r"\.[cm]?js$", "", posixpath.basename(plain(word)))
 
 
 def _commands(words: Words) -> Iterator[Words]:
@@ -71,7 +71,7 @@ def _commands(words: Words) -> Iterator[Words]:
             start, before = end + 1, word
 
 
-def _unwrapped(words: Words) -> tuple[Words, Words]:
+def unwrapped(words: Words) -> tuple[Words, Words]:
     """Coverage tools go too: a threshold would fail a suite whose tests all pass."""
     settings: list[str] = []
     while words:
@@ -82,28 +82,31 @@ def _unwrapped(words: Words) -> tuple[Words, Words]:
             inner = (at for at, word in enumerate(words) if _STARTED.fullmatch(_program(word)))
             words = tuple(word for word in words[next(inner, len(words)) :] if word != "--" or "run" in words)
             continue
-        elif not (program in _STARTS_THE_NEXT or (program in _MANAGERS and following == "exec")):
+        elif not (
+            program in _STARTS_THE_NEXT
+            or (program in _MANAGERS and (following == "exec" or _STARTED.fullmatch(following)))
+        ):
             break
         words = words[1:]
     return tuple(settings), words
 
 
-def _called(repo: Repository, words: Words) -> tuple[list[str], Words]:
+def scripts_called(repo: Repository, words: Words) -> tuple[list[str], Words]:
     """The package's own scripts that a command runs, and the arguments that it passes on."""
-    program, plain = _program(words[0]), [unquoted(word) for word in words]
+    program, bare = _program(words[0]), [plain(word) for word in words]
     if program in _RUNS_MANY:
-        globs = [re.sub(r"^(npm|yarn|pnpm)(:| run | )", "", word) for word in plain[1:]]
+        globs = [re.sub(r"^(npm|yarn|pnpm)(:| run | )", "", word) for word in bare[1:]]
         return [
             name
             for glob in globs
             for name in scripts(repo)
             if fnmatch.fnmatchcase(name, glob) and ("**" in glob or name.count(":") == glob.count(":"))
         ], ()
-    if program in _MANAGERS or plain[:2] == ["node", "--run"]:
+    if program in _MANAGERS or bare[:2] == ["node", "--run"]:
         skipped = ("run", "run-script", "--run", "-s", "--silent")
-        at = next((at for at, word in enumerate(plain) if at and word not in skipped), 0)
+        at = next((at for at, word in enumerate(bare) if at and word not in skipped), 0)
         rest = words[at + 1 :]
         is_elsewhere = any(re.match(r"--workspaces?|-ws?$|--prefix|--filter|-r$", word) for word in rest[:2])
-        if at and plain[at] in scripts(repo) and not is_elsewhere:
-            return [plain[at]], tuple(word for word in rest if word not in ("--", "-s", "--silent"))
+        if at and bare[at] in scripts(repo) and not is_elsewhere:
+            return [bare[at]], tuple(word for word in rest if word not in ("--", "-s", "--silent"))
     return [], ()

@@ -97,34 +97,6 @@ BUILD_NEEDS = {
 }
 # Older releases also compile their own tests, which today's GLib breaks.
 BUILD_SETTINGS = {"pygobject": "setup-args=-Dtests=false"}
-# Debian packages without which these do not import.
-IMPORT_NEEDS = {
-    "python-magic": "libmagic1t64",
-    "opencv-python": "libgl1 libglib2.0-0t64",
-    "opencv-contrib-python": "libgl1 libglib2.0-0t64",
-    "sounddevice": "libportaudio2",
-    "cairosvg": "libcairo2",
-    "weasyprint": "libpango-1.0-0 libpangoft2-1.0-0",
-    "pyzbar": "libzbar0t64",
-}
-# What a failing import says when a shared library or its data is missing, and the packages with it.
-RUNTIME_NEEDS = {
-    r"Namespace Gst\w* not available": "gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-good",
-    r"Namespace (Gtk|Gdk\w*|Pango\w*) not available": "gir1.2-gtk-3.0",
-    r"libGL\.so\.1|libgthread-2\.0\.so": "libgl1 libglib2.0-0t64",
-    r"libEGL\.so\.1": "libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 libglib2.0-0t64",
-    r"failed to find libmagic": "libmagic1t64",
-    r"PortAudio library not found": "libportaudio2",
-    r"sndfile library not found|cannot load library 'libsndfile": "libsndfile1",
-    r'no library called "cairo': "libcairo2",
-    r"cannot load library '(lib)?(gobject|pango)": "libpango-1.0-0 libpangoft2-1.0-0",
-    r"The 'enchant' C library was not found": "libenchant-2-2 hunspell-en-us",
-    r"Unable to find zbar shared library": "libzbar0t64",
-    r"no pq wrapper available": "libpq5",
-    r"MagickWand shared library not found": "libmagickwand-dev",
-    r"No module named '_?tkinter'": "python3-tk",
-    r"ZoneInfoNotFoundError": "tzdata tzdata-legacy",
-}
 # pytest's options, settings, marks and fixtures, by the plugin that adds them.
 PLUGINS = {
     "pytest-cov": r"--(no-)?cov\b.*",

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 
@@ -10,6 +11,7 @@ from ..repository import Repository, once
 MAX_CHARACTERS = 400_000
 MAX_DEPTH = 120  # Those who walk a tree may then recurse.
 _FILENAME = "<repository>"
+_ONE_AT_A_TIME = threading.Lock()  # CPython 3.11 keeps its parser's depth in state that all threads share.
 _IMPORT_LINE = re.compile(
     r"^(?:from +(\w+)[\w.]* +import\b|import +(\w+)[\w.]*(?: +as +\w+)? *(?:$|[#,]))", re.M
 )
@@ -20,7 +22,8 @@ warnings.filterwarnings("ignore", module=_FILENAME)
 
 def parse(text: str) -> ast.Module | None:
     try:
-        tree = ast.parse(text, _FILENAME) if len(text) <= MAX_CHARACTERS else None
+        with _ONE_AT_A_TIME:
+            tree = ast.parse(text, _FILENAME) if len(text) <= MAX_CHARACTERS else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     level: list[ast.AST] = [tree] if tree else []

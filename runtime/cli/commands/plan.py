@@ -7,7 +7,10 @@ import click
 import msgspec
 
 from ....agents.judging.integrity.screen import refuse_check
-from ....agents.proposing import drafting as planning
+from ....agents.proposing.claims import ecosystems_of, project_in
+from ....agents.proposing.drafting import plans
+from ....agents.proposing.rendering import steps_of
+from ....agents.proposing.runnable.mining import foreseeable
 from ....agents.proposing.user_checks import with_user_checks
 from ....agents.reading.repository import Repository
 from ....events.run import RunSettings
@@ -36,16 +39,28 @@ def command(target: str, **options: Any) -> None:
     name, whole = run_async(fetch)
     for warning in whole.checkout.warnings:
         tell(f"warning: {warning}")
-    repo = planning.project_in(whole)
-    draft = planning.draft(repo)
+    repo = project_in(whole)
     own = RunSettings(test_command=options["test_command"], run_command=options["run_command"])
-    checks = [check for check in with_user_checks(planning.mine(repo), own) if not refuse_check(check)]
-    script = whole_script(name, draft.steps, draft.root)
+    plan, _, left_out = plans(repo, own)
+    steps = steps_of(plan)
+    checks = [check for check in with_user_checks(foreseeable(repo, plan), own) if not refuse_check(check)]
+    script = whole_script(name, steps, repo.root)
     if options["as_json"]:
-        found = {"project_name": name, "ecosystems": draft.ecosystems, "steps": draft.steps, "script": script}
+        found = {
+            "project_name": name,
+            "ecosystems": [one.name for one in ecosystems_of(repo)],
+            "steps": steps,
+        }
+        found |= {"script": script, "recipe": plan.recipe, "left_out": left_out}
         say_json(msgspec.to_builtins(found) | {"pyramid": pyramid_of(checks)})
         return
     say(script)
+    if plan.recipe:
+        say(
+            "\n".join(
+                map(comment, [f"It follows {plan.recipe}.", *(f"Left out {note}" for note in left_out)])
+            )
+        )
     for level in LEVELS:
         say(f"# {level.capitalize()}")
         say("\n".join([_shown(check) for check in checks if check.level == level] or ["#   nothing found"]))
@@ -54,5 +69,5 @@ def command(target: str, **options: Any) -> None:
 def _shown(check: Check) -> str:
     lines = [*([f"{check.server.command} &"] if check.server else []), *check.command.strip().splitlines()]
     lines = lines if len(lines) <= 6 else [*lines[:5], "..."]
-    title = comment(f"{check.kind} {check.name}, from {check.source}")[2:]
+    title = comment(f"{check.kind} {check.name.removeprefix(f'{check.kind}:')}, from {check.source}")[2:]
     return "\n".join([f"#   {title}", *(f"#     {comment(line, 140)[2:]}" for line in lines)])

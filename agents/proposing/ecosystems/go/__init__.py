@@ -2,33 +2,25 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from .....events.values import Check, Remedy, Source, Step
+from msgspec.structs import replace
+
+from .....events.observations import Observation
+from .....events.values import Check, Source
 from ....reading.folders import own_sources
 from ....reading.go_modules import commands, manifest, modules, patterns
 from ....reading.repository import Repository
-from ....reading.versions import Version, dotted, numbers, swapped
-from ...ecosystem import (
-    APT_INSTALL,
-    Ecosystem,
-    Failure,
-    Package,
-    Program,
-    Recipe,
-    change_step,
-    install_packages,
-)
-from ..conda_forge import toolchain_step
+from ....reading.versions import Version, dotted, numbers
+from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
+from ...plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from .examples import example_checks
 
 DEBIAN_GO = (1, 24, 4)
-STEP = "go-build"
+STAGE = "go-build"
 _BIN = "/home/tester/go/bin"
+_CGO = {"CGO_ENABLED": "1", "CC": "gcc"}  # conda-forge's Go has it off.
 _C_COMPILER = ("gcc", "libc6-dev", "pkgconf")
-_NEEDS_CGO = re.compile(
-    r"requires cgo|CGO_ENABLED=0|C compiler \S+ not found|build constraints exclude all Go files"
-)
 # Everything still compiles, and stops as soon as one of the project's packages is loaded.
 _DISABLE = r"""go list -e -f '{{if .GoFiles}}{{.Name}} {{.Dir}}{{end}}' PATTERNS |
   while read -r name folder; do
@@ -40,70 +32,112 @@ _INVENTORY = """echo "go==$(go env GOVERSION)"
 go list -e -deps -test -f '{{with .Module}}{{.Path}}=={{.Version}}{{end}}' PATTERNS | sort -u"""
 
 
-class Go:
+class Go(Ecosystem):
     name = "go"
 
     def claims(self, repo: Repository) -> int:
         return len(own_sources(repo, ".go")) if modules(repo) else 0
 
-    def recipe(self, repo: Repository) -> Recipe:
-        wanted = patterns(repo)
-        lines = [] if repo.has("vendor/modules.txt") else ["go mod download"]
-        lines += [f"go build -o /dev/null {wanted}"]
-        if folders := [f"./{command.folder}".rstrip("/") for command in commands(repo)]:
-            lines += [f"go install {shlex.join(folders)}"]
-        lines += [f"go list -e -export -deps -test {wanted} >/dev/null  # Compiles what the tests need."]
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        if re.match(r"go test\b(?!.* -(bench|fuzz))|gotestsum|ginkgo", call.line):
+            return "test"
+        if re.match(r"go (mod|get|work|env|install \S*[a-z]\.[a-z]+/)", call.line):
+            return "install"
+        if re.match(r"go (build|install)", call.line):
+            return "build"
+        return (
+            "aside"
+            if re.match(r"go (?!generate|run)|gofmt|goimports|golangci|go run \S+@", call.line)
+            else None
+        )
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        tested = next(iter(with_role(calls, "test")), None)
+        options = [
+            shlex.quote(option) for option in options_in(tested.words if tested else (), "-short", "--?tags")
+        ]
+        tags, wanted = [option for option in options if option != "-short"], patterns(repo)
+        build = [command("go build -o /dev/null", *tags, wanted, tag="go build")]
+        if folders := [f"./{program.folder}".rstrip("/") for program in commands(repo)]:
+            build.append(command("go install", *tags, shlex.join(folders)))
+        build.append(
+            command(
+                "go list -e -export -deps -test", *tags, wanted, ">/dev/null  # Compiles what the tests need."
+            )
+        )
+        fetch = () if repo.has("vendor/modules.txt") else (command("go mod download"),)
         env = {"GOTOOLCHAIN": "local", "PATH": f"$PATH:{_BIN}"}
-        build = Step(name=STEP, layer="project", command="\n".join(lines), why=manifest(repo), env=env)
+        source = Source(path=manifest(repo), note="go")
+        built = [f"test -x {shlex.quote(f'{_BIN}/{program.name}')}" for program in commands(repo)]
+        # A pattern that matches nothing is only a warning to `go build`.
+        compiles = " ".join(
+            ["archives=$(go list -export -f '{{.Export}}'", *tags, f'{wanted})\ntest -n "$archives"']
+        )
+        suite = Suite(
+            name="go test",
+            source=tested.source if tested else source,
+            report="go",
+            runner=Command(
+                words=("go test -json -vet=off -count=1", *options), env=tested.env if tested else {}
+            ),
+            targets=(wanted,),
+            then='| tee "$REPORTS/go.json"',
+            listing=command("go test -vet=off -list '^(Test|Example|Fuzz)'", *options),
+        )
         uses_c = "sqlite3" in repo.text("go.mod") or any(
             '\nimport "C"' in repo.text(path) for path in own_sources(repo, ".go")[:1000]
         )
-        return Recipe(
-            steps=(*_toolchain(_least_version(repo), manifest(repo)), build),
-            packages=tuple(Package(name, "cgo") for name in _C_COMPILER if uses_c),
+        env |= _CGO if uses_c else {}
+        has_tests = any(path.endswith("_test.go") and not path.startswith("vendor/") for path in repo.paths)
+        return Plan(
+            toolchains=(_toolchain(_least_version(repo), manifest(repo)),),
+            packages=packages(_C_COMPILER if uses_c else (), "cgo"),
+            stages=(
+                Stage(name="go-modules", why=manifest(repo), commands=fetch, env=env),
+                Stage(name=STAGE, why=manifest(repo), commands=tuple(build), is_build=True),
+            ),
+            suites=(suite,) if has_tests else (),
+            checks=(
+                Check(
+                    name="go packages", kind="install", command="\n".join([compiles, *built]), source=source
+                ),
+            ),
             disable=_DISABLE.replace("PATTERNS", wanted),
             inventory=_INVENTORY.replace("PATTERNS", wanted),
         )
 
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        source = Source(path=manifest(repo), note="go")
-        built = [f"test -x {shlex.quote(f'{_BIN}/{command.name}')}" for command in commands(repo)]
-        # A pattern that matches nothing is only a warning to `go build`.
-        compiles = f"archives=$(go list -export -f '{{{{.Export}}}}' {patterns(repo)})\ntest -n \"$archives\""
-        yield Check(name="go packages", kind="install", command="\n".join([compiles, *built]), source=source)
-        if any(path.endswith("_test.go") and not path.startswith("vendor/") for path in repo.paths):
-            command = f'go test -json -vet=off -count=1 {patterns(repo)} | tee "$REPORTS/go.json"'
-            yield Check(name="go test", kind="unit", command=command, source=source, report="go")
-        yield from example_checks(repo)
-
     def programs(self, repo: Repository) -> Iterator[Program]:
-        for command in commands(repo):
-            source = Source(path=command.file, note="main package")
-            yield Program(name=command.name, command=shlex.quote(f"{_BIN}/{command.name}"), source=source)
+        for program in commands(repo):
+            source = Source(path=program.file, note="main package")
+            yield Program(name=program.name, command=shlex.quote(f"{_BIN}/{program.name}"), source=source)
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterator[Remedy]:
-        step, output = failure.step_named(STEP), failure.said
-        if step is None or (failure.step and (failure.passed or failure.step != step)):
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return example_checks(repo)
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        output = failure.said
+        if failure.step and (failure.passed or not failure.step.startswith("go")):
             return
-        if _NEEDS_CGO.search(output):
-            yield install_packages(failure, _C_COMPILER, "a package needs cgo")
-        if re.search(r"missing go\.sum entry|updates to go\.mod needed|inconsistent vendoring", output):
-            yield change_step(step, "go.sum or vendor/ is behind go.mod", GOFLAGS="-mod=mod")
-        if newer := re.search(r"requires go ?>?=? ?(1\.\d+(?:\.\d+)?)", output):
-            version = max(numbers(newer[1]), (1, DEBIAN_GO[1] + 1))
-            reason = f"a dependency requires Go {newer[1]}"
-            yield Remedy(
-                key=f"go:{dotted(version)}",
-                reason=reason,
-                edits=swapped(failure, _toolchain(version, reason)),
+        if re.search(r"requires cgo|CGO_ENABLED=0|build constraints exclude all Go files", output):
+            yield Repair(
+                "a package needs cgo", plan.installing(_C_COMPILER, "cgo").setting("go-modules", **_CGO)
             )
-        if (
-            failure.step
-            and re.search(r"undefined: |no matching files found", output)
-            and "generate" not in step.command
-        ):
-            command = step.command.replace("go build", f"go generate {patterns(repo)}\ngo build", 1)
-            yield change_step(step, "generated files are missing", command)
+        if re.search(r"missing go\.sum entry|updates to go\.mod needed|inconsistent vendoring", output):
+            yield Repair("go.sum or vendor/ is behind go.mod", plan.setting("go-modules", GOFLAGS="-mod=mod"))
+        if newer := re.search(r"requires go ?>?=? ?(1\.\d+(?:\.\d+)?)", output):
+            reason = f"a dependency requires Go {newer[1]}"
+            yield Repair(
+                reason, plan.using(_toolchain(max(numbers(newer[1]), (1, DEBIAN_GO[1] + 1)), reason))
+            )
+        if failure.step == "go-modules" and (stage := plan.stage(failure.step)):
+            yield Repair(
+                "only the modules that are built are fetched", plan.using(replace(stage, commands=()))
+            )
+        if failure.step == STAGE and re.search(r"undefined: |no matching files found", output):
+            generate = command("go generate", patterns(repo))
+            yield Repair(
+                "generated files are missing", plan.changing("go build", lambda old: [generate, old])
+            )
 
 
 def _least_version(repo: Repository) -> Version:
@@ -115,18 +149,11 @@ def _least_version(repo: Repository) -> Version:
     )
 
 
-def _toolchain(version: Version, why: str) -> tuple[Step, ...]:
+def _toolchain(version: Version, why: str) -> Toolchain:
     if version <= DEBIAN_GO:
-        return (
-            Step(
-                name="go",
-                layer="toolchain",
-                command=f"{APT_INSTALL} golang-go",
-                why="Debian's Go is new enough",
-            ),
-        )
+        return Toolchain(name="go", why="Debian's Go is new enough", debian=("golang-go",))
     series = dotted(version[:2])
-    return toolchain_step("go", [f"go-nocgo={series}"], f"{why}: Go {series}", "/opt/go")
+    return Toolchain(name="go", why=f"{why}: Go {series}", conda=(f"go-nocgo={series}",))
 
 
 ECOSYSTEM: Ecosystem = Go()

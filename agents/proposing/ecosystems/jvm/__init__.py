@@ -1,15 +1,21 @@
 """Java and Kotlin: Maven and Gradle."""
 
-from collections.abc import Iterable, Iterator
+import re
+import shlex
+from collections.abc import Iterable, Sequence
 
-from .....events.values import Check, Remedy, Source
+from msgspec.structs import replace
+
+from .....events.observations import Observation
+from .....events.values import Check
 from ....reading.folders import absolute
 from ....reading.repository import Repository, once
-from ...ecosystem import Ecosystem, Failure, Program, Recipe
+from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
+from ...plan import Plan
 from . import gradle, maven
 from .build import SUFFIXES, Build, has_tests
-from .examples import example_checks, served_checks
-from .remedies import remedies
+from .examples import example_checks
+from .repairs import repairs
 
 MAX_MODULES_CHECKED = 5
 # What is built is removed, and a Java class that is built again fails when it is loaded.
@@ -25,7 +31,14 @@ find /home/tester -name '*.jar' \( -path '*/.m2/*' -o -path '*/files-2.1/*' \) -
   sed -E 's/-([0-9].*)\.jar$/==\1/' | sort -u"""
 
 
-class Jvm:
+# Profiles and properties of the recipe's that are about something other than building and testing.
+_SIDE_OPTION = re.compile(
+    r"(?i)skip|release|deploy|sign|gpg|cover|jacoco|sonar|doc|lint|style|native|docker|repo|settings|log|color|wagon|http"
+    r"|^-Dtest=|^-Dit\.|version|ignore"
+)
+
+
+class Jvm(Ecosystem):
     name = "jvm"
 
     def claims(self, repo: Repository) -> int:
@@ -34,39 +47,55 @@ class Jvm:
         # Java's package folders are often called `example` or `samples`, which says nothing here.
         return sum(path.endswith(SUFFIXES) and "/test/" not in f"/{path}" for path in repo.paths)
 
-    def recipe(self, repo: Repository) -> Recipe:
-        return Recipe(steps=_build(repo).steps, disable=_DISABLE, inventory=_INVENTORY)
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        if not re.match(r"(mvn|gradle)w?\b", call.line):
+            return None
+        goals = [word.rpartition(":")[2] for word in call.words[1:] if not word.startswith("-")]
+        is_testing = not goals or not {"test", "verify", "package", "install", "check", "build"}.isdisjoint(
+            goals
+        )
+        return (
+            "test"
+            if is_testing and not re.search(r"skipTests|test\.skip|-x (test|check)|--?v", call.line)
+            else "build"
+        )
 
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        build = _build(repo)
-        source = Source(path=build.manifest, note=build.tool.partition("=")[0])
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        tool = "mvn" if repo.has("pom.xml") else "gradle"
+        tested = next((call for call in with_role(calls, "test") if call.line.startswith(tool)), None)
+        options = [
+            one.replace("-P=", "-P") for one in options_in(tested.words if tested else (), r"-[PD].+", "-P")
+        ]
+        build = _build(
+            repo, tuple(shlex.quote(option) for option in options if not _SIDE_OPTION.search(option))
+        )
         places = [absolute(repo, module.classes) for module in build.modules[:MAX_MODULES_CHECKED]]
         places = places or [". \\( -path '*/target/classes/*' -o -path '*/build/classes/*' \\)"]
-        command = "\n".join(f"find {place} -name '*.class' -print -quit | grep ." for place in places)
-        yield Check(name="compiled classes", kind="install", command=command, source=source)
-        if has_tests(repo):
-            yield Check(
-                name=f"{source.note} test",
-                kind="unit",
-                command=build.test,
-                source=source,
-                report="junit",
-                excluded=build.excluded,
-            )
-        yield from served_checks(repo, build)
-        yield from example_checks(repo, build)
+        found = "\n".join(f"find {place} -name '*.class' -print -quit | grep ." for place in places)
+        suite = replace(build.suite, runner=build.suite.runner.having(**(tested.env if tested else {})))
+        return Plan(
+            toolchains=(build.toolchain,),
+            stages=(build.stage,),
+            suites=(suite,) if has_tests(repo) else (),
+            checks=(Check(name="compiled classes", kind="install", command=found, source=suite.source),),
+            disable=_DISABLE,
+            inventory=_INVENTORY,
+        )
+
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return example_checks(repo, _build(repo))
 
     def programs(self, repo: Repository) -> Iterable[Program]:
         return _build(repo).programs
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterable[Remedy]:
-        return remedies(_build(repo), failure)
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+        return repairs(plan, failure)
 
 
 @once
-def _build(repo: Repository) -> Build:
+def _build(repo: Repository, options: tuple[str, ...] = ()) -> Build:
     """Of the two, Maven needs only the registry; Gradle's plugins come from a site of their own."""
-    return maven.read(repo) if repo.has("pom.xml") else gradle.read(repo)
+    return maven.read(repo, options) if repo.has("pom.xml") else gradle.read(repo, options)
 
 
 ECOSYSTEM: Ecosystem = Jvm()

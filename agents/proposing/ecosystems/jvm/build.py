@@ -4,12 +4,13 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from .....events.values import Step
+from .....events.values import Source
 from ....reading.folders import absolute
 from ....reading.repository import Repository, once
 from ...ecosystem import Program
+from ...plan import Command, Stage, Suite, Toolchain, command
 
-STEP = "jvm-build"
+STAGE = "jvm-build"
 SUFFIXES = (".java", ".kt", ".scala", ".groovy")
 CLASSPATH_FILE = "classpath.txt"
 _MAIN = re.compile(r"\bstatic\s+(?:final\s+)?void\s+main\s*\(|^fun main\s*\(", re.M)
@@ -18,13 +19,11 @@ SIDE_MODULE = re.compile(
     r"(?i)(^|[/_-])(tests?|it|examples?|samples?|demos?|bench\w*|jmh|metrics|docs?|tools)($|[/_-])"
 )
 # Java reads neither SSL_CERT_FILE nor PEM. The store lasts for one command, so that no image keeps it.
-_TRUSTING = """\
-trusted=$(mktemp)
-/usr/bin/openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage -certpbe PBE-SHA1-3DES -macalg sha1 \\
-  -in "${{SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}}" -passout pass:changeit -out "$trusted"
-JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=$trusted -Djavax.net.ssl.trustStorePassword=changeit" \\
-  {command}
-rm "$trusted\""""
+_STORE = "/tmp/trusted.p12"
+_MAKE_STORE = command(
+    "/usr/bin/openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage -certpbe PBE-SHA1-3DES -macalg sha1",
+    f'-in "${{SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}}" -passout pass:changeit -out {_STORE}',
+)
 
 
 class Module(NamedTuple):
@@ -35,25 +34,28 @@ class Module(NamedTuple):
 
 
 class Build(NamedTuple):
-    tool: str
     manifest: str
-    steps: tuple[Step, ...]
+    toolchain: Toolchain
+    stage: Stage
+    suite: Suite
     modules: tuple[Module, ...]  # Those with sources of their own, the main one first.
-    test: str
     programs: tuple[Program, ...]
-    excluded: tuple[str, ...] = ()
 
 
-def trusting(command: str) -> str:
-    return _TRUSTING.format(command=command)
+def trusting(build: Command) -> tuple[Command, ...]:
+    options = f"-Djavax.net.ssl.trustStore={_STORE} -Djavax.net.ssl.trustStorePassword=changeit"
+    return _MAKE_STORE, build.having(JAVA_TOOL_OPTIONS=options), command("rm", _STORE)
 
 
-def gathering(command: str, reports: str) -> str:
-    """The command, then the reports that it wrote, under names that two modules cannot share."""
-    return (
-        f"started=$(mktemp)\nstatus=0\n{command} || status=$?\n"
-        f"""find . -path '*/{reports}/*' -name 'TEST-*.xml' -newer "$started" """
-        '-exec cp --parents -t "$REPORTS" {} +\n'
+def gathering(name: str, manifest: str, runner: Command, reports: str) -> Suite:
+    """The runner, then the reports that it wrote, under names that two modules cannot share."""
+    return Suite(
+        name=f"{name} test",
+        source=Source(path=manifest, note=name),
+        report="junit",
+        runner=runner,
+        before=(command("started=$(mktemp)"),),
+        after=f"""find . -path '*/{reports}/*' -name 'TEST-*.xml' -newer "$started" -exec cp --parents -t "$REPORTS" {{}} +""",
     )
 
 

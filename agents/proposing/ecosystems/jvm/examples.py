@@ -1,14 +1,11 @@
-"""Runnable checks for Java: documented examples of a library, and a Spring Boot application's routes."""
+"""Runnable checks for Java: the documented examples of a library."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 
-from .....events.values import Check, Server
+from .....events.values import Check
 from ....reading.repository import Repository
-from ...runnable.requests import route_request, routes_in
-from ...runnable.samples import MAX_SOURCE_FILES
-from ...runnable.servers import server_check
 from ...runnable.snippets import Dialect, best, checkable, example_check, listings
 from .build import Build, class_name, main_sources
 
@@ -59,20 +56,3 @@ def _whole(code: str, imports: list[str]) -> tuple[str, str]:
         return f"{opening}\n{body}", classes[-1]
     main = "public static void main(String[] commandLine) throws Exception"
     return f"{opening}\nclass Example {{ {main} {{\n{body}\n}} }}", "Example"
-
-
-def served_checks(repo: Repository, build: Build) -> Iterator[Check]:
-    """For a Spring Boot application, whose docs often take its address for granted."""
-    if "org.springframework.boot" not in repo.text(build.manifest) or not build.programs:
-        return
-    paths = [path for module in build.modules for path in main_sources(repo, module.folder)]
-    routes = sorted(
-        {route for path in paths[:MAX_SOURCE_FILES] for route in routes_in(repo.text(path))},
-        key=lambda route: (len(route), route),
-    )
-    if routes:
-        program = build.programs[0]
-        server = Server(command=f"{program.command} --server.port=8080", port=8080)
-        yield server_check(
-            f"{program.name} on port 8080", server, route_request(8080, routes), program.source
-        )

@@ -3,17 +3,19 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 
-from .....events.values import Source, Step
+from .....events.values import Source
 from ....reading.folders import ASIDE
 from ....reading.repository import Repository
-from ....reading.versions import Asked, numbers
+from ....reading.versions import Asked, in_range, jdk_feature, numbers
 from ...ecosystem import Program
+from ...plan import Stage, command
 from . import jdk
 from .build import (
     CLASSPATH_FILE,
     SIDE_MODULE,
-    STEP,
+    STAGE,
     Build,
     Module,
     class_name,
@@ -44,11 +46,10 @@ allprojects {{ p -> p.plugins.withId('java') {{ p.tasks.register('fetchForTests'
     p.file('build/{CLASSPATH_FILE}').text = p.sourceSets.main.runtimeClasspath.asPath
   }}
 }} }} }}
-GRADLE
-"""
+GRADLE"""
 
 
-def read(repo: Repository) -> Build:
+def read(repo: Repository, options: Sequence[str]) -> Build:
     manifest = repo.first(*MANIFESTS) or MANIFESTS[0]
     scripts = [path for path in repo.glob("*.gradle", "*.gradle.kts") if not ASIDE.search(path)][:300]
     text = "\n".join(map(repo.text, scripts))
@@ -58,22 +59,20 @@ def read(repo: Repository) -> Build:
         asked = Asked((max(exact),), manifest)
     else:
         asked = jdk.choose(
-            repo, manifest, (jdk.feature(numbers(found)) for found in _LEVEL.findall(text)), [_RUNS_ON[major]]
+            repo, manifest, (jdk_feature(numbers(found)) for found in _LEVEL.findall(text)), [_RUNS_ON[major]]
         )
     major = min(
-        (each for each, jdks in _RUNS_ON.items() if jdk.in_range(jdks, asked.version[0])),
+        (each for each, jdks in _RUNS_ON.items() if in_range(jdks, asked.version[0])),
         key=lambda each: abs(each - major),
         default=major,
     )
     gradle = "gradle --no-daemon --console=plain" + " --no-configuration-cache" * (major >= 7)
-    command = _INIT_SCRIPT + trusting(f"{gradle} --init-script /opt/fetch.gradle fetchForTests")
-    step = Step(
-        name=STEP,
-        layer="project",
-        command=command,
-        why=manifest,
-        env={"GRADLE_USER_HOME": "/home/tester/.gradle"},
+    fetch = command(gradle, *options, "--init-script /opt/fetch.gradle fetchForTests")
+    env = {"GRADLE_USER_HOME": "/home/tester/.gradle"}
+    stage = Stage(
+        name=STAGE, why=manifest, commands=(command(_INIT_SCRIPT), *trusting(fetch)), env=env, is_build=True
     )
+    test = command(gradle, *options, "--offline --no-build-cache --continue cleanTest test")
     folders = [
         folder
         for folder in dict.fromkeys(["", *map(posixpath.dirname, scripts)])
@@ -85,12 +84,11 @@ def read(repo: Repository) -> Build:
     )
     modules = [_module(repo, folder) for folder in folders if not SIDE_MODULE.search(folder)]
     return Build(
-        tool=f"gradle={major}",
         manifest=manifest,
-        steps=(*jdk.steps(asked, f"gradle={major}"), step),
+        toolchain=jdk.toolchain(asked, f"gradle={major}"),
+        stage=stage,
+        suite=gathering("gradle", manifest, test, "test-results"),
         modules=tuple(modules),
-        test=gathering(f"{gradle} --offline --no-build-cache --continue cleanTest test", "test-results")
-        + 'exit "$status"',
         programs=tuple(program for module in modules if (program := _program(repo, module))),
     )
 

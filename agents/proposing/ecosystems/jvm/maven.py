@@ -3,19 +3,22 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from .....events.values import Source, Step
+from msgspec.structs import replace
+
+from .....events.values import Source
 from ....reading.folders import absolute
 from ....reading.poms import Pom, poms
 from ....reading.repository import Repository
-from ....reading.versions import Asked, numbers
+from ....reading.versions import Asked, jdk_feature, numbers
 from ...ecosystem import Program
+from ...plan import Stage, command
 from . import jdk
 from .build import (
     CLASSPATH_FILE,
     SIDE_MODULE,
-    STEP,
+    STAGE,
     Build,
     Module,
     class_name,
@@ -65,26 +68,24 @@ _LEVELS = (
     ),
 )
 # Surefire fetches its provider only on finding test classes, so it is asked for a method that none has.
-_WITHOUT_RUNNING_TESTS = (
-    "-Dtest='*Test*#none' -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
-    " -Dmaven.test.failure.ignore"
-)
+NO_TEST = "-Dtest='*Test*#none'"
+_LENIENT = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false", "-Dmaven.test.failure.ignore")
 _SPRING_BOOT = "spring-boot-maven-plugin"
 _MAIN_CLASS = ("build//mainClass", "build//Main-Class", "properties/start-class", "properties/exec.mainClass")
 # Failures must not stop later modules, so the status has to come from the reports.
 _STATUS_OF_REPORTS = (
-    """if grep -rqE '<testsuite [^>]*(failures|errors)="[1-9]' "$REPORTS"; then exit 1; fi\n"""
+    """if grep -rqE '<testsuite [^>]*(failures|errors)="[1-9]' "$REPORTS"; then status=1; fi"""
 )
 
 
 def chosen_jdk(repo: Repository) -> Asked:
     levels = (
-        jdk.feature(numbers(value)) for pom in poms(repo) for query in _LEVELS for value in pom.values(query)
+        jdk_feature(numbers(value)) for pom in poms(repo) for query in _LEVELS for value in pom.values(query)
     )
     return jdk.choose(repo, "pom.xml", levels, poms(repo)[0].values("build//requireJavaVersion/version"))
 
 
-def read(repo: Repository) -> Build:
+def read(repo: Repository, stated: Sequence[str]) -> Build:
     asked = chosen_jdk(repo)
     everything = poms(repo, asked.version[0])
     # Eclipse plug-ins take their dependencies from Eclipse's own sites.
@@ -102,31 +103,32 @@ def read(repo: Repository) -> Build:
     ) or any(
         _main_class(repo, pom) and not _is_fat(pom) and _has_dependencies(pom, everything[0]) for pom in built
     )
-    listing = f" dependency:build-classpath -DincludeScope=runtime -Dmdep.outputFile=target/{CLASSPATH_FILE}"
+    listing = f"dependency:build-classpath -DincludeScope=runtime -Dmdep.outputFile=target/{CLASSPATH_FILE}"
     modules = [_module(repo, pom, needs_classpath) for pom in built]
     started = [
         found for pom, module in zip(built, modules, strict=True) for found in _program(repo, pom, module)
     ]
-    command = trusting(f"{mvn} --quiet clean package{listing * needs_classpath} {_WITHOUT_RUNNING_TESTS}")
+    build = command(
+        mvn, *stated, "--quiet clean package", listing * needs_classpath, NO_TEST, *_LENIENT, tag="mvn"
+    )
     why = "pom.xml" + "".join(f"; {pom.folder} is an Eclipse plug-in, and is left out" for pom in left_out)
-    lines = "\n".join([command, *(link for _, link in started if link)])
-    step = Step(name=STEP, layer="project", command=lines, why=why, env={"MAVEN_ARGS": " ".join(options)})
-    packaged = [pom for pom in everything if pom not in left_out and pom.value("packaging") != "pom"]
-    if len(packaged) > 1:  # A module's tests may need another's jar.
-        test = (
-            gathering(f"{mvn} --offline clean package -Dmaven.test.failure.ignore", "surefire-reports")
-            + _STATUS_OF_REPORTS
-        )
-    else:
-        test = gathering(f"{mvn} --offline test", "surefire-reports")
+    commands = (*trusting(build), *(command(link) for _, link in started if link))
+    suite = gathering("maven", "pom.xml", command(mvn, *stated, "--offline", "test"), "surefire-reports")
+    if sum(pom not in left_out and pom.value("packaging") != "pom" for pom in everything) > 1:
+        # A module's tests may need another's jar.
+        runner = suite.runner.without("test").adding("clean", "package", "-Dmaven.test.failure.ignore")
+        suite = replace(suite, runner=runner, after=f"{suite.after}\n{_STATUS_OF_REPORTS}")
     return Build(
-        tool=TOOL,
         manifest="pom.xml",
-        steps=(*jdk.steps(asked, TOOL), step),
+        toolchain=jdk.toolchain(asked, TOOL),
+        stage=Stage(
+            name=STAGE, why=why, commands=commands, env={"MAVEN_ARGS": " ".join(options)}, is_build=True
+        ),
+        suite=replace(
+            suite, excluded=tuple(pom.folder for pom in left_out if has_tests(repo, f"{pom.folder}/"))
+        ),
         modules=tuple(modules),
-        test=test + 'exit "$status"',
         programs=tuple(program for program, _ in started),
-        excluded=tuple(pom.folder for pom in left_out if has_tests(repo, f"{pom.folder}/")),
     )
 
 

@@ -3,17 +3,33 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator
 
 from .....events.values import Check, Source
-from ....reading.c_sources import HEADER, NOT_OWN, SOURCE, committed_binaries, has_cpp, joined, own_files
+from ....reading.c_sources import (
+    HEADER,
+    NOT_OWN,
+    SOURCE,
+    committed_binaries,
+    has_cpp,
+    joined,
+    matches,
+    own_files,
+)
 from ....reading.repository import Repository
-from ...ecosystem import Program
-from .build import Build, Target, is_namesake
+from .build import Build, is_namesake, is_plain
+from .cmake import has_compiled_targets
 
-MAX_NAMES = 8
 _PROBES = r"/(CMakeFiles|meson-private|\.git)/|/conftest|\.l?o$"
 _ANY_BINARY = "-name 'lib*.a' -o -name '*.so*' -o -perm -u+x"
+_DISCOVERY = r"""built=$(cd {folder} && {programs} | awk -F/ '{{ print length($NF), $0 }}' | sort -n | cut -d ' ' -f 2-)
+while read -r path; do
+  name=${{path##*/}}
+  [ ! -f "/usr/local/bin/$name" ] && [ ! -f "/usr/local/sbin/$name" ] || program "$name" "$(printf %q "$name")"
+done <<< "$built"
+while read -r path; do  # Libtool keeps a program in .libs, and a script that starts it one folder up.
+  [ -z "$path" ] || program "${{path##*/}}" "$(printf %q {folder}/"${{path/.libs\//}}")"
+done <<< "$built"
+(cd {folder} && {libraries}) | head -n 40 | while read -r path; do library {folder}/"${{path#./}}"; done"""
 _TRAP = r"""
 #ifndef NEGATIVE_CONTROL
 #define NEGATIVE_CONTROL
@@ -42,46 +58,49 @@ find {trapped} -regextype posix-extended -type f -iregex {code} ! -iregex {not_o
 def is_header_only(repo: Repository, build: Build) -> bool:
     """A stray source file or two, which no target uses, does not make a library compiled."""
     sources, headers = own_files(repo, SOURCE), own_files(repo, HEADER)
-    only_strays = build.system == "cmake" and not build.targets and len(headers) > 3 * len(sources)
+    only_strays = (
+        build.system == "cmake" and len(headers) > 3 * len(sources) and not has_compiled_targets(repo)
+    )
     return bool(headers) and (not sources or only_strays)
 
 
-def install_checks(repo: Repository, build: Build) -> Iterator[Check]:
-    yield _header_check(repo, build) if is_header_only(repo, build) else _binary_check(repo, build)
-
-
-def _binary_check(repo: Repository, build: Build) -> Check:
-    """With no target that is surely built, any program or library of the project's own will do."""
-    named = _expected(build)
-    names = dict.fromkeys(pattern for target in named for pattern in _file_patterns(target))
-    wanted = " -o ".join(f"-name {shlex.quote(name)}" for name in names) or _ANY_BINARY
-    ignored = f".*({_PROBES}).*" if named else f".*({_PROBES}|{NOT_OWN}).*"
-    stale = [] if build.output else sorted(set(committed_binaries(repo)) - set(build.remade))
-    lines = [
-        f"find . -regextype posix-extended -type f \\( {wanted} \\)",
-        f"! -iregex {shlex.quote(ignored)}",
-        *(f"! -path {shlex.quote(f'./{path}')}" for path in stale),
-        "-exec grep -qaF $'\\x7fELF' {} \\; -print | grep .",
-    ]
+def install_check(repo: Repository, build: Build) -> Check:
+    if is_header_only(repo, build):
+        return _header_check(repo, build)
+    text = _own_binaries(repo, build, _ANY_BINARY) + " | grep ."
     return Check(
-        name=f"build yields {named[0].name if named else 'binaries'}",
+        name="build yields binaries",
         kind="install",
-        command=(f"cd {build.output}\n" if build.output else "") + " \\\n  ".join(lines),
-        source=named[0].source if named else Source(path=build.manifest, note=build.system),
+        command=text,
+        source=Source(path=build.manifest, note=build.system),
     )
 
 
-def _expected(build: Build) -> list[Target]:
-    """The program that bears the project's name, or else the targets of which one must be there."""
-    sure = [target for target in build.targets if target.certain]
-    main = [target for target in sure if target.kind == "program" and is_namesake(target.name, build.project)]
-    return main[:1] or (_ranked(build)[:MAX_NAMES] if sure else [])
+def discovery(repo: Repository, build: Build) -> str:
+    """Installed programs first, then the others by the length of their names."""
+    return _DISCOVERY.format(
+        folder=shlex.quote(repo.folder),
+        programs=_own_binaries(repo, build, "-perm -u+x ! -name '*.so*'"),
+        libraries=_own_binaries(repo, build, "-name 'lib*.a' -o -name 'lib*.so*'"),
+    )
 
 
-def _file_patterns(target: Target) -> list[str]:
-    if target.kind == "program":
-        return [target.name]
-    return [f"*{target.name}*.a", f"*{target.name}*.so*"]  # Builds add prefixes and versions of their own.
+def _own_binaries(repo: Repository, build: Build, wanted: str) -> str:
+    """Prints what the build made of the project's own code, and not of its tests or examples."""
+    stale = [] if build.output else sorted(set(committed_binaries(repo)) - set(build.remade))
+    # The project's own name may look like that of a test.
+    own = (
+        f" ! -iname {shlex.quote(f'*{build.project}*')}"
+        if is_plain(build.project) and matches(NOT_OWN, build.project)
+        else ""
+    )
+    lines = [
+        f"find {build.output or '.'} -regextype posix-extended -type f \\( {wanted} \\)",
+        f"! -iregex {shlex.quote(f'.*({_PROBES}).*')} ! \\( -iregex {shlex.quote(f'.*({NOT_OWN}).*')}{own} \\)",
+        *(f"! -path {shlex.quote(f'./{path}')}" for path in stale),
+        "-exec grep -qaF $'\\x7fELF' {} \\; -print",
+    ]
+    return " \\\n  ".join(lines)
 
 
 def main_header(repo: Repository, build: Build) -> str:
@@ -121,31 +140,6 @@ def cpp_compiler(repo: Repository, build: Build) -> str:
     """At the newest standard that the build file names, if that is beyond GCC's default."""
     named = re.findall(r"(?:cxx_std_|CXX_STANDARD\W+|(?:c|gnu)\+\+)(2[03])\b", repo.text(build.manifest))
     return f"c++ -std=gnu++{max(named)}" if named else "c++"
-
-
-def _ranked(build: Build) -> list[Target]:
-    return sorted(
-        build.targets, key=lambda t: (not is_namesake(t.name, build.project), not t.installed, not t.certain)
-    )
-
-
-def programs(repo: Repository, build: Build) -> Iterable[Program]:
-    found: dict[str, Program] = {}
-    for target in _ranked(build):
-        if target.kind == "program":
-            command = (
-                target.name
-                if target.installed and build.install
-                else f'"$({finder(repo, build, target.name)})"'
-            )
-            found.setdefault(target.name, Program(name=target.name, command=command, source=target.source))
-    return found.values()
-
-
-def finder(repo: Repository, build: Build, program: str) -> str:
-    """A command that prints where the build put a program."""
-    folder = shlex.quote(joined(repo.folder, build.output))
-    return f"find {folder} -type f -name {program} -perm -u+x ! -path '*/.libs/*' -print -quit"
 
 
 def disable(repo: Repository, build: Build) -> str:

@@ -1,25 +1,22 @@
-"""What reading a build system's files yields, whichever system it is."""
+"""What is known of a build before it runs, whichever system it uses. What it makes is observed afterwards."""
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
 
-from .....events.values import Check, Source, Step
-from ...debian.catalogue import Need
-from ...ecosystem import APT_INSTALL
+from .....events.values import Cause
+from ...ecosystem import Call, options_in
+from ...plan import Command, Suite
 
 JOBS = '-j"$(nproc)"'
-CONFIGURE, COMPILE, INSTALL = "configure", "compile", "install-build"
-COMPILERS = Step(
-    name="compilers",
-    layer="system",
-    command=f"{APT_INSTALL} build-essential pkgconf",
-    why="C and C++ sources",
-)
-_LINE_WIDTH = 100
+CONFIGURE, COMPILE, INSTALL = (
+    "configure",
+    "compile",
+    "install-build",
+)  # Stages, and the tags of their commands.
 _NEGATIVE = r"(^|_)(no|disable|skip|without)_"
 _TEST_SWITCH = re.compile(
     r"(?:(?:\w+?_)?(?:build|enable|with|compile)_)?(?:(?P<kind>\w+?)_)??"
@@ -34,25 +31,22 @@ _UNWANTED_SWITCH = (
     r"(.*_)?(werror|warn(ing)?s?_(as|are)_errors?|fatal_warnings|docs?|documentation|doxygen|man_?pages?"
     r"|benchmarks?|clang_tidy|lto|ipo|post_build_(unit_?)?tests?)"
 )
-
-
-class Target(msgspec.Struct, frozen=True, kw_only=True):
-    """A program or library of the project itself, not of its tests or examples."""
-
-    kind: Literal["program", "library"]
-    name: str  # A program's file name; a library's, without "lib" and the suffix.
-    source: Source
-    installed: bool = False
-    certain: bool = False  # No condition that we cannot decide stands in its way.
-
-
-class EndToEnd(msgspec.Struct, frozen=True, kw_only=True):
-    """Some of the project's own tests, which start one of its programs."""
-
-    program: str
-    command: str
-    report: str
-    source: Source
+# A recipe's options for its own compilers, folders and instruments.
+_NOT_FOR_US = re.compile(
+    r"(?i)^-?D?(CMAKE_(?!CXX_STANDARD)|CC=|CXX=|\w*FLAGS)|^--(prefix|host|build|libdir|buildtype)|saniti|[atm]san|ubsan"
+    r"|coverage|gcov|valgrind|fuzz|ccache|vcpkg|conan|=/|=\.\./"
+)
+_TEST_FRAMEWORKS = (
+    "gtest",
+    "googletest",
+    "gmock",
+    "catch2",
+    "doctest",
+    "cmocka",
+    "cunit",
+    "cppunit",
+    "check",
+)
 
 
 class Build(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,15 +54,32 @@ class Build(msgspec.Struct, frozen=True, kw_only=True):
     manifest: str
     project: str = ""
     tools: tuple[str, ...] = ()  # The build system's own Debian packages.
-    needs: tuple[Need, ...] = ()
-    configure: str = ""
-    compile: str
-    install: str = ""
+    needs: tuple[Cause, ...] = ()  # What it says it cannot do without, and its test frameworks.
+    configure: tuple[Command, ...] = ()
+    compile: tuple[Command, ...] = ()
+    install: tuple[Command, ...] = ()
     output: str = ""  # The folder that holds what is built; empty for the project's own.
     remade: tuple[str, ...] = ()  # Binaries in the checkout that the build is forced to make anew.
-    targets: tuple[Target, ...] = ()
-    suites: tuple[Check, ...] = ()
-    end_to_end: tuple[EndToEnd, ...] = ()
+    suites: tuple[Suite, ...] = ()
+
+
+def stated_options(calls: Sequence[Call], program: str, pattern: str, ours: Iterable[str]) -> list[str]:
+    """Ours, and then those of the recipe's first call of the program that are about the project itself."""
+    words = next(
+        (call.words for call in calls if re.match(program, call.line) and options_in(call.words, pattern)), ()
+    )
+    own = [word.replace("-D=", "-D") for word in options_in(words, pattern, "-D")]
+    own = [word for word in own if not _NOT_FOR_US.search(word)]
+    # Tests stay on and fatal warnings off, whatever it says.
+    own = [
+        word for word in own if wanted_setting(re.sub(r"^-D|^--((en|dis)able-)?|[:=].*", "", word)) is None
+    ]
+    return list(dict.fromkeys([*ours, *map(shlex.quote, own)]))
+
+
+def is_test_framework(name: str) -> bool:
+    """Builds look for these as if they were optional, and quietly drop their tests."""
+    return re.split(r"[-_/.]", name.lower().removeprefix("lib"))[0] in _TEST_FRAMEWORKS
 
 
 def wanted_setting(option: str, project: str = "") -> bool | None:
@@ -83,19 +94,6 @@ def wanted_setting(option: str, project: str = "") -> bool | None:
     kind = switch["kind"]
     is_initials = kind and plain.startswith(kind) and not re.fullmatch(_SPECIAL_TESTS, kind)
     return plain == name if not kind or is_initials or is_namesake(kind, project) else None
-
-
-def command_line(start: str, arguments: Iterable[str]) -> str:
-    """A command with its arguments quoted, continued over several lines if it is long."""
-    lines = [start]
-    for argument in arguments:
-        name, equals, value = argument.partition("=")
-        word = shlex.quote(name) + equals + (shlex.quote(value) if value else "")
-        if len(lines[-1]) + len(word) < _LINE_WIDTH:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(f"  {word}")
-    return " \\\n".join(lines)
 
 
 def is_plain(name: str) -> bool:

@@ -1,39 +1,38 @@
 """CMake projects."""
 
-import functools
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from .....events.values import Check, Source
-from ....reading.c_sources import SOURCE, TESTS, build_folder, has_cpp, is_incidental, joined, matches
-from ....reading.repository import Repository
-from ...debian.catalogue import Need, library_called, provider
+from .....events.values import Cause, Source
+from ....reading.c_sources import (
+    EXAMPLES,
+    NOT_OWN,
+    TESTS,
+    VENDORED,
+    build_folder,
+    has_cpp,
+    joined,
+    matches,
+)
+from ....reading.repository import Repository, once
+from ...debian.catalogue import usual_package
+from ...ecosystem import Call
+from ...plan import Suite, command
 from .build import (
+    COMPILE,
+    CONFIGURE,
     JOBS,
     Build,
-    EndToEnd,
-    Target,
-    command_line,
-    is_namesake,
     is_plain,
-    only_asks_for_help,
+    is_test_framework,
+    stated_options,
     wanted_setting,
 )
-from .cmake_language import UNKNOWN, Call, Walk
-from .dependencies import is_test_framework
-from .end_to_end import MAX_TESTS, drives
 
 _PLACES = ("", "src", "source", "cmake", "build/cmake", "cpp", "c")
-_DECLARES_TESTS = (
-    "add_test",
-    "gtest_discover_tests",
-    "gtest_add_tests",
-    "catch_discover_tests",
-    "doctest_discover_tests",
-)
-_DOWNLOADS = ("fetchcontent_declare", "cpmaddpackage", "cpmfindpackage")
 # How a test program that ctest does not know of writes JUnit XML, by its framework.
 _JUNIT_OPTIONS = {
     "gtest": '--gtest_output=xml:"$REPORTS/{}.xml"',
@@ -41,215 +40,167 @@ _JUNIT_OPTIONS = {
     "catch": '--reporter junit --out "$REPORTS/{}.xml"',
 }
 MAX_TEST_PROGRAMS = 8
+MAX_FILES = 400
+_CALL = re.compile(r"""(?m)^[ \t]*(\w+)[ \t]*\(((?:"[^"]*"|[^()"#]|#[^\n]*\n){0,2000})""")
+_DECLARES_TESTS = re.compile(r"\w*add_test|\w+_discover_tests|gtest_add_tests")
 
 
-def read(repo: Repository) -> Build | None:
+class _Call(NamedTuple):
+    name: str
+    arguments: list[str]
+    path: str
+
+    def source(self, repo: Repository) -> Source:
+        return Source(path=self.path, line=repo.line_of(self.path, self.name), note="cmake")
+
+
+def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
     top = next((place for place in _PLACES if repo.has(joined(place, "CMakeLists.txt"))), None)
     if top is None:
         return None
-    walk, output = Walk(repo, top, functools.partial(_setting, repo)), build_folder(repo)
-    project = walk.variables.get("CMAKE_PROJECT_NAME", "")
-    targets = _targets(walk, project)
-    fetched = {name: provider(Need("CMake package", name)) for name in _downloaded(walk)}
+    calls, output = _calls(repo), build_folder(repo)
+    project = next((call.arguments[0] for call in _named(calls, "project")), "")
+    fetched = _downloaded(calls)
     # Release without NDEBUG keeps assertions in tests, and low optimisation keeps the build short.
     options = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS_RELEASE=-O1"]
     options += ["-DCMAKE_CXX_FLAGS_RELEASE=-O0"] if has_cpp(repo) else []
-    options += [f"-D{name}={'ON' if on else 'OFF'}" for name, on in walk.chosen.items() if is_plain(name)]
-    options += _instead_of_downloads(walk, [name for name, package in fetched.items() if package])
-    compile = [f"cmake --build {output} {JOBS}"]
-    compile += [f"{compile[0]} --target {name}" for name in _test_builders(walk)[:1]]
+    options += [*_switches(repo, calls, project), *_instead_of_downloads(calls, fetched)]
+    options = stated_options(recipe, "cmake", r"-D.+", options)
     return Build(
         system="cmake",
         manifest=joined(top, "CMakeLists.txt"),
         project=project,
         tools=("cmake",),
-        needs=(*_needs(walk), *(Need("CMake package", name) for name in fetched)),
-        configure=command_line(f"cmake -S {top or '.'} -B {output}", options),
-        compile="\n".join(compile),
-        install=f"cmake --install {output}" if _named(walk, "install") else "",
+        needs=(*_needs(calls), *(Cause(kind="CMake package", name=name) for name in fetched)),
+        configure=(command(f"cmake -S {top or '.'} -B {output}", *options, tag=CONFIGURE),),
+        compile=(command(f"cmake --build {output}", JOBS, tag=COMPILE),),
+        install=(command(f"cmake --install {output}"),) if _named(calls, "install") else (),
         output=output,
-        targets=tuple(targets.values()),
-        suites=tuple(_suites(repo, walk, output)),
-        end_to_end=tuple(_end_to_end(repo, walk, output, targets, project)),
+        suites=tuple(_suites(repo, calls, top, output)),
     )
 
 
-def _setting(repo: Repository, option: str, project: str) -> bool | None:
-    """A test framework comes from Debian rather than a download, but the checkout's own copy is best."""
-    system = re.fullmatch(r"(?i)(?:.*_)?(?:system|external)_(\w+)", option)
-    if system and is_test_framework(library_called(system[1])):
-        return None if repo.glob(f"*/{system[1]}*.h*", "*/gtest.h") else True
-    return wanted_setting(option, project)
-
-
-def _named(walk: Walk, *names: str) -> list[Call]:
+@once
+def _calls(repo: Repository) -> list[_Call]:
+    """Every command of the project's own files, whether or not a build would reach it."""
+    paths = [path for path in repo.glob("*CMakeLists.txt", "*.cmake") if not matches(VENDORED, path)]
+    paths.sort(key=lambda path: (path.count("/"), path.endswith(".cmake")))
     return [
-        call
-        for call in walk.calls
-        if call.name in names and (call.arguments or call.name == "enable_testing")
+        _Call(
+            found[1].lower(),
+            [word.strip('"') for word in re.findall(r'"[^"]*"|[^\s"]+', re.sub(r"#.*", "", found[2]))],
+            path,
+        )
+        for path in paths[:MAX_FILES]
+        for found in _CALL.finditer(repo.text(path))
     ]
 
 
-def _source(call: Call) -> Source:
-    return Source(path=call.path, line=call.line, note="cmake")
+def has_compiled_targets(repo: Repository) -> bool:
+    return any(
+        not matches(NOT_OWN, call.path) and {"INTERFACE", "ALIAS", "IMPORTED"}.isdisjoint(call.arguments)
+        for call in _named(_calls(repo), "add_library", "add_executable")
+        if not matches(NOT_OWN, call.arguments[0])
+    )
 
 
-def _after(words: list[str], keyword: str) -> list[str]:
-    return words[words.index(keyword) + 1 :] if keyword in words else []
+def _named(calls: list[_Call], *names: str) -> list[_Call]:
+    return [call for call in calls if call.name in names and call.arguments]
 
 
-def _targets(walk: Walk, project: str) -> dict[str, Target]:
-    """By the name that CMake code uses, which need not be the file's."""
-    installed = {name for call in _named(walk, "install") for name in _after(call.arguments, "TARGETS")}
-    renamed = {
-        name: given[0]
-        for call in _named(walk, "set_target_properties", "set_property")
-        for given in [_after(call.arguments, "OUTPUT_NAME") or _after(call.arguments, "RUNTIME_OUTPUT_NAME")]
-        for name in (call.arguments if given else [])
-    }
-    targets: dict[str, Target] = {}
-    for call in _named(walk, "add_executable", "add_library"):
-        name, file = call.arguments[0], renamed.get(call.arguments[0], call.arguments[0])
-        is_virtual = {"INTERFACE", "ALIAS", "IMPORTED", "OBJECT", "EXCLUDE_FROM_ALL"} & set(call.arguments)
-        places = [joined(call.folder, word) for word in call.arguments[1:] if matches(SOURCE, word)]
-        is_aside = is_incidental(f"{call.folder}/{name}", places) and not is_namesake(file, project)
-        if is_plain(file) and not is_virtual and not is_aside:
-            kind = "program" if call.name == "add_executable" else "library"
-            target = Target(
-                kind=kind, name=file, source=_source(call), installed=name in installed, certain=call.certain
-            )
-            targets.setdefault(name, target)
-    return targets
+def _switches(repo: Repository, calls: list[_Call], project: str) -> Iterator[str]:
+    options = _named(calls, "option", "cmake_dependent_option")
+    options += [
+        call._replace(arguments=call.arguments[:2])
+        for call in _named(calls, "set")
+        if "BOOL" in call.arguments
+    ]
+    for call in options:
+        name, default = (
+            call.arguments[0].replace("${PROJECT_NAME}", project),
+            "".join(call.arguments[2:3]).upper(),
+        )
+        wanted = wanted_setting(name, project)
+        # A test framework comes from Debian rather than a download, but the checkout's own copy is best.
+        if (system := re.fullmatch(r"(?i)(?:.*_)?(?:system|external)_(\w+)", name)) and is_test_framework(
+            system[1]
+        ):
+            wanted = None if repo.glob(f"*/{system[1]}*.h*", "*/gtest.h") else True
+        if wanted is not None and is_plain(name) and default != (value := "ON" if wanted else "OFF"):
+            yield f"-D{name}={value}"
 
 
-def _needs(walk: Walk) -> Iterator[Need]:
-    for call in _named(walk, "find_package", "pkg_check_modules", "pkg_search_module"):
+def _needs(calls: list[_Call]) -> Iterator[Cause]:
+    for call in _named(calls, "find_package", "pkg_check_modules", "pkg_search_module"):
         name, *rest = call.arguments
-        words = [re.split(r"[<>=]", word)[0] for word in rest if not word.isupper()]
-        if call.name != "find_package":
-            needs = [
-                Need("pkg-config module", word) for word in words[: 1 if "search" in call.name else None]
-            ]
-        elif name.startswith("Python") and not re.search("Development|Libs", " ".join(call.arguments)):
-            needs = [Need("program", "python3")]
-        else:
-            prefix = "boost_" if name == "Boost" else name
-            parts = [
-                prefix + word for word in words if word[:1].isalpha() and name.startswith(("Boost", "Qt"))
-            ]
-            needs = [Need("CMake package", each) for each in (name, *parts)]
-        yield from (need for need in needs if "REQUIRED" in rest or is_test_framework(provider(need)))
+        modules = [re.split(r"[<>=]", word)[0] for word in rest if not word.isupper()]
+        kind, names = (
+            ("CMake package", [name]) if call.name == "find_package" else ("pkg-config module", modules)
+        )
+        is_required = "REQUIRED" in rest and not matches(f"{EXAMPLES}|bench|fuzz", call.path)
+        yield from (
+            Cause(kind=kind, name=one)
+            for one in names
+            if is_plain(one) and (is_required or is_test_framework(one))
+        )
 
 
-def _downloaded(walk: Walk) -> list[str]:
-    names = ((_after(call.arguments, "NAME") or call.arguments)[0] for call in _named(walk, *_DOWNLOADS))
-    return [name for text in names if is_plain(name := re.split(r"[@#]", posixpath.basename(text))[0])]
+def _downloaded(calls: list[_Call]) -> list[str]:
+    """Those that Debian is known to have."""
+    declared = _named(calls, "fetchcontent_declare", "cpmaddpackage", "cpmfindpackage")
+    texts = (call.arguments[call.arguments[0] == "NAME" and len(call.arguments) > 1] for call in declared)
+    names = dict.fromkeys(re.split(r"[@#]", posixpath.basename(text))[0] for text in texts)
+    return [
+        name for name in names if is_plain(name) and usual_package(Cause(kind="CMake package", name=name))
+    ]
 
 
-def _instead_of_downloads(walk: Walk, packaged: list[str]) -> Iterator[str]:
-    for name in dict.fromkeys(packaged):
-        if library_called(name) == "libgtest-dev":  # Debian ships its sources, for just this use.
-            yield f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}=/usr/src/googletest"
-    if any(library_called(name) != "libgtest-dev" for name in packaged):
-        uses_cpm = _named(walk, *_DOWNLOADS[1:])
+def _instead_of_downloads(calls: list[_Call], names: list[str]) -> Iterator[str]:
+    sources = [
+        name for name in names if name.lower() in ("gtest", "googletest")
+    ]  # Debian ships them for this use.
+    yield from (f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}=/usr/src/googletest" for name in sources)
+    if len(sources) < len(names):
+        uses_cpm = _named(calls, "cpmaddpackage", "cpmfindpackage")
         yield "-DCPM_USE_LOCAL_PACKAGES=ON" if uses_cpm else "-DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=ALWAYS"
 
 
-def _test_builders(walk: Walk) -> list[str]:
-    """Targets that only build tests which the default target leaves out."""
-    return [
-        call.arguments[0]
-        for call in _named(walk, "add_custom_target")
-        if re.fullmatch(
-            r"(?i)(build|all)[_-]?(unit[_-]?)?tests|(unit[_-]?)?tests|testprogs", call.arguments[0]
-        )
-        and call.arguments[1:2] in ([], ["DEPENDS"])
-        and "COMMAND" not in call.arguments
-        and call.certain
-    ]
-
-
-def _ctest(walk: Walk, output: str) -> str:
-    """ctest sees tests only below the folder that switched testing on."""
-    switches = [
-        *_named(walk, "enable_testing"),
-        *(c for c in _named(walk, "include") if c.arguments == ["CTest"]),
-    ]
-    folder = min((call.folder for call in switches), key=len, default=walk.top)
-    place = shlex.quote(joined(output, posixpath.relpath(f"/{folder}", f"/{walk.top}").lstrip("./")))
-    return f'ctest --test-dir {place} --output-on-failure --timeout 600 --output-junit "$REPORTS/ctest.xml"'
-
-
-def _suites(repo: Repository, walk: Walk, output: str) -> Iterator[Check]:
-    programs = [c for c in _named(walk, "add_executable") if matches(TESTS, f"{c.folder}/{c.arguments[0]}")]
-    programs = [
-        c for c in programs if is_plain(c.arguments[0]) and not matches("fuzz|bench", c.path + c.arguments[0])
-    ]
+def _suites(repo: Repository, calls: list[_Call], top: str, output: str) -> Iterator[Suite]:
+    programs = {
+        call.arguments[0]: call
+        for call in _named(calls, "add_executable")
+        if is_plain(call.arguments[0]) and matches(TESTS, f"{call.path}/{call.arguments[0]}")
+        if not matches("fuzz|bench", call.path + call.arguments[0])
+    }
     runners = [
-        c
-        for c in _named(walk, "add_custom_target")
-        if c.arguments[0] in ("check", "test", "run_tests", "run-tests")
+        call
+        for call in _named(calls, "add_custom_target")
+        if re.fullmatch(r"check|test|run.tests", call.arguments[0])
     ]
-    if declared := _named(walk, *_DECLARES_TESTS) or (
-        _named(walk, "enable_testing") if not programs + runners else []
-    ):
-        yield Check(
-            name="ctest",
-            kind="unit",
-            command=_ctest(walk, output),
-            report="ctest",
-            source=_source(declared[0]),
+    switches = [call for call in calls if call.name == "enable_testing" or call.arguments == ["CTest"]]
+    declared = [call for call in calls if _DECLARES_TESTS.fullmatch(call.name)]
+    if switches and (declared or not (programs or runners)):
+        # ctest sees tests only below the folder that switched testing on.
+        folder = posixpath.dirname(switches[0].path) if switches[0].path.endswith(".txt") else top
+        place = joined(output, posixpath.relpath(f"/{folder}", f"/{top}").lstrip("./"))
+        ctest = command("ctest --test-dir", shlex.quote(place))
+        runner = ctest.adding("--output-on-failure --timeout 600", '--output-junit "$REPORTS/ctest.xml"')
+        source = (declared or switches)[0].source(repo)
+        yield Suite(
+            name="ctest", source=source, report="ctest", runner=runner, listing=ctest.adding("--show-only")
         )
     elif runners:
-        command = f"cmake --build {output} --target {runners[0].arguments[0]}"
-        yield Check(
-            name=f"cmake target {runners[0].arguments[0]}",
-            kind="unit",
-            command=command,
-            report="auto",
-            source=_source(runners[0]),
-        )
+        name = runners[0].arguments[0]
+        runner = command(f"cmake --build {output} --target {name}")
+        yield Suite(name=f"cmake target {name}", source=runners[0].source(repo), report="auto", runner=runner)
     else:
-        for name, call in list({call.arguments[0]: call for call in programs}.items())[:MAX_TEST_PROGRAMS]:
-            text = "".join(repo.text(joined(call.folder, word).lstrip("/")) for word in call.arguments[1:])
+        for name, call in list(programs.items())[:MAX_TEST_PROGRAMS]:
+            text = "".join(
+                repo.text(joined(posixpath.dirname(call.path), word)) for word in call.arguments[1:]
+            )
             option = next(
-                (o for key, o in _JUNIT_OPTIONS.items() if re.search(rf"#\s*include\s*.\S*{key}", text)), ""
+                (one for key, one in _JUNIT_OPTIONS.items() if re.search(rf"#\s*include\s*.\S*{key}", text)),
+                "",
             )
-            command = f'"$(find {output} -type f -name {name} -print -quit)" {option.format(name)}'.strip()
-            yield Check(name=name, kind="unit", command=command, report="auto", source=_source(call))
-
-
-def _end_to_end(
-    repo: Repository, walk: Walk, output: str, targets: dict[str, Target], project: str
-) -> Iterator[EndToEnd]:
-    settings = {call.arguments[0]: call.arguments for call in _named(walk, "set_tests_properties")}
-    for key, target in targets.items():
-        if target.kind != "program" or not (target.installed or is_namesake(target.name, project)):
-            continue
-        given: dict[str, Call] = {}  # Tests that CMake gives the program to. Others may only name it.
-        scripted: dict[str, Call] = {}
-        for call in _named(walk, "add_test"):
-            name = (_after(call.arguments, "NAME") or call.arguments)[0]
-            command = _after(call.arguments, "COMMAND") or call.arguments[1:]
-            if _is_given(command, settings.get(name, []), key, target.name):
-                given.setdefault(name, call)
-            elif any(
-                drives(repo, joined(call.folder, word).lstrip("/"), target.name) for word in command[:3]
-            ):
-                scripted.setdefault(name, call)
-        tests = given or scripted
-        if names := list(filter(is_plain, tests))[:MAX_TESTS]:
-            chosen = shlex.quote("^(" + "|".join(re.sub(r"[.+]", r"\\\g<0>", name) for name in names) + ")$")
-            yield EndToEnd(
-                program=target.name,
-                command=f"{_ctest(walk, output)} -R {chosen}",
-                report="ctest",
-                source=_source(tests[names[0]]),
-            )
-
-
-def _is_given(command: list[str], settings: list[str], key: str, name: str) -> bool:
-    program = rf"\$<TARGET_FILE:{re.escape(key)}>|{UNKNOWN}\S*/{re.escape(name)}$"
-    if command and (command[0] == key or re.match(program, command[0])):
-        return len(command) > 1 and not only_asks_for_help(command[1]) and "WILL_FAIL" not in settings
-    return any(re.search(program, word) for word in command + settings)
+            runner = command(f'"$(find {output} -type f -name {name} -print -quit)"', option.format(name))
+            yield Suite(name=name, source=call.source(repo), report="auto", runner=runner)

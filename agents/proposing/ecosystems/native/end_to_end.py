@@ -1,35 +1,52 @@
 """The project's own tests that drive its built program, as evidence that the program does real work."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from .....events.values import Check
-from ....reading.c_sources import is_script
+from ....reading.c_sources import TESTS, VENDORED, is_script, matches
 from ....reading.repository import Repository
+from ...plan import Plan
+from ...rendering import check_of
 from ...runnable.traced_suites import traced_suite
-from .build import Build, only_asks_for_help
+from .build import only_asks_for_help
 
-MAX_TESTS = 4  # The whole suite has run already, as the unit check.
-MAX_SUITES = 2
-
-
-def drives(repo: Repository, script: str, program: str) -> bool:
-    return is_script(repo, script) and runs(repo.text(script), program)
+MAX_SCRIPTS = 200
 
 
-def runs(text: str, program: str) -> bool:
+def integration_checks(repo: Repository, plan: Plan, programs: Iterable[str]) -> Iterator[Check]:
+    """The files only say which program to watch for. The loader says whether the suite starts it."""
+    scripts = [path for path in repo.paths if matches(TESTS, path) and is_script(repo, path)][:MAX_SCRIPTS]
+    recipes = [
+        path
+        for path in repo.glob("*Makefile*", "*CMakeLists.txt", "*meson.build")
+        if not matches(VENDORED, path)
+    ]
+    for suite, program in ((suite, program) for suite in plan.suites[:1] for program in programs):
+        for path in (*scripts, *recipes[:MAX_SCRIPTS]):
+            if _runs(repo.text(path), program):
+                whole = check_of(replace(plan, services=()), suite)
+                name = re.sub(r"[.+]", r"[\g<0>]", program)
+                yield traced_suite(
+                    program,
+                    f"(.*/)?(lt-)?{name}",
+                    whole.command,
+                    suite.report,
+                    replace(suite.source, path=path, line=None),
+                )
+                return
+
+
+def _runs(text: str, program: str) -> bool:
     """Whether a script or recipe starts the program for more than its help or version."""
     name = re.escape(program)
     by_variable = rf"\$[({{]?{name.upper()}(?:_?(?:BIN|EXE))?[)}}]?"
     by_name = rf"[\"']{name}(?= -)|(?:^|[|;&(`])[ \t@]*{name}(?= )"
-    use = rf"(?:/{name}|{by_variable}|{by_name})(?![\w./-])(.*)"
+    in_test = rf"(?:COMMAND|TARGET_FILE:|\btest\('[^']*',) *{name}(?:_exe)?>?"
+    use = rf"(?:/{name}|{in_test}|{by_variable}|{by_name})(?![\w./-])(.*)"
     code = re.sub(
         r"(?m)^\s*(#|@?echo [^|\n]*$|@?(rm|cp|ln|test|ls|chmod|install|\$\(RM\)) ).*|-o\s*\S+", "", text
     )
     return any(not only_asks_for_help(rest) for rest in re.findall(use, code, re.M))
-
-
-def integration_checks(build: Build) -> Iterator[Check]:
-    for suite in build.end_to_end[:MAX_SUITES]:
-        name = re.sub(r"[.+]", r"[\g<0>]", suite.program)
-        yield traced_suite(suite.program, f"(.*/)?(lt-)?{name}", suite.command, suite.report, suite.source)

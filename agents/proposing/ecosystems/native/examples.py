@@ -3,11 +3,11 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 
 from .....events.values import Check, Expectation
 from ....reading.c_sources import EXAMPLES, HEADER, SOURCE, joined, matches, own_files
 from ....reading.repository import Repository, once
-from ...debian.catalogue import provider, rows
 from .artefacts import cpp_compiler, is_header_only, main_header
 from .build import Build
 from .example_output import printed_pattern, without_comments
@@ -26,13 +26,15 @@ _NOT_THE_LIBRARY = re.compile(
 )
 
 
-def example_checks(repo: Repository, build: Build) -> list[Check]:
+def example_checks(repo: Repository, build: Build, libraries: Sequence[str]) -> list[Check]:
     """Those with documented output come first, but leave room for one of another kind."""
     if not own_files(repo, HEADER):
         return []
     header = main_header(repo, build)
     included_as = header.rpartition("include/")[2] if "include/" in header else posixpath.basename(header)
-    checks = [check for example in examples(repo, included_as) if (check := _check(repo, build, example))]
+    checks = [
+        check for example in examples(repo, included_as) if (check := _check(repo, build, example, libraries))
+    ]
     documented = [check for check in checks if check.expect.output][: MAX_CHECKS - 1]
     return [*documented, *(check for check in checks if not check.expect.output)][:MAX_CHECKS]
 
@@ -46,7 +48,7 @@ def _expectation(example: Example, code: str) -> Expectation:
     return Expectation(effect="grep -qa __assert_fail example" if re.search(r"\bassert\s*\(", code) else "")
 
 
-def _check(repo: Repository, build: Build, example: Example) -> Check | None:
+def _check(repo: Repository, build: Build, example: Example, libraries: Sequence[str]) -> Check | None:
     code, path = without_comments(example.text), example.source.path or ""
     if len(example.text) > MAX_CHARACTERS or _NEEDS_MORE.search(code):
         return None
@@ -58,11 +60,12 @@ def _check(repo: Repository, build: Build, example: Example) -> Check | None:
     return Check(
         name=f"{path}:{example.source.line}",
         kind="example",
-        command=_command(repo, build, file, headers, posixpath.dirname(path)),
+        command=_command(repo, build, file, headers, posixpath.dirname(path), libraries),
         files=_inputs(repo, code, posixpath.dirname(path)) | {file: example.text},
         outside=True,
         expect=expect,
         source=example.source,
+        guessed=not example.shown,
     )
 
 
@@ -113,33 +116,27 @@ def _inputs(repo: Repository, code: str, folder: str) -> dict[str, str]:
     return found
 
 
-def _command(repo: Repository, build: Build, file: str, headers: dict[str, str], folder: str) -> str:
+def _command(
+    repo: Repository, build: Build, file: str, headers: dict[str, str], folder: str, libraries: Sequence[str]
+) -> str:
     generated = [build.output, joined(build.output, "include")] if build.output else []
     folders: list[str] = [*headers.values(), *([folder] if folder else []), *generated]
     words = [file, "-o", "example", *(f"-I{joined(repo.folder, each)}" for each in dict.fromkeys(folders))]
     start = cpp_compiler(repo, build) if file.endswith(".cpp") else "cc"
-    system = ["-lm", "-pthread", *_dependency_flags(build), *([] if file.endswith(".cpp") else ["-lstdc++"])]
-    names = dict.fromkeys(target.name for target in build.targets if target.kind == "library")
+    system = ["-lm", "-pthread", *([] if file.endswith(".cpp") else ["-lstdc++"])]
     beside = [
         source
         for source in own_files(repo, SOURCE)
         if any(re.sub(SOURCE, "", source) == re.sub(HEADER, "", h) for h in headers)
     ]
-    if is_header_only(repo, build) or (not names and build.system == "make" and beside):
+    if not libraries:
         sources = [joined(repo.folder, source) for source in beside if not is_header_only(repo, build)]
         return f"{start} {shlex.join([*words, *sources, *system])}\n./example"
-    place = shlex.quote(joined(repo.folder, build.output))
+    # A shared library brings its own dependencies along, so it comes before an archive.
+    linked = sorted(libraries, key=lambda path: path.endswith(".a"))
+    places = ":".join(dict.fromkeys(map(posixpath.dirname, linked)))
     return (
-        f"mapfile -t libraries < <(find {place} \\( -name 'lib*.so' -o -name 'lib*.a' \\) -xtype f \\\n"
-        f"  ! -ipath {place}'*/test*/*' | sort -r)\n"
         f"{start} {shlex.join(words)} \\\n"
-        f'  -Wl,--as-needed,--start-group "${{libraries[@]}}" -Wl,--end-group {shlex.join(system)}\n'
-        'LD_LIBRARY_PATH=$(IFS=:; echo "${libraries[*]%/*}") ./example'
+        f"  -Wl,--as-needed,--start-group {shlex.join(linked)} -Wl,--end-group {shlex.join(system)}\n"
+        f"LD_LIBRARY_PATH={shlex.quote(places)} ./example"
     )
-
-
-def _dependency_flags(build: Build) -> list[str]:
-    """A static library does not bring its own dependencies along."""
-    usual = r"-l(z|bz2|lzma|ssl|crypto|curl|xml2|expat|sqlite3|uv)"
-    provided = (rows("libraries").get(provider(need) or "", []) for need in build.needs)
-    return list(dict.fromkeys(thing for things in provided for thing in things if re.fullmatch(usual, thing)))

@@ -2,31 +2,35 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from .....events.values import Check, Remedy, Source
+from .....events.observations import Observation
+from .....events.values import Cause, Check, Source
 from ....reading.folders import absolute
 from ....reading.node.manifest import MANIFEST, commands, folder_in, offered, share
 from ....reading.repository import Repository
-from ...ecosystem import Ecosystem, Failure, Program, Recipe
+from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
+from ...plan import Plan
 from .examples import example_checks
-from .install_checks import install_checks
-from .recipe import recipe
-from .remedies import remedies
-from .suites import unit_checks
+from .installing import plan_of
+from .repairs import repairs, supply
+from .suites import role_of
 
 
-class Node:
+class Node(Ecosystem):
     name = "node"
 
     def claims(self, repo: Repository) -> int:
         return share(repo)
 
-    def recipe(self, repo: Repository) -> Recipe:
-        return recipe(repo)
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        return role_of(repo, call)
 
-    def checks(self, repo: Repository) -> Iterable[Check]:
-        return [*install_checks(repo), *unit_checks(repo), *example_checks(repo)]
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        return plan_of(repo, calls)
+
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return example_checks(repo)
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         for package in offered(repo):
@@ -37,8 +41,11 @@ class Node:
                 interpreter = "bash" if other and other[1].endswith("sh") else other[1] if other else "node"
                 yield Program(name=name, command=f"{interpreter} {absolute(package, path)}", source=source)
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterable[Remedy]:
-        return remedies(repo, failure)
+    def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
+        return supply(repo, plan, cause)
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+        return repairs(repo, plan, failure)
 
 
 ECOSYSTEM: Ecosystem = Node()

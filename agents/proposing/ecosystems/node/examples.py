@@ -20,7 +20,6 @@ from ...runnable.snippets import (
     example_check,
     example_files,
     listings,
-    place,
 )
 from .install_checks import is_built_in, package_of
 
@@ -94,5 +93,5 @@ def _served(listing: Listing, file: str, before: str) -> Iterator[tuple[int, Che
         server = Server(command=f"node {file}", port=int(port[1]))
         yield (
             SHOWN,
-            server_check(place(listing.source), server, request, listing.source, {file: code + "\n"}, before),
+            server_check(listing.source.place, server, request, listing.source, {file: code + "\n"}, before),
         )

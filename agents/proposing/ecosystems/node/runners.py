@@ -1,13 +1,23 @@
 """How to make each test runner go on after failures, and report every test."""
 
+import json
 import re
+import shlex
 from typing import NamedTuple
 
 from ....reading.node.manifest import dependencies
 from ....reading.node.scripts import Leaf
 from ....reading.repository import Repository
+from ....reading.shell.syntax import plain
 from ....reading.versions import numbers
+from ...plan import Command, command
 from .toolchain import node_version
+
+
+class Reporting(NamedTuple):
+    runner: Command
+    report: str
+    before: tuple[Command, ...] = ()
 
 
 class Runner(NamedTuple):
@@ -19,13 +29,13 @@ class Runner(NamedTuple):
 
 _JEST = Runner(
     "jest",
-    '--ci --coverage=false --watchAll=false --bail=0 --forceExit --json --outputFile="$REPORTS/jest.json"',
+    '--reporters=default --reporters="$hook" --ci --coverage=false --watchAll=false --bail=0 --forceExit --json --outputFile="$REPORTS/jest.json"',
     r"--(ci|coverage|collectCoverage|watch|watchAll|bail|json|forceExit|no-coverage|u|updateSnapshot)|-[bu]",
-    r"--outputFile",
+    r"--outputFile|--shard|--reporters",
 )
 _MOCHA = Runner(
     "mocha",
-    '--exit --no-bail --reporter json --reporter-option output="$REPORTS/mocha.json"',
+    '--require "$hook" --exit --no-bail --reporter json --reporter-option output="$REPORTS/mocha.json"',
     r"--(bail|watch|exit|colors?)|-[bwc]",
     r"--reporter(-options?)?|-[RO]",
 )
@@ -39,7 +49,7 @@ _RUNNERS = {
         "jest",
         '--run --no-coverage --reporter=dot --reporter=json --outputFile="$REPORTS/vitest.json"',
         r"--(run|watch|ui|no-coverage|coverage(\.\w+)?)|-[wu]|watch",
-        r"--(reporter|outputFile|bail)",
+        r"--(reporter|outputFile\S*|bail|shard)",
     ),
     "ava": Runner("tap", "--tap --no-fail-fast", r"--(tap|verbose|watch|fail-fast)|-[tvw]"),
     "tap": Runner(
@@ -57,19 +67,20 @@ _NODE_TEST = Runner(
 )
 # Before 9.1 only this reporter can write to a file, where a test's own output cannot spoil it.
 _OLD_MOCHA = _MOCHA._replace(
-    report="junit", added='--exit --reporter xunit --reporter-options output="$REPORTS/mocha.xml"'
+    report="junit",
+    added='--require "$hook" --exit --reporter xunit --reporter-options output="$REPORTS/mocha.xml"',
 )
 _NEW_TAP = _RUNNERS["tap"]._replace(added="--reporter=tap --disable-coverage --allow-empty-coverage")
 
 
-def reporting(top: Repository, repo: Repository, leaf: Leaf) -> tuple[str, str] | None:
-    """The command and its report's format; None if it starts no runner that is known."""
+def reporting(top: Repository, repo: Repository, leaf: Leaf) -> Reporting | None:
+    """None if it starts no runner that is known."""
     words = list(leaf.words)
     if leaf.program in ("node", "tsx") and "--test" in words:
         words = _without(words, _NODE_TEST)
         if node_version(top).version[0] >= 20:  # Before that, TAP is all there is.
             words.insert(words.index("--test") + 1, "--test-reporter=tap")
-        return " ".join((*leaf.settings, *words)), _NODE_TEST.report
+        return Reporting(command(*leaf.settings, *words), _NODE_TEST.report)
     name = leaf.program
     if name == "node":  # node --flag node_modules/jest/bin/jest.js
         paths = (re.search(r"node_modules/(?:\.bin/)?([\w-]+)", word) for word in words)
@@ -82,7 +93,19 @@ def reporting(top: Repository, repo: Repository, leaf: Leaf) -> tuple[str, str] 
         runner = _OLD_MOCHA
     elif name == "tap" and numbers(wanted.get("tap", "")) >= (18,):
         runner = _NEW_TAP
-    return " ".join((*leaf.settings, *_without(words, runner), runner.added)).strip(), runner.report
+    words = _without(words, runner)
+    before = _hiding(words[1:]) if "$hook" in runner.added else ()
+    return Reporting(command(*leaf.settings, *words, runner.added), runner.report, before)
+
+
+def _hiding(arguments: list[str]) -> tuple[Command, ...]:
+    """These runners load tests into their own process, where the project would see our options.
+
+    The runner loads the hook once it has read them, and the hook puts the project's own arguments back.
+    """
+    own = json.dumps([plain(word) for word in arguments])
+    code = f"process.argv.splice(2, Infinity, ...{own}); module.exports = class {{}}"
+    return command("hook=$(mktemp --suffix=.cjs)"), command("echo", shlex.quote(code), '> "$hook"')
 
 
 def _without(words: list[str], runner: Runner) -> list[str]:

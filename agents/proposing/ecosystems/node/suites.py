@@ -1,17 +1,19 @@
-"""Unit checks: each suite of a test script by itself, so that lint or browser steps cannot hide it."""
+"""Each suite of a test script by itself, so that lint or browser steps cannot hide it."""
 
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from .....events.values import Check, Source
-from ....reading.folders import absolute
+from .....events.values import Source
 from ....reading.node.manifest import MANIFEST, dependencies, folder_in, members, scripts
-from ....reading.node.scripts import Leaf, leaves
-from ....reading.repository import Repository, once
-from .runners import reporting
+from ....reading.node.scripts import Leaf, leaves, scripts_called, unwrapped
+from ....reading.repository import Repository
+from ...ecosystem import Call, Role, with_role
+from ...plan import Command, Suite, command
+from .runners import Reporting, reporting
 
 MAX_SUITES = 8
 _TEST_SCRIPTS = (
@@ -36,22 +38,85 @@ INSPECTS = re.compile(
 )
 BUILDS = re.compile(r"\b(build|compile|bundle|clean|rimraf|tsc|rollup|webpack|babel|tsup)\b")
 _DELEGATES = re.compile(r"\b(grunt|gulp|turbo|lerna|nx)\b|^(npm|pnpm|yarn) ")
+_FOR_RELEASES = r"\b(publish|release|pack|version|deploy|docs?|bench\w*|size\S*|check\w*|start|serve|dev)\b"
 _TEST_FILE = re.compile(r"(^|[/._-])(tests?|specs?|__tests__)[/._-]")
 
 
-@once
-def unit_checks(repo: Repository) -> list[Check]:
+def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
     """Suites that are not run are named, and count as failed tests."""
-    checks, left_out = _suites(repo, repo)
-    if not checks or all(check.report == "auto" for check in checks):
-        inner = [(member, *_suites(repo, member)) for member in members(repo)]
-        placed = [_placed(repo, member, check) for member, found, _ in inner for check in found]
-        checks = placed or checks or list(_direct(repo))
-    left_out += [check.name for check in checks[MAX_SUITES:]]
-    checks = sorted(checks[:MAX_SUITES], key=lambda check: check.report == "auto")
-    if checks and checks[0].report != "auto":
-        checks[0] = replace(checks[0], excluded=tuple(dict.fromkeys(left_out)))
-    return checks or list(_whole_script(repo))
+    suites, left_out = _stated(repo, with_role(calls, "test"))
+    if all(suite.report == "auto" for suite in suites):
+        suites, left_out = _suites(repo, repo, test_leaves(repo))
+    if all(suite.report == "auto" for suite in suites):
+        inner = ((member, _suites(repo, member, test_leaves(member))[0]) for member in members(repo))
+        suites = (
+            [_placed(repo, member, suite) for member, found in inner for suite in found]
+            or suites
+            or list(_direct(repo))
+        )
+        # The recipe's variables hold for whatever its test command comes down to.
+        env = next((call.env for call in with_role(calls, "test")), dict[str, str]())
+        suites = [replace(suite, runner=suite.runner.having(**env)) for suite in suites]
+    left_out += [suite.name for suite in suites[MAX_SUITES:]]
+    suites = sorted(suites[:MAX_SUITES], key=lambda suite: suite.report == "auto")
+    if suites and suites[0].report != "auto":
+        suites[0] = replace(suites[0], excluded=tuple(dict.fromkeys(left_out)))
+    return suites or list(_whole_script(repo))
+
+
+def role_of(repo: Repository, call: Call) -> Role | None:
+    package = _package_of(repo, call)
+    if re.match(
+        r"(npm|pnpm|yarn)( -\S+)*( (ci|i|install|add|config|set|cache|store|link|rebuild)\b|$)", call.line
+    ):
+        return "install"
+    found = _leaves_of(package, call)
+    if any(_is_unit_suite(package, leaf) for leaf in found):
+        return "test"
+    if not re.match(r"(npm|pnpm|yarn|turbo|lerna|nx) ", call.line):
+        return None
+    stories = [call.line, *map(_story, found)]
+    is_script = any(leaf.within for leaf in found)
+    if (
+        _NEEDS_A_BROWSER.search(" ".join(stories))
+        or INSPECTS.search(call.line)
+        or re.search(_FOR_RELEASES, call.line)
+    ):
+        return "aside"
+    if re.search(r"\b(test|coverage)", call.line):
+        return "test"
+    return "build" if is_script and not all(map(INSPECTS.search, stories[1:])) else "aside"
+
+
+def _package_of(repo: Repository, call: Call) -> Repository:
+    folder = posixpath.relpath(call.folder, repo.folder)
+    return repo.inside(folder) if folder != "." and repo.has(f"{folder}/{MANIFEST}") else repo
+
+
+def _leaves_of(package: Repository, call: Call) -> list[Leaf]:
+    words = tuple(map(shlex.quote, call.known_words))
+    names, arguments = scripts_called(package, words) if words else ([], ())
+    if names:
+        return [leaf for name in names for leaf in leaves(package, name, arguments)]
+    settings, words = unwrapped(words)
+    return [Leaf(words[0], settings, words, ())] if words else []
+
+
+def _stated(repo: Repository, calls: Sequence[Call]) -> tuple[list[Suite], list[str]]:
+    """Those of the recipe's test commands, each in its folder and with its variables."""
+    found: dict[object, Suite] = {}
+    left_out: list[str] = []
+    for call in calls:
+        package = _package_of(repo, call)
+        suites, skipped = _suites(repo, package, _leaves_of(package, call))
+        left_out += skipped
+        for suite in suites if package is repo else [_placed(repo, package, one) for one in suites]:
+            if all(suite.name != other.name for other in found.values()):
+                runner = suite.runner.having(**call.env)
+                found.setdefault(
+                    (runner.words, runner.folder), replace(suite, runner=runner, source=call.source)
+                )
+    return list(found.values()), left_out
 
 
 def test_leaves(repo: Repository) -> list[Leaf]:
@@ -69,26 +134,25 @@ def _story(leaf: Leaf) -> str:
     return " ".join((*leaf.within, re.sub(r"--\S*(ignore|exclude)\w*[= ]\S+", "", leaf.text, flags=re.I)))
 
 
-def _suites(top: Repository, repo: Repository) -> tuple[list[Check], list[str]]:
-    checks: dict[str, Check] = {}
+def _suites(top: Repository, repo: Repository, found: Sequence[Leaf]) -> tuple[list[Suite], list[str]]:
+    suites: dict[tuple[str, ...], Suite] = {}
     left_out: list[str] = []
-    preparation: list[str] = []
-    for leaf in test_leaves(repo):
+    preparation: list[Command] = []
+    for leaf in found:
         known, story = reporting(top, repo, leaf), _story(leaf)
         if not known and (INSPECTS.search(leaf.text) or INSPECTS.search(story) or BUILDS.search(story)):
             continue
         if _NEEDS_A_BROWSER.search(story):
             left_out.append(f"{leaf.script} (needs a browser)")
         elif known or _is_test_program(leaf):
-            command, report = known or (leaf.text, "auto")
-            is_repeated = any(check.name == leaf.script for check in checks.values())
-            name = f"{leaf.script} ({len(checks) + 1})" if is_repeated else leaf.script
-            checks.setdefault(
-                command, _check(repo, name, leaf.script, "\n".join([*preparation, command]), report)
-            )
+            known = known or Reporting(command(leaf.text), "auto")
+            is_repeated = any(suite.name == leaf.script for suite in suites.values())
+            name = f"{leaf.script} ({len(suites) + 1})" if is_repeated else leaf.script
+            known = known._replace(before=(*preparation, *known.before))
+            suites.setdefault(known.runner.words, _suite(repo, name, leaf.script, known))
         elif not _DELEGATES.search(leaf.text):
-            preparation.append(leaf.text)
-    return list(checks.values()), left_out
+            preparation.append(command(leaf.text))
+    return list(suites.values()), left_out
 
 
 def _is_test_program(leaf: Leaf) -> bool:
@@ -98,7 +162,7 @@ def _is_test_program(leaf: Leaf) -> bool:
     return is_script and not is_setup and any(_TEST_FILE.search(f"{file}/") for file in files)
 
 
-def _direct(repo: Repository) -> Iterator[Check]:
+def _direct(repo: Repository) -> Iterator[Suite]:
     """The runner that a task file would start, or that no script names."""
     tasks = "\n".join(map(repo.text, repo.glob("gruntfile.*", "gulpfile.*")))
     name = next((name for name in ("vitest", "jest", "mocha", "ava") if name in dependencies(repo)), None)
@@ -111,28 +175,34 @@ def _direct(repo: Repository) -> Iterator[Check]:
         )
         arguments += [f"--timeout={limit}" for limit in re.findall(r"timeout: *(\d+)", section[0])[:1]]
     if known := reporting(repo, repo, Leaf(name, (), (name, *map(shlex.quote, arguments)), ())):
-        check = _check(repo, name, name, *known)
-        yield replace(check, excluded=("karma (needs a browser)",) * ("karma" in tasks))
+        yield replace(
+            _suite(repo, name, name, known), excluded=("karma (needs a browser)",) * ("karma" in tasks)
+        )
 
 
-def _whole_script(repo: Repository) -> Iterator[Check]:
+def _whole_script(repo: Repository) -> Iterator[Suite]:
     stories = [_story(leaf) for leaf in test_leaves(repo) if not INSPECTS.search(leaf.text)]
     if "test" in scripts(repo) and any(
         not INSPECTS.search(story) and not BUILDS.search(story) for story in stories
     ):
-        yield _check(repo, "test", "test", "npm test", "auto")
+        yield _suite(repo, "test", "test", Reporting(command("npm test"), "auto"))
 
 
-def _check(repo: Repository, name: str, script: str, command: str, report: str) -> Check:
+def _suite(repo: Repository, name: str, script: str, known: Reporting) -> Suite:
     source = Source(path=MANIFEST, line=repo.line_of(MANIFEST, f'"{script}"'), note="test script")
-    return Check(name=name, kind="unit", command=f"export CI=true\n{command}", source=source, report=report)
-
-
-def _placed(repo: Repository, member: Repository, check: Check) -> Check:
-    folder = folder_in(repo, member)
-    return replace(
-        check,
-        name=f"{folder}: {check.name}",
-        command=f'cd {absolute(member)}\nexport PATH="$PWD/node_modules/.bin:$PATH"\n{check.command}',
-        source=replace(check.source, path=f"{folder}/{MANIFEST}"),
+    return Suite(
+        name=name,
+        source=source,
+        report=known.report,
+        runner=known.runner.having(CI="true"),
+        before=known.before,
     )
+
+
+def _placed(repo: Repository, member: Repository, suite: Suite) -> Suite:
+    folder = folder_in(repo, member)
+    runner = replace(suite.runner, folder=member.folder).having(
+        PATH=f"{member.folder}/node_modules/.bin:$PATH"
+    )
+    source = replace(suite.source, path=f"{folder}/{MANIFEST}")
+    return replace(suite, name=f"{folder}: {suite.name}", runner=runner, source=source)

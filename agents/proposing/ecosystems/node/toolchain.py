@@ -4,13 +4,10 @@ It always comes from conda-forge. Debian's npm brings hundreds of modules that i
 finds for every project, which would hide a missing dependency.
 """
 
-from msgspec.structs import replace
-
-from .....events.values import Step
 from ....reading.node.manifest import MANIFEST
 from ....reading.repository import Repository, once, table
 from ....reading.versions import Asked, allows, commit_day, numbers, pinned, tested
-from ..conda_forge import toolchain_step
+from ...plan import Toolchain
 
 PREFIX = "/opt/node"
 # Series with long-term support and the day it began, in order of preference.
@@ -45,9 +42,9 @@ def node_version(repo: Repository) -> Asked:
     return Asked((max(major, min(_SERIES)),), "engines in package.json" if engines else "the commit's date")
 
 
-def steps(asked: Asked) -> tuple[Step, ...]:
+def toolchain(asked: Asked) -> Toolchain:
     major = asked.version[0]
-    uv, node = toolchain_step("node", [f"nodejs={major}"], f"{asked.why}: Node.js {major}", PREFIX)
     # Native add-ons take their headers from here rather than from the network.
     env = {"npm_config_nodedir": PREFIX} | ({"npm_config_unsafe_perm": "true"} if major < 15 else {})
-    return uv, replace(node, env=node.env | env)
+    why = f"{asked.why}: Node.js {major}"
+    return Toolchain(name="node", why=why, version=str(major), conda=(f"nodejs={major}",), env=env)

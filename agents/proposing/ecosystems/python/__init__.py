@@ -1,27 +1,28 @@
 """Python: pip, uv, Poetry, PDM, Hatch, Pipenv, setuptools and conda files; pytest, unittest and Django."""
 
 import posixpath
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from .....events.values import Check, Remedy, Source
+from .....events.observations import Observation
+from .....events.values import Cause, Check, Source
 from ....reading.python.layout import home, share
 from ....reading.repository import Repository, once
-from ...ecosystem import Failure, Program, Recipe
-from . import interpreter, recipe
-from .amendments import ADDED_STEP
-from .check_remedies import check_remedies
+from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
+from ...plan import Plan
+from . import interpreter, supplying
+from .calls import role_of
+from .check_repairs import check_repairs
 from .examples import example_checks
-from .install_checks import install_checks
-from .install_remedies import install_remedies, interpreter_remedies
+from .install_repairs import install_repairs, interpreter_repairs
+from .installing import STAGE, plan_of
 from .programs import programs
 from .served_apps import served_checks
-from .suites import integration_checks, unit_check
+from .suites import integration_checks
 
 
-class Python:
+class Python(Ecosystem):
     """The other modules see the project's own folder as the top; this class leads there and back."""
 
     name = "python"
@@ -29,48 +30,45 @@ class Python:
     def claims(self, repo: Repository) -> int:
         return share(repo)
 
-    def recipe(self, repo: Repository) -> Recipe:
-        made = recipe.recipe(_project(repo))
-        steps = (
-            replace(step, command=_entering(repo) + step.command) if step.layer == "project" else step
-            for step in made.steps
-        )
-        return replace(made, steps=tuple(steps))
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        return role_of(call)
 
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        project = _project(repo)
-        unit = unit_check(project)
-        runnable = [*example_checks(project), *served_checks(project), *integration_checks(project)]
-        runnable.sort(key=lambda check: not (check.server and check.source.note == "docs"))
-        for check in (*install_checks(project), *([unit] if unit else []), *runnable):
-            command = check.command if check.outside else _entering(repo) + check.command
-            yield replace(check, command=command, source=_placed(repo, check.source))
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        plan = plan_of(_project(repo), calls)
+        placed = replace(
+            plan,
+            suites=tuple(replace(suite, source=_placed(repo, suite.source)) for suite in plan.suites),
+            checks=tuple(replace(check, source=_placed(repo, check.source)) for check in plan.checks),
+        )
+        return placed.inside(_project(repo).folder) if home(repo) else plan
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         return (replace(one, source=_placed(repo, one.source)) for one in programs(_project(repo)))
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterator[Remedy]:
-        step = failure.step
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterator[Check]:
+        project = _project(repo)
+        checks = [*example_checks(project), *served_checks(project), *integration_checks(project, plan)]
+        checks.sort(key=lambda check: not (check.server and check.source.note == "docs"))
+        return (replace(check, source=_placed(repo, check.source)) for check in checks)
+
+    def foresee(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Cause]:
+        return supplying.foresee(_project(repo), failure)
+
+    def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
+        return supplying.supply(_project(repo), plan, failure, cause)
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         if failure.check:
-            yield from check_remedies(_project(repo), failure, failure.check)
-        elif step and not failure.passed and step.name == interpreter.STEP:
-            yield from interpreter_remedies(failure, step)
-        elif (
-            step
-            and not failure.passed
-            and step.name in (recipe.STEP, ADDED_STEP)
-            and recipe.INSTALL in step.command
-        ):
-            yield from install_remedies(_project(repo), failure, step)
+            yield from check_repairs(_project(repo), plan, failure)
+        elif failure.step == interpreter.NAME:
+            yield from interpreter_repairs(plan)
+        elif failure.step == STAGE and not failure.passed:
+            yield from install_repairs(_project(repo), plan, failure.output)
 
 
 @once
 def _project(repo: Repository) -> Repository:
     return repo.inside(home(repo))
-
-
-def _entering(repo: Repository) -> str:
-    return f"cd {shlex.quote(_project(repo).folder)}\n" if home(repo) else ""
 
 
 def _placed(repo: Repository, source: Source) -> Source:

@@ -161,4 +161,5 @@ def _check(
         outside=True,
         files=files,
         before="\n".join(map(shlex.join, copies)),
+        guessed=not (expect.output or expect.pattern),
     )

@@ -2,18 +2,18 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from .....events.values import Step
 from ....reading.ci import ci_inputs
 from ....reading.dockerfiles import dockerfiles
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository, once, table
-from ..conda_forge import install_command
+from ...ecosystem import Repair
+from ...plan import Plan, Toolchain, command
 
-STEP = "python"
+NAME = "python"
 VENV = "/opt/venv"
 DEBIANS = "3.13"
 # In order of preference: few versions mean more shared snapshots, and these have the most wheels.
@@ -70,19 +70,28 @@ def chosen(repo: Repository) -> tuple[str, str]:
     return _settled(repo, possible, _DAYS_OTHERWISE), why
 
 
-def python_step(version: str, why: str, debians: bool | None = None) -> Step:
-    if version == DEBIANS if debians is None else debians:
-        command = f"python{version} -m venv {VENV}"
-    else:
-        command = (
-            f"{install_command([f'python={version}'], '/opt/python')}\n/opt/python/bin/python -m venv {VENV}"
-        )
-    return Step(name=STEP, layer="toolchain", command=command, why=f"Python {version}: {why}", env=_ENV)
+def toolchain(version: str, why: str, debians: bool | None = None) -> Toolchain:
+    is_debians = version == DEBIANS if debians is None else debians
+    return Toolchain(
+        name=NAME,
+        why=f"Python {version}: {why}",
+        version=version,
+        conda=() if is_debians else (f"python={version}",),
+        then=(command(f"python{version}" if is_debians else f"/opt/{NAME}/bin/python", "-m venv", VENV),),
+        env=_ENV,
+    )
 
 
-def version_in(step: Step | None) -> str:
-    found = re.search(rf"python=?{_VERSION}", step.command) if step else None
-    return found[1] if found else ""
+def version_in(plan: Plan) -> str:
+    return found.version if (found := plan.toolchain(NAME)) else DEBIANS
+
+
+def other_python(repo: Repository, plan: Plan, versions: Iterable[str], reason: str) -> Iterator[Repair]:
+    """The first of these versions that the project allows, if that is not the one in use."""
+    possible = allowed(manifest(repo).requires_python) or RELEASED
+    version = next((version for version in versions if version in possible), None)
+    if version and version != version_in(plan):
+        yield Repair(f"Python {version}, since {reason}", plan.using(toolchain(version, reason)))
 
 
 def _settled(repo: Repository, versions: list[str], days: int) -> str:

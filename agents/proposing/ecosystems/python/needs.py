@@ -30,8 +30,7 @@ from ....reading.python.requirements import (
     requirements_file,
 )
 from ....reading.repository import Repository, items, once, strings, table
-from .routines import installations
-from .suites import runner_needs, unit_check
+from .suites import suite_files
 
 MAX_LISTED = 20  # A longer requirements file is named rather than copied into the script.
 LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
@@ -84,10 +83,11 @@ def runtime_needs(repo: Repository) -> Needs:
 
 
 @once
-def all_needs(repo: Repository) -> Needs:
+def all_needs(repo: Repository, stated: tuple[str, ...] = ()) -> Needs:
+    """`stated` is what the project's recipe installs for its tests."""
     base = runtime_needs(repo)
     needs = Needs([*base.extras], [*base.files], [*base.lines], [*base.sources])
-    if unit_check(repo) is None:
+    if not suite_files(repo):
         return needs
     declared = manifest(repo)
     sets = [*(f".[{name}]" for name in declared.extras), *(f"--group {name}" for name in declared.groups)]
@@ -99,18 +99,13 @@ def all_needs(repo: Repository) -> Needs:
     if repo.has("requirements.txt") and not repo.first(*LOCKS) and (not asked or not is_packaged(repo)):
         asked.append("-r requirements.txt")
     _add(repo, needs, asked)
-    for installation in installations(repo):
-        before = len(needs.extras + needs.files + needs.lines)
-        # A later list that asks again for the same name would only risk a conflict.
-        known = names_in(repo, needs)
-        _add(repo, needs, [line for line in installation.lines if name_of(line) not in known])
-        if len(needs.extras + needs.files + needs.lines) > before:
-            needs.sources.append(installation.path)
+    every_extra = [f".[{name}]" for name in declared.extras] if "--all-extras" in stated else []
+    # A later list that asks again for the same name would only risk a conflict.
+    known = names_in(repo, needs)
+    _add(repo, needs, [line for line in (*stated, *every_extra) if name_of(line) not in known])
     for module in sorted(imported_by_tests(repo)):
         if not any(provides(name, module) for name in names_in(repo, needs)):
             _add(repo, needs, declared_for(repo, module)[:1], keep_tools=True)
-    known = names_in(repo, needs)
-    needs.lines += [declared_as(repo, name) for name in runner_needs(repo) if name_of(name) not in known]
     return needs
 
 

@@ -1,6 +1,5 @@
 """A project's entry points."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -11,7 +10,6 @@ from ....reading.python.layout import import_name, is_packaged, packages
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository
 from ...ecosystem import Program
-from .recipe import script_files
 
 
 def programs(repo: Repository) -> Iterator[Program]:
@@ -25,9 +23,6 @@ def programs(repo: Repository) -> Iterator[Program]:
         yield Program(
             name=name, command=name, source=Source(path=declared.path, line=line, note="console script")
         )
-    for path in script_files(repo):
-        name = posixpath.basename(path)
-        yield Program(name=name, command=shlex.quote(name), source=Source(path=path, note="installed script"))
     for module in packages(repo):
         if repo.has(path := f"{module.path}/__main__.py"):
             command = f"python -m {module.name}"

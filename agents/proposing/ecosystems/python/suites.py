@@ -5,7 +5,10 @@ import fnmatch
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from .....events.values import Check, Source
 from ....reading.python.distributions import plugin_for
@@ -15,21 +18,15 @@ from ....reading.python.manifest import manifest
 from ....reading.python.setup_files import ini
 from ....reading.python.syntax import calls, dotted, text_of, tree_of
 from ....reading.repository import Repository, once, strings, table
-from .routines import Invocation, invocations
+from ...ecosystem import Call, options_in, with_role
+from ...plan import Command, Plan, Suite, command
+from ...rendering import check_of
+from .calls import runner_of
 
 NAME = "python-tests"
-PYTEST = "python -m pytest"
 TEST_SECONDS = 60
 _REPORT = '--junitxml="$REPORTS/pytest.xml" -o junit_family=xunit1'
 _HAS_TESTS = re.compile(r"^\s*(async )?def test|TestCase\)", re.MULTILINE)
-# Options of the project's own command that say how to run its tests, rather than which.
-_KEPT_OPTION = re.compile(r"--(ds|dc|import-mode|asyncio-mode)=[\w.-]+|--forked")
-_USEFUL_VARIABLE = re.compile(
-    r"DJANGO_\w+|PYTHONPATH|MPLBACKEND|QT_QPA_PLATFORM|TZ|SDL_\w+DRIVER|KERAS_BACKEND"
-)
-_NOISE = re.compile(
-    r"CI|HOME|PATH|OS|PYTHON|VERSION|PREFIX|.*COLOR.*|(GITHUB|COVERAGE|PYTEST|TOX|PIP|UV)\w*|.*SKIP.*"
-)
 
 
 @once
@@ -61,41 +58,118 @@ def suite_files(repo: Repository) -> list[str]:
     return [path for path in others[:MAX_FILES] if _HAS_TESTS.search(repo.text(path))]
 
 
-@once
-def unit_check(repo: Repository) -> Check | None:
+def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
+    """The recipe's first use of a known runner, or else the stock command. Later uses repeat it in other ways."""
     if not suite_files(repo):
-        return None
-    stated = invocations(repo)
-    pytests = [one for one in stated if one.words[0] == "pytest"]
-    uses_pytest = pytests or pytest_settings(repo)[0] or "pytest" in imported_by_tests(repo)
-    other = None if uses_pytest and not _needs_djangos_runner(repo) else _other_runner(repo, stated)
-    if other:
-        words, report = _verbose(repo, other.words)
-        command = _variables(repo, other.env) + shlex.join(words)
-        return Check(name=NAME, kind="unit", command=command, source=other.source, report=report)
-    path = pytest_settings(repo)[0] or min(suite_files(repo), key=_is_foreign)
-    source = pytests[0].source if pytests else Source(path=path, note="pytest")
-    command = _pytest_command(repo, _targets(repo))
-    return Check(name=NAME, kind="unit", command=command, source=source, report="pytest")
+        return []
+    call = next((call for call in with_role(calls, "test") if runner_of(call)), None)
+    words = runner_of(call) if call else ()
+    if call and words[:1] == ("pytest",):
+        return [_pytest_suite(repo, call, words[1:])]
+    if call and _is_whole_run(words):
+        runner, report = _verbose(repo, words, call.folder)
+        return [Suite(name=NAME, source=call.source, report=report, runner=_as_called(repo, call, runner))]
+    for path in _django_runners(repo)[:1]:
+        runner, report = _verbose(
+            repo, (path, "test") if path.endswith("manage.py") else (path,), repo.folder
+        )
+        source = Source(path=path, note="Django's test runner")
+        return [Suite(name=NAME, source=source, report=report, runner=command(*runner))]
+    return [_pytest_suite(repo, call, ())]
 
 
-def runner_needs(repo: Repository) -> list[str]:
+def _is_whole_run(words: Sequence[str]) -> bool:
+    """Otherwise pytest runs the same tests, and all of them."""
+    return not words[0].startswith("nose") and (
+        words[0] != "unittest" or set(words[1:2]) <= {"discover", "-v"}
+    )
+
+
+def _as_called(repo: Repository, call: Call | None, words: Sequence[str]) -> Command:
+    folder = call.folder if call and call.folder != repo.folder else ""
+    return Command(words=tuple(words), folder=folder, env=call.env if call else {})
+
+
+def _pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> Suite:
+    path, settings = pytest_settings(repo)
+    stated = settings.get("addopts", "")
+    # Options that say how to run the tests, or which the project itself leaves out. None that picks a few.
+    options = options_in(
+        given, "--forked", "--ds|--dc|--import-mode|--asyncio-mode|--ignore|--deselect|--rootdir|-[cpmk]"
+    )
+    options = [one for one in options if not re.match(r"-[mk]=(?!\(?not )", one)]
+    options = [word for one in options for word in (one.split("=", 1) if one[1] != "-" else [one])]
+    options += ["--continue-on-collection-errors", "--color=no"]
+    if re.search(r"(^|\s)(-[vqsl]*x[vqsl]*\b|--exitfirst|--maxfail)", stated):
+        options.append("--maxfail=0")
+    if "--cov" in stated:
+        options.append("--no-cov")
+    if "timeout" not in settings and "--timeout" not in stated:
+        options.append(f"--timeout={TEST_SECONDS}")
+    runner = _as_called(repo, call, ["python -m pytest", *map(shlex.quote, options)])
+    targets = _stated_targets(repo, call, given) if call else None
+    if targets is None:
+        runner, targets = replace(runner, folder=""), _targets(repo)
+    return Suite(
+        name=NAME,
+        source=call.source
+        if call
+        else Source(path=path or min(suite_files(repo), key=_is_foreign), note="pytest"),
+        report="pytest",
+        runner=runner.adding(_REPORT),
+        targets=tuple(map(shlex.quote, targets)),
+        listing=runner.adding("--collect-only --verbosity=-1"),
+    )
+
+
+def _stated_targets(repo: Repository, call: Call, given: Sequence[str]) -> list[str] | None:
+    """The paths that the recipe names. None if they hold only a small part of the tests, or leave it to us."""
+    operands = [
+        word
+        for before, word in pairwise(["", *given])
+        if not re.match(r"--(cov|ignore|deselect|rootdir)$", before)
+    ]
+    places = {word: posixpath.relpath(posixpath.join(call.folder, word), repo.folder) for word in operands}
+    own = [path for path in suite_files(repo) if not _is_foreign(path)]
+
+    def held(place: str) -> set[str]:
+        return {path for path in own if place == "." or f"{path}/".startswith(f"{place}/")}
+
+    targets = [word for word, place in places.items() if word and not word.startswith("-") and held(place)]
+    here = posixpath.relpath(call.folder, repo.folder)
+    covered = {path for word in targets for path in held(places[word])} if targets else held(here)
+    is_usual = "-o" not in _targets(repo) and (targets or here != ".")
+    return targets if is_usual and len(covered) * 2 > len(own) else None
+
+
+def _django_runners(repo: Repository) -> list[str]:
+    """Without pytest-django or a conftest.py that sets Django up, pytest cannot run Django's tests."""
+    is_django = "django" in imported_by_tests(repo) or repo.has("manage.py")
+    if not is_django or pytest_settings(repo)[0] or repo.glob("conftest.py", "*/conftest.py"):
+        return []
+    scripts = repo.glob("runtests.py", "run_tests.py", "manage.py", "tests/runtests.py", "*/manage.py")
+    scripts.sort(key=lambda path: (path.count("/"), "manage" in path))
+    return [path for path in scripts if "django" in repo.text(path) and not _is_foreign(path)]
+
+
+def runner_needs(repo: Repository, suite: Suite) -> list[str]:
     """pytest, and the plugins that our command and the project's settings take for granted."""
-    check = unit_check(repo)
-    if check is None or check.report != "pytest":
+    if suite.report != "pytest":
         return []
     settings = pytest_settings(repo)[1]
     options = [
-        word for word in f"{settings.get('addopts', '')} {check.command}".split() if word.startswith("-")
+        word
+        for word in f"{settings.get('addopts', '')} {' '.join(suite.runner.words)}".split()
+        if word.startswith("-")
     ]
     plugins = [*map(plugin_for, [*options, *settings]), *settings.get("required_plugins", "").split()]
     return ["pytest", *dict.fromkeys(plugin for plugin in plugins if plugin)]
 
 
-def integration_checks(repo: Repository) -> Iterator[Check]:
+def integration_checks(repo: Repository, plan: Plan) -> Iterator[Check]:
     """The project's tests that start the installed program as a process and give it work."""
-    unit = unit_check(repo)
-    if unit is None or unit.report != "pytest":
+    unit = next((suite for suite in plan.suites if suite.report == "pytest"), None)
+    if unit is None:
         return
     files = [path for path in suite_files(repo)[:MAX_FILES] if not _is_foreign(path)]
     files = [
@@ -111,32 +185,17 @@ def integration_checks(repo: Repository) -> Iterator[Check]:
     ]
     if tests:
         source = Source(path=tests[0].partition("::")[0], note="tests that start the program")
-        command = _pytest_command(repo, tests[:12])
-        yield Check(
-            name="python-end-to-end", kind="integration", command=command, source=source, report="pytest"
+        targets = tuple(shlex.quote(f"{repo.folder}/{test}") for test in tests[:12])
+        check = check_of(
+            replace(plan, services=()), replace(unit, targets=targets, listing=None, source=source)
         )
+        yield replace(check, name="python-end-to-end", kind="integration", guessed=True)
 
 
 def _is_foreign(path: str) -> bool:
     """Tests of an example or of vendored code. A `tests/examples` folder is the project's own."""
     aside, tests = ASIDE.search(path), TESTS.search(path)
     return bool(aside and not (tests and tests.start() < aside.start()))
-
-
-def _pytest_command(repo: Repository, targets: list[str]) -> str:
-    settings = pytest_settings(repo)[1]
-    stated = next((one for one in invocations(repo) if one.words[0] == "pytest"), None)
-    options = [word for word in stated.words if _KEPT_OPTION.fullmatch(word)] if stated else []
-    options += ["--continue-on-collection-errors", "--color=no"]
-    if re.search(r"(^|\s)(-[vqsl]*x[vqsl]*\b|--exitfirst|--maxfail)", settings.get("addopts", "")):
-        options.append("--maxfail=0")
-    if "--cov" in settings.get("addopts", ""):
-        options.append("--no-cov")
-    if "timeout" not in settings and "--timeout" not in settings.get("addopts", ""):
-        options.append(f"--timeout={TEST_SECONDS}")
-    return (
-        f"{_variables(repo, stated.env if stated else {})}{PYTEST} {shlex.join(targets + options)} {_REPORT}"
-    )
 
 
 def _targets(repo: Repository) -> list[str]:
@@ -147,24 +206,10 @@ def _targets(repo: Repository) -> list[str]:
     if "python_files" not in settings and not all(
         re.fullmatch(r"test_.*|.*_test\.py", name) for name in names
     ):
-        roots = sorted({_test_root(path) for path in own})
-        return ["-o", "python_files=*.py", *roots, *(f"--ignore={path}" for path in _gatherers(repo, roots))]
+        return ["-o", "python_files=*.py", *sorted({_test_root(path) for path in own})]
     if "testpaths" in settings or len(own) == len(files):
         return []
     return sorted({path.partition("/")[0] for path in own})
-
-
-def _gatherers(repo: Repository, roots: list[str]) -> list[str]:
-    """Files that only import the other files' test classes, which would then run twice."""
-    folders = tuple(f"{root}/" for root in roots)
-    return [
-        path
-        for path in python_files(repo)
-        if path.startswith(folders) and not path.endswith(("__init__.py", "conftest.py"))
-        if re.search(r"(?m)^from \S+ import (\*|.*Test)", text := repo.text(path))
-        and re.search(r"\bmain\(", text)
-        and not re.search(r"(?m)^\s*class |def test|^\w*[tT]est\w* *=", text)
-    ]
 
 
 def _test_root(path: str) -> str:
@@ -172,63 +217,21 @@ def _test_root(path: str) -> str:
     return path[: found.end()].rstrip("/") if found else path
 
 
-def _needs_djangos_runner(repo: Repository) -> bool:
-    """Without pytest-django or a conftest.py that sets Django up, pytest cannot run Django's tests."""
-    if "django" not in imported_by_tests(repo) or repo.glob("conftest.py", "*/conftest.py"):
-        return False
-    return not any(one.words[0] == "pytest" for one in invocations(repo)) and not pytest_settings(repo)[0]
-
-
-def _other_runner(repo: Repository, stated: list[Invocation]) -> Invocation | None:
-    is_django = "django" in imported_by_tests(repo) or repo.has("manage.py")
-    for one in stated:
-        runner = one.words[0]
-        if runner == "unittest" and (len(one.words) == 1 or one.words[1] in ("discover", "-v")):
-            return one
-        if is_django and (runner.startswith("django") or repo.has(runner)):
-            return one
-    scripts = repo.glob("runtests.py", "run_tests.py", "manage.py", "tests/runtests.py", "*/manage.py")
-    for path in sorted(scripts, key=lambda path: (path.count("/"), "manage" in path)):
-        if is_django and "django" in repo.text(path) and not _is_foreign(path):
-            words = (path, "test") if path.endswith("manage.py") else (path,)
-            return Invocation(words, {}, Source(path=path, note="Django's test runner"))
-    return None
-
-
-def _verbose(repo: Repository, words: tuple[str, ...]) -> tuple[list[str], str]:
+def _verbose(repo: Repository, words: tuple[str, ...], folder: str) -> tuple[list[str], str]:
     """The command that names each test and does not stop early, and its report's format."""
     runner, *rest = [
-        word for word in words if not re.search(r"[${}]|^(-f|--failfast|--parallel.*|auto)$", word)
+        shlex.quote(word)
+        for word in words
+        if not re.search(r"[${}]|^(-f|--failfast|--parallel.*|auto)$", word)
     ]
     if runner == "unittest":
         return ["python", "-m", "unittest", *(rest or ["discover"]), "-v"], "unittest"
     if runner.startswith("django"):
         return ["python", "-m", "django", *rest, "-v", "2"], "unittest"
-    text = repo.text(runner)
+    text = repo.text(posixpath.relpath(posixpath.join(folder, words[0]), repo.folder))
     if "execute_from_command_line" in text and re.search(r"sys\.argv(?!\[0\])|parse_known_args", text):
         return ["python", runner, *rest, "-v", "2"], "unittest"
     return ["python", runner, *rest], "auto"
-
-
-def _variables(repo: Repository, env: dict[str, str]) -> str:
-    """`NAME=value ` for each variable of the project's own command that its code or a known tool reads."""
-    plain = {
-        name: value
-        for name, value in env.items()
-        if name.isidentifier() and value and not re.search(r"[${}`]", value)
-    }
-    kept = {
-        name: value
-        for name, value in plain.items()
-        if _USEFUL_VARIABLE.fullmatch(name) or (not _NOISE.fullmatch(name) and name in _quoted_names(repo))
-    }
-    return "".join(f"{name}={shlex.quote(value)} " for name, value in kept.items())
-
-
-@once
-def _quoted_names(repo: Repository) -> set[str]:
-    texts = map(repo.text, python_files(repo)[:MAX_FILES])
-    return {name for text in texts for name in re.findall(r"""["']([A-Z][A-Z0-9_]+)["']""", text)}
 
 
 def _tests_in(repo: Repository, path: str) -> Iterator[tuple[str, ast.FunctionDef]]:

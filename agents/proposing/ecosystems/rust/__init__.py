@@ -1,18 +1,22 @@
 """Rust: Cargo packages and workspaces."""
 
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 
-from .....events.values import Check, Remedy, Source, Step
+from .....events.observations import Observation
+from .....events.values import Check, Source
 from ....reading.crates import binaries, crates, library, products, scope
 from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository
-from ....reading.versions import dotted, numbers, swapped
-from ...ecosystem import Ecosystem, Failure, Package, Program, Recipe, change_step
+from ....reading.versions import dotted, numbers
+from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
+from ...plan import Command, Package, Plan, Stage, Suite, command
+from ...rendering import COMPILERS
 from . import toolchain
 from .examples import example_checks, integration_checks
 
-STEP = "cargo-build"
+STAGE = "cargo-build"
 # Another language's build compiles the crate, as its extension.
 _EXTENSION_OF = {
     "pyproject.toml": r"maturin|setuptools.rust",
@@ -29,6 +33,8 @@ _NEEDED_BY = {
     "prost-build": "protobuf-compiler",
     "cmake": "cmake",
 }
+_ROLES: dict[str, Role] = {"fetch": "install", "build": "build"}
+_ROLES |= {"test": "test", "nextest": "test", "llvm-cov": "test", "tarpaulin": "test"}
 _ENV = {
     "CARGO_PROFILE_DEV_DEBUG": "0",
     "CARGO_INCREMENTAL": "0",
@@ -47,7 +53,7 @@ _INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'
 awk -F '"' '/^name = / { name = $2 } /^version = "/ { print name "==" $2 }' Cargo.lock"""
 
 
-class Rust:
+class Rust(Ecosystem):
     name = "rust"
 
     def claims(self, repo: Repository) -> int:
@@ -57,45 +63,72 @@ class Rust:
             return 0
         return max(len(own_sources(repo, ".rs")), 1) if crates(repo) else 0
 
-    def recipe(self, repo: Repository) -> Recipe:
-        lock = repo.text("Cargo.lock")
-        options = scope(repo) + " --locked" * bool(lock)
-        build = Step(
-            name=STEP,
-            layer="project",
-            command=f"cargo build{options}\ncargo test --no-run{options}",
-            why="Cargo.lock" if lock else "Cargo.toml",
-            env=_ENV | ({"RUSTC_BOOTSTRAP": "1"} if toolchain.channel(repo)[0] == "nightly" else {}),
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        verb = re.match(r"(?:cargo|cross) (?:\+\S+ |-\S+ )*(\S+)", call.line)
+        if verb is None or verb[1] in ("run", "xtask"):
+            return None
+        return _ROLES.get(verb[1], "aside")
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        lock, source = repo.text("Cargo.lock"), Source(path="Cargo.toml", note="cargo")
+        tests = [call for call in with_role(calls, "test") if "--no-default-features" not in call.words]
+        tested = next((call for call in tests if call.folder == repo.folder and "-p" not in call.words), None)
+        valued = "--features|--exclude" if scope(repo) else "--features"
+        stated = options_in(tested.words if tested else (), "--all-features", valued)
+        options = [*scope(repo).split(), *map(shlex.quote, stated)]
+        build = (
+            command(verb, *options, "--locked" * bool(lock), tag="cargo")
+            for verb in ("cargo build", "cargo test --no-run")
+        )
+        env = _ENV | ({"RUSTC_BOOTSTRAP": "1"} if toolchain.channel(repo)[0] == "nightly" else {})
+        suite = Suite(
+            name="cargo test",
+            source=tested.source if tested else source,
+            report="cargo",
+            runner=Command(
+                words=("cargo test --offline --no-fail-fast", *options), env=tested.env if tested else {}
+            ),
+            listing=command("cargo test --offline", *options, "-- --list"),
+        )
+        sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
+        has_tests = any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
+        libraries = [found[0] for crate in products(repo) if (found := library(repo, crate))]
+        left_out = {option.partition("=")[2] for option in stated if option.startswith("--exclude")}
+        made = [
+            f"test -x {program.command}" for program in self.programs(repo) if program.name not in left_out
+        ]
+        made += [
+            f"test -s {absolute(repo, f'target/debug/lib{name}.rlib')}"
+            for name in libraries
+            if name.replace("_", "-") not in {other.replace("_", "-") for other in left_out}
+        ]
+        yields = (
+            "\n".join(made[:12]) or "find target/debug -maxdepth 1 -name 'lib*.so' -o -name 'lib*.a' | grep ."
         )
         roots = [absolute(repo, root) for crate in products(repo) for root in binaries(repo, crate).values()]
-        return Recipe(
-            steps=(*toolchain.toolchain(repo), build),
+        return Plan(
+            toolchains=(COMPILERS, toolchain.toolchain(repo)),
             packages=tuple(
-                Package(package, f"{crate} in Cargo.lock")
+                Package(name=package, why=f"{crate} in Cargo.lock")
                 for crate, package in _NEEDED_BY.items()
                 if f'name = "{crate}"' in lock
             ),
+            stages=(
+                Stage(
+                    name=STAGE,
+                    why="Cargo.lock" if lock else "Cargo.toml",
+                    commands=tuple(build),
+                    env=env,
+                    is_build=True,
+                ),
+            ),
+            suites=(suite,) if has_tests else (),
+            checks=(Check(name="cargo targets", kind="install", command=yields, source=source),),
             disable="\n".join(
                 [_DISABLE, *(f"echo 'compile_error!(\"disabled\");' >>{root}" for root in roots)]
             ),
             inventory=_INVENTORY,
         )
-
-    def checks(self, repo: Repository) -> Iterator[Check]:
-        source = Source(path="Cargo.toml", note="cargo")
-        libraries = [found[0] for crate in products(repo) if (found := library(repo, crate))]
-        made = [f"test -x {program.command}" for program in self.programs(repo)]
-        made += [f"test -s {absolute(repo, f'target/debug/lib{name}.rlib')}" for name in libraries]
-        command = (
-            "\n".join(made[:12]) or "find target/debug -maxdepth 1 -name 'lib*.so' -o -name 'lib*.a' | grep ."
-        )
-        yield Check(name="cargo targets", kind="install", command=command, source=source)
-        sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
-        if any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources):
-            command = f"cargo test --offline --no-fail-fast{scope(repo)}"
-            yield Check(name="cargo test", kind="unit", command=command, source=source, report="cargo")
-        yield from example_checks(repo)
-        yield from integration_checks(repo)
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         for crate in products(repo):
@@ -103,27 +136,31 @@ class Rust:
                 source = Source(path=root, note="binary target")
                 yield Program(name=name, command=absolute(repo, "target/debug", name), source=source)
 
-    def remedies(self, repo: Repository, failure: Failure) -> Iterator[Remedy]:
-        step, output = failure.step_named(STEP), failure.said
-        if step is None or failure.step != step or failure.passed:
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return [*example_checks(repo), *integration_checks(repo, plan)]
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        output = failure.output
+        if failure.step != STAGE or failure.passed:
             return
         if "--locked was passed" in output:
-            yield change_step(step, "Cargo.lock is behind Cargo.toml", step.command.replace(" --locked", ""))
+            yield Repair(
+                "Cargo.lock is behind Cargo.toml", plan.changing("cargo", lambda old: old.without("--locked"))
+            )
         if "E0554" in output:
-            yield change_step(step, "the code uses unstable features", RUSTC_BOOTSTRAP="1")
+            yield Repair("the code uses unstable features", plan.setting(STAGE, RUSTC_BOOTSTRAP="1"))
         if re.search(r"implied by `(-D warnings|#\[(deny|forbid)\()|the lint level is defined here", output):
-            yield change_step(step, "a newer compiler's warning is fatal", RUSTFLAGS="--cap-lints warn")
+            yield Repair(
+                "a newer compiler's warning is fatal", plan.setting(STAGE, RUSTFLAGS="--cap-lints warn")
+            )
         required = [numbers(found)[:2] for found in re.findall(r"requires rustc (1\.\d+)", output)]
         if required or re.search(r"E0658|feature `edition\d+` is required|lock file version \d+", output):
             version = max(required, default=())
             reason = f"the code needs Rust {dotted(version)}" if version else "the code needs a newer Rust"
-            edits = swapped(failure, toolchain.steps(version, reason))
-            yield Remedy(key=f"rust:{dotted(version)}", reason=reason, edits=edits)
+            yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
         if "E0282" in output and "could not compile `time`" in output:
             reason = "the locked `time` crate does not compile from Rust 1.80 on"
-            yield Remedy(
-                key="rust:1.79", reason=reason, edits=swapped(failure, toolchain.steps((1, 79), reason))
-            )
+            yield Repair(reason, plan.using(toolchain.of_version((1, 79), reason)))
 
 
 ECOSYSTEM: Ecosystem = Rust()

@@ -6,9 +6,10 @@ import shlex
 from collections.abc import Iterator
 
 from .....events.values import Check, Source
-from ....reading.crates import Crate, binaries, library, products, scope, setting
+from ....reading.crates import Crate, binaries, library, products, setting
 from ....reading.folders import absolute
 from ....reading.repository import Repository, items, table
+from ...plan import Plan
 from ...runnable.snippets import Dialect, Listing, best, checkable, example_check, example_files, listings
 from ...runnable.traced_suites import traced_suite
 
@@ -62,11 +63,12 @@ def _whole(code: str) -> str:
     return f"fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{code}\n;Ok(())\n}}"
 
 
-def integration_checks(repo: Repository) -> Iterator[Check]:
-    for crate in products(repo):
+def integration_checks(repo: Repository, plan: Plan) -> Iterator[Check]:
+    runner = next((suite.runner for suite in plan.suites if suite.report == "cargo"), None)
+    for crate in products(repo) if runner else ():
         for program in list(binaries(repo, crate))[:1]:
             for target, path in list(_driving_targets(repo, crate))[:1]:
-                command = f"cargo test --offline --no-fail-fast{scope(repo)} --test {shlex.quote(target)}"
+                command = " ".join([*(runner.words if runner else ()), "--test", shlex.quote(target)])
                 source = Source(path=path, note="cargo")
                 yield traced_suite(program, f".*/debug/(.*/)?{program}", command, "cargo", source)
                 return

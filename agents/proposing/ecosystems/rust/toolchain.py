@@ -2,13 +2,10 @@
 
 import re
 
-from .....events.values import Step
 from ....reading.crates import crates, setting
 from ....reading.repository import Repository
 from ....reading.versions import Version, dotted, numbers
-from ...ecosystem import APT_INSTALL
-from ..conda_forge import toolchain_step
-from ..native.build import COMPILERS
+from ...plan import Toolchain
 
 DEBIAN_RUST = (1, 85)
 _OLDEST_USABLE = (1, 68)  # Earlier ones fetch the registry's whole index with git.
@@ -23,19 +20,16 @@ def channel(repo: Repository) -> tuple[str, str]:
     return "", ""
 
 
-def toolchain(repo: Repository) -> tuple[Step, ...]:
+def toolchain(repo: Repository) -> Toolchain:
     pinned, path = channel(repo)
     if (version := numbers(pinned)[:2]) >= _OLDEST_USABLE:
-        return steps(version, path)
+        return of_version(version, path)
     least = max((numbers(setting(repo, crate, "rust-version"))[:2] for crate in crates(repo)), default=())
-    return steps(max(least, DEBIAN_RUST), "rust-version in Cargo.toml")
+    return of_version(max(least, DEBIAN_RUST), "rust-version in Cargo.toml")
 
 
-def steps(version: Version, why: str) -> tuple[Step, ...]:
+def of_version(version: Version, why: str) -> Toolchain:
     """The empty version is the newest."""
     if version == DEBIAN_RUST:
-        debian = Step(
-            name="rust", layer="toolchain", command=f"{APT_INSTALL} cargo", why="Debian's Rust is new enough"
-        )
-        return COMPILERS, debian
-    return COMPILERS, *toolchain_step("rust", [f"rust={dotted(version)}".rstrip("=")], why, "/opt/rust")
+        return Toolchain(name="rust", why="Debian's Rust is new enough", debian=("cargo",))
+    return Toolchain(name="rust", why=why, conda=(f"rust={dotted(version)}".rstrip("="),))

@@ -1,0 +1,32 @@
+"""The whole order of a run's moves.
+
+Whenever a run has nothing to wait for, the first of these that has something to do is heard, and the list is
+read from the top again after that. The numbers place a user's own `Idle` deciders among the moves, so a
+released number keeps its meaning.
+"""
+
+from .deciders import climbing, fallback, model_tasks, remedies, reproducing, reproduction_reuse, starting
+
+MOVES = (
+    (0, starting.check_out),
+    (5, reproduction_reuse.borrow_script),
+    # Settle what the last command showed before anything new starts.
+    (10, climbing.record_levels),
+    (20, remedies.keep_or_undo),
+    # An open task of the model's has the run to itself.
+    (24, reproducing.try_the_models_test),
+    (25, model_tasks.converse),
+    (28, reproduction_reuse.return_to_own_draft),
+    # The rules: the project's own recipe, stock commands if that falls short, and then Runnable.
+    (30, climbing.climb_to_testable),
+    (30, fallback.try_stock_plan),
+    (30, fallback.keep_better_plan),
+    (30, climbing.climb_to_runnable),
+    # The model, once the rules have done all they can.
+    (40, climbing.ask_model_to_mend),
+    (50, climbing.keep_the_best),
+    (60, climbing.ask_model_to_mine),
+    (70, reproducing.reproduce),
+    (90, climbing.take_inventory),
+    (100, climbing.finish),
+)

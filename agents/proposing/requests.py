@@ -1,0 +1,30 @@
+"""The requests that carry out a run's script and checks."""
+
+from ...events.commands import CommandRequested
+from ...events.planning import ImageRequested
+from ...events.values import Check
+from ...projections.pyramid import check_key
+from ...projections.run import Run
+
+
+def image_request(run: Run) -> ImageRequested:
+    name = run.target.image or run.settings.image
+    return ImageRequested(name=name, dockerfile=None if name else run.settings.dockerfile)
+
+
+def step_request(run: Run, index: int) -> CommandRequested:
+    step = run.script.steps[index]
+    return CommandRequested(
+        purpose="step", command=step.command, version=run.script.version, after=index, step=step
+    )
+
+
+def check_request(run: Run, check: Check) -> CommandRequested:
+    return CommandRequested(
+        purpose="check",
+        command=check.command,
+        version=run.script.version,
+        after=len(run.script.steps),
+        check=check,
+        listed=run.observations.listings.get(check_key(run.script.key, check)),
+    )

@@ -1,0 +1,1 @@
+"""The one reader of shell, on tree-sitter. Nothing is ever run."""
