@@ -16,6 +16,7 @@ from .findings import Finding
 from .integrity import Inspection, Trail
 from .outputs import RESULTS_NAME
 from .redecide import redecide
+from .release import code_version
 
 # What a published result claims. Its other keys may be worded otherwise by a later release.
 _CLAIMS = ("level", "paper_level", "success", "outcome", "tests", "commit")
@@ -50,7 +51,7 @@ def audit(log: LogReader, roster: Roster | None, results: Path | None = None) ->
     for run_id, trail in seen.trails.items():
         if roster is None or seen.fault or run_id in findings:
             continue
-        if found := redecide(log.rows(run_id, until=seen.position), roster):
+        if found := _from_another_release(trail) or redecide(log.rows(run_id, until=seen.position), roster):
             findings[run_id] = replace(found, project=trail.project, run_id=run_id)
         else:
             redecided += 1
@@ -66,6 +67,20 @@ def audit(log: LogReader, roster: Roster | None, results: Path | None = None) ->
         redecided=redecided,
         findings=listed,
     )
+
+
+def _from_another_release(trail: Trail) -> Finding | None:
+    """Deciders change between releases, so a difference from today's would say nothing about the log.
+
+    That holds to the stream's end: what today's code added rests on a state that it did not make.
+    """
+    if others := sorted(trail.releases - {code_version()}):
+        message = (
+            f"HerAgent {' and '.join(others)} wrote events of this run and this is {code_version()}, "
+            "so its decisions are unchecked"
+        )
+        return Finding(kind="unchecked", message=message)
+    return None
 
 
 def _published(path: Path, required: bool) -> dict[str, Json]:

@@ -12,7 +12,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
 
     altered    The log is not as it was written.
     diverged   The log is whole, but today's deciders would decide otherwise.
-    unchecked  The log is whole, but from here on it needs an agent that is not registered.
+    unchecked  The log is whole, but its decisions are another release's, or an unregistered agent's.
     """
 
     kind: Literal["altered", "diverged", "unchecked"]

@@ -1,8 +1,6 @@
 """A batch: many runs in one log, a few at work at a time. Running and resuming are the same thing."""
 
 import contextlib
-import functools
-import importlib.metadata
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +27,7 @@ from ..projections.run import Run
 from ..projections.setup_script import SCRIPT_NAME
 from ..projections.usage import Usage
 from ..replay.outputs import read_results, write_project, write_results
+from ..replay.release import code_version
 from .adapters import Host, open_ports
 from .engine import Engine
 from .inputs.targets import folder_names
@@ -39,11 +38,6 @@ from .reproduction import Neighbours
 Observer = Callable[[Run, Sequence[Record]], None]
 RELEASE_SECONDS = 60
 INTERRUPTED_RELEASE_SECONDS = 5  # Ctrl-C must not keep the user waiting.
-
-
-@functools.cache
-def code_version() -> str:
-    return importlib.metadata.version("heragent")
 
 
 def new_id() -> str:

@@ -53,6 +53,8 @@ def _lines(found: Audit, with_deciders: bool) -> Iterator[str]:
     yield f"Runs pinned by a published head: {found.heads} of {found.runs}.{unpinned}"
     if with_deciders:
         yield f"Runs that today's code decides exactly as recorded: {found.redecided} of {found.runs}."
+    if unchecked := sum(finding.kind == "unchecked" for finding in found.findings):
+        yield f"Runs whose decisions are unchecked: {unchecked} of {found.runs}."
     if not found.ok:
         yield "Today's code would decide otherwise. `heragent fork` continues a run with it from any event."
 

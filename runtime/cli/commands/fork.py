@@ -16,7 +16,8 @@ from ....events.models import ModelSettings
 from ....events.reader import LOG_NAME, LogReader
 from ....events.run import RunSettings
 from ....replay.fork import Prefix
-from ...batch import Batch, code_version, new_id
+from ....replay.release import code_version
+from ...batch import Batch, new_id
 from ...inputs.settings import Settings
 from ...inputs.settings_table import TABLE
 from ...inputs.text import read_text
