@@ -1,6 +1,7 @@
 """Fills a folder with the files of a commit or of a host folder, submodules included."""
 
 import functools
+import itertools
 import os
 import shutil
 from collections.abc import Collection, Sequence
@@ -15,6 +16,7 @@ from .addresses import host_folder, mirrored, submodule_url
 from .clones import Clones
 from .git import Git, GitFailed
 from .history import GITLINK, Entry
+from .key_files import may_hold_keys
 from .small_git import FetchFiles, copy_history, mark, start_repository
 
 MAX_SUBMODULE_DEPTH = 5
@@ -40,7 +42,7 @@ class Assembly:
         self._clones = clones
         self._mirror = mirror
         self._leave_out = frozenset(leave_out)
-        self._allowance = files.Allowance(name)
+        self._allowance = files.Allowance(name, top)
         self._submodules = 0
 
     async def add_url(self, url: str, ref: str | None, into: Path, depth: int = 0) -> Version:
@@ -68,6 +70,8 @@ class Assembly:
     ) -> tuple[Git, list[Entry]]:
         entries = await history.entries(source, commit)
         self._allowance.spend(len(entries), 0)
+        for entry in entries:
+            self._allowance.reach(into, entry.path)
         git = await copy_history(source, commit, into, fetch)
         self.repositories.append(git)
         stored = await git.lines(
@@ -169,20 +173,21 @@ class Assembly:
 
     def _worth_copying(self, folder: Path, untracked: list[str]) -> list[str]:
         @functools.cache
-        def wanted(path: Path) -> bool:
-            if path == folder:
-                return True
-            return (
-                wanted(path.parent) and not files.is_disposable(path) and not self._is_private(path, folder)
-            )
+        def wanted(path: str) -> bool:
+            return not files.is_disposable(folder / path) and not self._is_private(folder / path, folder)
 
-        return [path for path in untracked if wanted(folder / path)]
+        # From the top down, so that nothing inside an unwanted folder is looked at.
+        return [
+            path
+            for path in untracked
+            if all(map(wanted, itertools.accumulate(path.rstrip("/").split("/"), "{}/{}".format)))
+        ]
 
     def _is_private(self, path: Path, folder: Path) -> bool:
         """Whether an untracked path is ours, or may hold the user's keys."""
         if path in self._leave_out:
             return True
-        if path.name in (".env", ".env.local") and not path.is_dir():
+        if may_hold_keys(path):
             self._warn(
                 "Kept out of the container, as it may hold keys", [str(path.relative_to(folder))], self._top
             )

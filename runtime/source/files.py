@@ -14,6 +14,7 @@ from ...events.errors import BadInput
 
 MAX_FILES = 500_000
 MAX_BYTES = 4 << 30
+MAX_DEPTH = 200  # Python's own tools for making and removing folders recurse once for each level.
 # One time for every file: equal trees stay equal, and make finds no generated file out of date.
 FILE_TIME = 1_577_836_800
 
@@ -36,6 +37,7 @@ class Allowance:
     """What one tree may still take."""
 
     name: str
+    top: Path  # Where it is being made.
     files: int = MAX_FILES
     size: int = MAX_BYTES
 
@@ -47,6 +49,14 @@ class Allowance:
             raise BadInput(
                 f"{self.name} holds more than the limit of {limit}. "
                 "Name the project's own folder, or have git ignore its data."
+            )
+
+    def reach(self, into: Path, path: str) -> None:
+        """Refuse a path that lies too deep, before any of it is made."""
+        if len(into.parts) - len(self.top.parts) + path.count("/") > MAX_DEPTH:
+            raise BadInput(
+                f"{self.name} has folders nested deeper than the limit of {MAX_DEPTH}, under "
+                f"{'/'.join(path.split('/')[:3])}. Remove them, or have git ignore them."
             )
 
 
@@ -84,6 +94,7 @@ def copy(source: Path, paths: Iterable[str], into: Path, allowance: Allowance) -
     direct: dict[str, bool] = {}
     modes: dict[str, int] = {}
     for path in paths:
+        allowance.reach(into, path)
         parent, name = os.path.split(path)
         if parent not in direct:
             anyio.from_thread.check_cancelled()

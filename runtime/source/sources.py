@@ -1,5 +1,6 @@
 """The `Sources` port: turns a target into a tree that is stored by its hash."""
 
+import errno
 import hashlib
 import os
 import stat
@@ -68,6 +69,10 @@ class GitSources:
             raise BadInput(f"Git cannot read {where}: {error}. Check it with git fsck.") from None
         except OSError as error:
             culprit = Path(os.fsdecode(error.filename or "/"))
+            if error.errno == errno.ENAMETOOLONG:
+                raise BadInput(
+                    f"{where} holds a path too long for this system: {str(culprit)[:200]}… Shorten it."
+                ) from None
             if target.path and culprit.is_relative_to(Path(target.path).resolve()):
                 raise BadInput(f"Cannot read {culprit}: {error.strerror}. Check its permissions.") from None
             raise InfrastructureError(

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -229,3 +230,58 @@ def test_pruning_takes_what_can_be_fetched_first_and_spares_what_is_in_use(tmp_p
     for limit, left in ((350_000, "inuse newer onlycopy"), (250_000, "inuse onlycopy"), (0, "inuse")):
         trees.prune(limit)
         assert sorted(os.listdir(cache)) == left.split()
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+async def test_untracked_files_that_hold_keys_are_left_out_and_named(project, take, in_git):
+    keys = [
+        ".envrc",
+        ".envrc.local",
+        ".env.production",
+        "deploy/prod.env",
+        ".netrc",
+        ".direnv/dump",
+        ".aws/c",
+    ]
+    kept = {".env.sample": "", "a/.npmrc": "save=false\n//host/:_authToken=${TOKEN}", "src/env.py": ""}
+    if in_git:
+        commit(project, tracked := {"tests/.envrc": "MODE=test"})
+        kept |= tracked
+    write(project, dict.fromkeys(keys, "KEY=made-up") | {".npmrc": "//host/:_authToken=made-up"} | kept)
+    checkout, tree = await take(project)
+    assert tree.paths == sorted(kept)
+    assert len(checkout.warnings) == len(keys) + 1
+    assert "may hold keys: .envrc." in " ".join(checkout.warnings)
+
+
+@pytest.fixture
+def nest(project):
+    """Python's own tools can neither make nor remove so many levels."""
+
+    def nest(top, depth):
+        subprocess.run(["mkdir", "-p", bottom := project / top / ("d/" * (depth - 1))], check=True)
+        (bottom / "leaf").write_text("x")
+
+    yield nest
+    subprocess.run(["rm", "-rf", project], check=True)
+
+
+@pytest.mark.parametrize("kind", ["plain", "untracked", "committed", "by its ref"])
+async def test_folders_nested_too_deep_are_refused_with_the_limit(project, tmp_path, take, nest, kind):
+    if kind != "plain":
+        commit(project, {"a": "1"})
+    nest("deep", 1100)
+    if kind in ("committed", "by its ref"):
+        git(project, "add", "deep")
+        commit(project, {}, tag="v1")
+    with pytest.raises(BadInput, match="deeper than the limit of 200, under deep/d/d"):
+        await take(project, ref="v1" if kind == "by its ref" else None)
+    assert list((tmp_path / "home/trees").iterdir()) == []
+
+
+async def test_depth_up_to_the_limit_or_in_what_is_left_out_is_no_fault(project, take, nest):
+    commit(project, {"a": "1"})
+    nest("deep", 200)
+    nest("node_modules", 1100)
+    _, tree = await take(project)
+    assert [path.count("/") for path in tree.paths] == [0, 200]
