@@ -11,6 +11,7 @@ from ...agents.ports.sandbox import TREE, Job
 from ...events.errors import BadInput, BatchStopped, InfrastructureError
 from ...events.values import Image, Limits
 from .api import Json, Refused
+from .blame import is_fault_of_name
 from .bootstrap import BOOTSTRAPPED, SUITE, load_bootstrapped
 from .jobs import Jobs
 from .locks import file_lock
@@ -21,7 +22,6 @@ OFFICIAL = f"debian:{SUITE}"
 _FIRST_ANSWER_SECONDS = 10
 _STALL_SECONDS = 300
 _NAME = re.compile(r"[A-Za-z0-9][\w.:-]*(/[a-z0-9][\w.-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?", re.ASCII)
-_NO_SUCH_IMAGE = re.compile(r"not found|manifest|denied|unauthorized|invalid reference|does not exist", re.I)
 
 
 class Images:
@@ -95,11 +95,13 @@ class Images:
         except (Refused, TimeoutError) as error:
             reason = error.reason if isinstance(error, Refused) else "the registry did not answer in time"
             problem = f'Could not pull the image "{name}" ({reason})'
-            if _NO_SUCH_IMAGE.search(reason):
+            if isinstance(error, Refused) and is_fault_of_name(error, name):
                 raise BadInput(
                     f"{problem}. Check its name; fetch a private one with `docker pull`."
                 ) from error
-            raise InfrastructureError(f"{problem}. Check the network, or load it by hand.") from error
+            raise InfrastructureError(
+                f"{problem}. Resume when the registry answers, or load it by hand."
+            ) from error
         return await self._arrived(name)
 
     async def _built(self, template: Template) -> Image:

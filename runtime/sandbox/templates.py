@@ -11,10 +11,12 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from ...events.errors import BadInput
+from ...events.errors import BadInput, InfrastructureError
+from ..source.key_files import may_hold_keys
 from . import labels
 from .api import Refused
 from .archives import END, Streamed, file_entry, tree_entries
+from .blame import is_fault_of_dockerfile
 from .engines import Engine
 from .host import last_lines
 
@@ -56,7 +58,9 @@ class Template:
         """The files beside it that a build gets, as the entries of a tar file."""
         folder = self.path.resolve().parent
         return (
-            tree_entries(folder, ".", 0, Context(folder).includes) if _READS_FILES.search(self.text) else ()
+            tree_entries(folder, ".", 0, Context(folder, self.text).includes)
+            if _READS_FILES.search(self.text)
+            else ()
         )
 
     def based_on(self, images: dict[str, str]) -> str:
@@ -69,9 +73,13 @@ class Template:
 
 
 class Context:
-    """Which files beside the Dockerfile the builder gets: never a `.env`, nor what .dockerignore names."""
+    """Which files beside the Dockerfile the builder gets: never a `.env`, nor what .dockerignore names.
 
-    def __init__(self, folder: Path) -> None:
+    Other files that may hold keys go only if the Dockerfile asks for them by name.
+    """
+
+    def __init__(self, folder: Path, dockerfile: str = "") -> None:
+        self._named = set(re.findall(r"[\w.-]+", dockerfile))
         listed = folder / ".dockerignore"
         lines = listed.read_text("utf-8-sig", "replace").splitlines() if listed.is_file() else []
         self._rules = [
@@ -84,6 +92,8 @@ class Context:
     def includes(self, path: str) -> bool:
         parts = PurePosixPath(path).parts
         if parts[-1] in (".env", ".git"):
+            return False
+        if parts[-1] not in self._named and may_hold_keys(self._folder / path):
             return False
         included = True
         for restores, pattern in self._rules:
@@ -128,5 +138,12 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
         if "no space left on device" in refusal.reason.lower():
             raise
         output = last_lines("".join(said) + refusal.reason)
-        raise BadInput(f"The Dockerfile {template.path} does not build ({output}). Correct it.") from refusal
+        if is_fault_of_dockerfile(refusal):
+            raise BadInput(
+                f"The Dockerfile {template.path} does not build ({output}). Correct it."
+            ) from refusal
+        raise InfrastructureError(
+            f"The container engine failed while it built {template.path} ({output}). "
+            "Run `heragent doctor`, then resume."
+        ) from refusal
     return name

@@ -96,6 +96,10 @@ async def test_an_image_for_another_processor_is_refused(bench):
         ("VOLUME /app", "/app as a volume"),
         ("RUN echo it went $((1 + 1)) far; exit 3", "does not build.*it went 2 far"),
         ("NONSENSE", "does not build.*NONSENSE"),
+        ("COPY absent /", "does not build.*absent"),
+        ('RUN ["absent"]', "does not build.*absent"),
+        ("EXPOSE many", "does not build.*many"),
+        ("ENV A=${", "does not build"),
     ],
 )
 async def test_an_unusable_template_is_refused_by_name(bench, tmp_path, line, complaint):
@@ -190,9 +194,11 @@ def test_a_template_names_the_images_it_needs_but_not_its_own_stages(tmp_path):
         ("data/big", False),
         ("data/keep", True),
         ("src/.env", False),
+        (".envrc", False),
+        ("build.env", True),
     ],
 )
 def test_the_build_context_follows_dockerignore(tmp_path, path, included):
     (tmp_path / "data").mkdir()
     (tmp_path / ".dockerignore").write_text("# notes\r\n*.log\r\n**/*.key\r\n/data/\r\n!data/keep\r\n")
-    assert Context(tmp_path).includes(path) == included
+    assert Context(tmp_path, "COPY build.env /").includes(path) == included
