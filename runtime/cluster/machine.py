@@ -5,6 +5,7 @@ import importlib.metadata
 import os
 import shutil
 import tarfile
+import traceback
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +56,9 @@ class Machine:
 
     async def knows(self, name: str) -> bool:
         return name in self._running or await self._sandbox.knows(name)
+
+    async def latest_output(self, batch: str, run: str) -> bytes:
+        return await self._sandbox.latest_output(batch, run)
 
     async def has(self, snapshot: str) -> bool:
         return await self._sandbox.has(snapshot)
@@ -134,4 +138,5 @@ async def serve(consent: Consent, method: str, arguments: tuple[Any, ...]) -> tu
             _machines[consent] = Machine(consent)
         return await getattr(_machines[consent], method)(*arguments), None
     except Exception as error:
+        error.add_note(f"On a cluster machine:\n{traceback.format_exc()}")  # Pickling drops a traceback.
         return None, error

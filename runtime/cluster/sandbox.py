@@ -71,6 +71,12 @@ class ClusterSandbox:
                 return True
         return False
 
+    async def latest_output(self, batch: str, run: str) -> bytes:
+        if machine := self._homes.get(run):
+            with contextlib.suppress(MachineLost):
+                return await self._cluster.call(machine, Machine.latest_output, batch, run)
+        return b""
+
     async def has(self, snapshot: str) -> bool:
         """Only if every machine does. A step that is made again where it exists costs nothing."""
         answers = await self._ask(lambda at: self._cluster.call(at, Machine.has, snapshot))

@@ -74,6 +74,13 @@ class LocalSandbox:
     async def knows(self, name: str) -> bool:
         return (self._jobs / name / "order.json").exists()
 
+    async def latest_output(self, batch: str, run: str) -> bytes:
+        for name, owner in self._of(batch):
+            if owner == run and not (self._jobs / name / "ending.json").exists():
+                with contextlib.suppress(FileNotFoundError):
+                    return (self._jobs / name / "latest").read_bytes()
+        return b""
+
     async def has(self, snapshot: str) -> bool:
         return self._roots.find(snapshot) is not None
 

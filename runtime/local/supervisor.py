@@ -22,6 +22,7 @@ from typing import Any
 _PR_SET_CHILD_SUBREAPER = 36
 _SIOCSIFFLAGS, _LOOPBACK_UP = 0x8914, 0x9
 _POLL_SECONDS = 0.05
+_LATEST_BYTES, _LATEST_SECONDS = 8 << 10, 1
 
 
 def _mount(folder: Path, layers: list[str], network: bool) -> Path:
@@ -77,6 +78,9 @@ class _Output:
         del self._tail[: -self._rest]
         return bool(chunk)
 
+    def latest(self) -> bytes:
+        return bytes(self._head[-_LATEST_BYTES:] + self._tail[-_LATEST_BYTES:])[-_LATEST_BYTES:]
+
     def kept(self) -> bytes:
         cut = self.total - len(self._head) - len(self._tail)
         return bytes(
@@ -110,8 +114,13 @@ def supervise(folder: Path) -> None:
         umask=0o022,
     )
     output, code, ending = _Output(order["output_bytes"]), None, "exit"
+    shown = began
     while code is None:
         output.take(pipe, _POLL_SECONDS)
+        if time.monotonic() - shown >= _LATEST_SECONDS:
+            shown = time.monotonic()
+            with contextlib.suppress(OSError):  # Only progress reads it.
+                (folder / "latest").write_bytes(output.latest())
         ended, status = os.waitpid(-1, os.WNOHANG)
         if ended == job.pid:
             code = job.returncode = os.waitstatus_to_exitcode(status)

@@ -1,5 +1,6 @@
 """One job's container, from creation to removal. Each step can be repeated after a crash."""
 
+import io
 import tempfile
 from itertools import chain
 from pathlib import Path
@@ -112,6 +113,19 @@ class Container:
         if state.get("OOMKilled"):
             return JobResult(exit_code=_KILLED, ended_by="memory")
         raise Interrupted(f"The container {self.name} was stopped from outside before its command ended.")
+
+    async def latest_output(self, job: Job) -> bytes:
+        """The end of what the job has printed so far."""
+        limit, archive = job.limits.output_bytes // 2, io.BytesIO()
+        async with self.api.stream(
+            "GET", f"{self.path}/archive", {"path": f"{spool.RESULT}/head"}
+        ) as response:
+            async for chunk in response.content.iter_any():
+                archive.write(chunk)
+                if archive.tell() > 2 * limit + spool.LATEST_BYTES:  # The job can write to that file.
+                    return b""
+        archive.seek(0)
+        return spool.unpack_latest(archive, limit)
 
     async def _read_spool(self, job: Job) -> spool.Spooled | None:
         limit = job.limits.output_bytes + spool.ALL_FILES_BYTES

@@ -4,7 +4,7 @@ import math
 import os
 import uuid
 from collections.abc import AsyncGenerator, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +51,7 @@ class DockerSandbox:
     def __init__(self, options: SandboxOptions) -> None:
         self._options = options
         self._jobs: Jobs | None = None
+        self._latest: dict[tuple[str, str], Job] = {}  # In flight, by batch and run.
         self._connecting = anyio.Lock()
         self._preparing: dict[tuple[str | None, str | None], anyio.Lock] = {}
         self._prepared: dict[tuple[str | None, str | None], Image | BadInput] = {}
@@ -77,8 +78,19 @@ class DockerSandbox:
         return prepared
 
     async def run(self, job: Job) -> JobResult:
-        async with self._connected() as jobs:
-            return await jobs.run(job)
+        self._latest[job.batch, job.run] = job
+        try:
+            async with self._connected() as jobs:
+                return await jobs.run(job)
+        finally:
+            self._latest.pop((job.batch, job.run), None)
+
+    async def latest_output(self, batch: str, run: str) -> bytes:
+        """The end of what a run's job in flight has printed. Looking never disturbs the job."""
+        if self._jobs and (job := self._latest.get((batch, run))):
+            with suppress(InfrastructureError):  # It may not have started yet, or may just have gone.
+                return await self._jobs.container(job.name).latest_output(job)
+        return b""
 
     async def knows(self, name: str) -> bool:
         async with self._connected() as jobs:

@@ -18,6 +18,7 @@ CONTROL = f"{MOUNT}/control"
 RESULT = f"{CONTROL}/result"
 CANNOT_SPOOL = 74  # The supervisor's exit code when it cannot write.
 
+LATEST_BYTES = 8 << 10
 LARGEST_FILE_BYTES = 32 << 20
 ALL_FILES_BYTES = 128 << 20
 _FULL_DISK_BYTES = 32 << 20
@@ -90,6 +91,19 @@ def unpack(archive: IO[bytes], whole: bool) -> Spooled | None:
     )
     disk = re.fullmatch(rb"(\d{1,18}) (\d{1,18})\n", files.get("disk", b""))
     return Spooled(result, int(disk[1]) * int(disk[2]) if disk else None)
+
+
+def unpack_latest(archive: IO[bytes], limit: int) -> bytes:
+    """The end of a running job's `head` file. Once that is full, what the job says now is not in it."""
+    with suppress(tarfile.ReadError), tarfile.open(fileobj=archive, mode="r|", errors="replace") as tar:
+        if (
+            (entry := tar.next())
+            and entry.isreg()
+            and entry.size < limit
+            and (head := tar.extractfile(entry))
+        ):
+            return head.read()[-LATEST_BYTES:]
+    return b""
 
 
 def _regular_files(archive: IO[bytes]) -> dict[str, bytes]:

@@ -35,7 +35,7 @@ out_of_memory() { counted oom_kill memory.events memory/memory.oom_control; }
 collect_output() {
   trap '' HUP INT TERM
   LC_ALL=C dd bs=64K 2>"$result/count" | {
-    head -c "$1" >"$result/head"
+    stdbuf -o0 head -c "$1" >"$result/head" # Unbuffered, so that progress can show its last line.
     exec tail -c "$2" >"$result/last"
   }
 }

@@ -91,6 +91,17 @@ class SandboxContract:
         assert (result.exit_code, result.ended_by, result.cached) == (7, "exit", False)
         assert result.output == b'/app\n0\na "b"\nno input\n'
 
+    async def test_the_output_of_a_job_in_flight_can_be_seen(self, bench):
+        job = bench.job("echo first; printf 'still linking'; sleep 600")
+        assert await bench.sandbox.latest_output(bench.batch, job.run) == b""
+        async with anyio.create_task_group() as group:
+            group.start_soon(bench.sandbox.run, job)
+            with anyio.fail_after(300):
+                while b"linking" not in (seen := await bench.sandbox.latest_output(bench.batch, job.run)):
+                    await anyio.sleep(0.1)
+            group.cancel_scope.cancel()
+        assert seen == b"first\nstill linking"
+
     async def test_output_keeps_every_byte(self, bench):
         result = await bench.run(r"printf '\xff\0\xe2\x82'; sleep 0.1; printf '\xac\r\n'")
         assert (result.output, result.output_bytes) == (b"\xff\0\xe2\x82\xac\r\n", 7)
