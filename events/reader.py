@@ -1,6 +1,7 @@
 """Reading a log. A reader never blocks the writer, and never changes the file."""
 
 import contextlib
+import logging
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -10,10 +11,12 @@ from typing import Any, Self
 from .base import Blob, Record
 from .chain import Row
 from .errors import BadInput
+from .folder_lock import is_being_written
 
 LOG_NAME = "events.db"
 FORMAT = 1
 APPLICATION_ID = 0x48657241  # "HerA"
+_WAL_MODE_AT = 18  # This byte of an SQLite file is 2 in WAL mode, which our writer leaves as it closes.
 _COLUMNS = ", ".join(Row._fields)
 
 
@@ -24,10 +27,13 @@ class LogReader:
         self.path = Path(path) / LOG_NAME if Path(path).is_dir() else Path(path)
         if not self.path.is_file():
             raise BadInput(f"there is no log at {self.path}. Give a batch folder that holds {LOG_NAME}.")
+        self.lacks_wal = lacks_wal(self.path)
         try:
             with contextlib.ExitStack() as refused:
                 self._db = sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True, timeout=30)
                 refused.callback(self._db.close)
+                if self.lacks_wal:
+                    check_without_wal(self._db, self.path)
                 check_format(self._db, self.path)
                 refused.pop_all()
         except sqlite3.Error as error:
@@ -51,12 +57,6 @@ class LogReader:
                 " WHERE type = 'run.finished' AND run_id = start.run_id)"
             )
         return [run_id for (run_id,) in self._query(f"{query} ORDER BY position")]
-
-    def ends(self) -> dict[str, str]:
-        """For each finished run, the hash of the event that finished it."""
-        return dict(
-            self._query("SELECT run_id, hash FROM events INDEXED BY run_ends WHERE type = 'run.finished'")
-        )
 
     def rows(self, run_id: str | None = None, *, after: int = 0, until: int | None = None) -> Iterator[Row]:
         """Stored rows of one run or of all, with `after` < position <= `until`."""
@@ -96,7 +96,47 @@ class LogReader:
             while found := cursor.fetchmany(256):
                 yield from found
         except sqlite3.Error as error:
-            raise BadInput(f"{self.path} is damaged: {error}") from error
+            advice = f". {wal_advice(self.path)}" if self.lacks_wal else ""
+            raise BadInput(f"{self.path} is damaged: {error}{advice}") from error
+
+
+def lacks_wal(path: Path) -> bool:
+    """Whether a log that was not closed has no `-wal` file with anything in it.
+
+    That proves no loss: SQLite's own `.backup` makes such a file too.
+    """
+    with contextlib.suppress(OSError):  # SQLite reports a file that cannot be read.
+        if is_being_written(path.parent):  # Also, closing the file below would drop our writer's locks.
+            return False
+        wal = _wal_of(path)
+        if wal.exists() and wal.stat().st_size:
+            return False
+        with path.open("rb") as file:
+            return file.read(_WAL_MODE_AT + 1)[_WAL_MODE_AT:] == b"\2"
+    return False
+
+
+def check_without_wal(db: sqlite3.Connection, path: Path) -> None:
+    """Call it before the first query, which makes an empty `-wal` file."""
+    was_absent = not _wal_of(path).exists()
+    try:
+        db.execute("SELECT 1 FROM events LIMIT 1").fetchall()
+    except sqlite3.Error as error:
+        raise BadInput(f"{path} cannot be read by itself. {wal_advice(path)}") from error
+    if was_absent:
+        logging.getLogger("heragent").warning("warning: %s", wal_advice(path))
+
+
+def wal_advice(path: Path) -> str:
+    return (
+        f"{_wal_of(path)} is missing or empty. If the log was copied during a run or after a crash, "
+        "its newest events are in that file: copy the two together."
+    )
+
+
+def _wal_of(path: Path) -> Path:
+    real = path.resolve()  # SQLite keeps it beside the file, not beside a link to it.
+    return real.with_name(f"{real.name}-wal")
 
 
 def check_format(db: sqlite3.Connection, path: Path) -> None:

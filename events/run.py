@@ -57,6 +57,7 @@ class RunSuspended(Input, frozen=True, kw_only=True):
     """A fault of ours or of the infrastructure. Open requests stay open."""
 
     reason: str
+    traceback: str | None = None  # Where the fault may be a bug of ours.
 
 
 @named("run.resumed")

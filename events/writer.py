@@ -17,7 +17,7 @@ from .blobs import Packed
 from .chain import Row
 from .errors import BadInput, InfrastructureError
 from .folder_lock import lock_folder
-from .reader import check_format
+from .reader import LogReader, check_format, lacks_wal
 from .schema import migrations
 
 _ROWS_AT_ONCE = 256
@@ -38,6 +38,8 @@ class _Append(NamedTuple):
 class LogWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
+        if lacks_wal(path):
+            LogReader(path).close()  # Half a log must not be taken for a new one, and written over.
         self._lock = lock_folder(path.parent)
         try:
             self._db = _connect(path)

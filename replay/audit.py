@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..agents.roster import Roster
 from ..events.errors import BadInput
-from ..events.reader import LogReader
+from ..events.reader import LogReader, wal_advice
 from ..projections.results import Json, result_of
 from ..projections.run import Run
 from .difference import first_difference
@@ -98,16 +98,17 @@ def _published(path: Path, required: bool) -> dict[str, Json]:
 
 def _disagreements(log: LogReader, trail: Trail | None, run_id: str, result: Json) -> Iterator[Finding]:
     head = result.get("log_head")
+    copied = f". {wal_advice(log.path)}" if log.lacks_wal else ""
     if trail is None:
         yield Finding(
-            kind="altered", message="the published results name this run, but the log has none of it"
+            kind="altered", message=f"the published results name this run, but the log has none of it{copied}"
         )
     elif not head:
         if result.get("outcome") not in ("unfinished", "infrastructure_error"):
             yield Finding(kind="altered", message="its published result has an outcome but no log_head")
     elif trail.finished is None:
         message = f"the stream ends before its published head {head}, so its last events were removed"
-        yield Finding(kind="altered", message=message, seq=trail.seq + 1)
+        yield Finding(kind="altered", message=message + copied, seq=trail.seq + 1)
     elif trail.finished[1] != head:
         message = f"its head is {trail.finished[1]}, but {head} was published: one of the two was rewritten"
         yield Finding(kind="altered", message=message, seq=trail.finished[0])

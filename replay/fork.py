@@ -21,9 +21,12 @@ _OPENING = (RunStarted, ReproductionStarted)  # Committed together.
 
 
 class Prefix:
-    """A run's events up to the end of the transaction that holds `at`, but short of its last."""
+    """A run's events up to the end of the transaction that holds `at`, but short of its last.
 
-    def __init__(self, log: LogReader, run_id: str, at: int) -> None:
+    Without `at`, it is as much as can be kept.
+    """
+
+    def __init__(self, log: LogReader, run_id: str, at: int | None) -> None:
         rows = list(log.rows(run_id))
         for before, row in zip([None, *rows], rows, strict=False):
             if not row.follows(before.hash if before else ""):
@@ -34,6 +37,7 @@ class Prefix:
         ends = [record.seq - 1 for record in later if opens_transaction(record)] + [len(records)]
         finished = next((record.seq for record in records if isinstance(record.event, RunFinished)), None)
         ends = [end for end in ends if finished is None or end < finished]
+        at = ends[-1] if at is None else at
         self.seq = next((end for end in ends if end >= at), ends[-1])
         self.rounding: str | None = None  # Why `seq` is not `at`.
         if self.seq > at:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -44,15 +44,19 @@ class Trail(msgspec.Struct, kw_only=True):
 
 
 class Inspection:
-    """One pass over the rows. It holds a hash for each run and each blob, and no payload."""
+    """One pass over the rows. It holds a hash for each run and each blob, and no payload.
 
-    def __init__(self, log: LogReader) -> None:
+    With `blobs_of`, only the blobs of those runs are read.
+    """
+
+    def __init__(self, log: LogReader, blobs_of: Container[str] | None = None) -> None:
         self.trails: dict[str, Trail] = {}
         self.blobs: dict[Blob, bool] = {}  # Whether each is whole.
         self.events = 0
         self.position = 0
         self.fault: Finding | None = None  # Of the log as a whole.
         self._log = log
+        self._blobs_of = blobs_of
         try:
             for row in log.rows(after=_LOWEST_POSITION):
                 self._follow(row)
@@ -92,6 +96,8 @@ class Inspection:
             return "a stream has exactly one run.started, which is its first event"
         if row.type == "run.forked" and not self._copies_its_parent(row):
             return "the events before this run.forked are not those of the parent that it names"
+        if self._blobs_of is not None and row.run_id not in self._blobs_of:
+            return None
         for blob in blobs_in(row):
             if blob not in self.blobs:
                 self.blobs[blob] = self._is_whole(blob)
@@ -110,6 +116,20 @@ class Inspection:
         prefix = self._log.rows(fork.run_id, until=(fork.position or 0) - 1)
         hashes = [row.hash for row in rechained(prefix, _field(fork, "parent") or "")]
         return hashes[-1:] == [_field(fork, "parent_head")]
+
+
+def refuse_if_altered(log: LogReader) -> None:
+    """Work that went on from an altered log would publish it as true.
+
+    Blobs are most of a large log, so those of finished runs are left to an audit.
+    """
+    seen = Inspection(log, blobs_of=set(log.run_ids(unfinished=True)))
+    if fault := next((trail.fault for trail in seen.trails.values() if trail.fault), seen.fault):
+        place = f"{fault.project or 'no project'}, run {fault.run_id}, seq {fault.seq}: " * bool(fault.run_id)
+        raise BadInput(
+            f"{log.path} was altered: {place}{fault.message}. "
+            "Restore it from a copy; `heragent audit` says more."
+        )
 
 
 def _field(row: Row, *path: str) -> str | None:

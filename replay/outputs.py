@@ -15,7 +15,6 @@ from ..projections.run import Run
 from ..projections.setup_script import SCRIPT_NAME, comment
 
 RESULTS_NAME = "project_results.json"
-_NEEDED = {"project_name", "base_image_id", "usage", "script_lines", "playground_path", "outcome", "level"}
 
 
 def runs_in(log: LogReader, until: int | None = None) -> Iterator[Run]:
@@ -88,17 +87,6 @@ def write_project(run: Run, log: LogReader, batch: Path) -> None:
 
 def write_results(results: Iterable[Json], batch: Path) -> None:
     write_atomically(batch / RESULTS_NAME, as_json({result["project_name"]: result for result in results}))
-
-
-def read_results(batch: Path) -> dict[str, Json]:
-    """The published entries of finished runs, by the hash that pins each; none if the file is unusable."""
-    try:
-        entries: list[Json] = list(json.loads((batch / RESULTS_NAME).read_bytes()).values())
-        return {
-            entry["log_head"]: entry for entry in entries if entry["log_head"] and entry.keys() >= _NEEDED
-        }
-    except (OSError, ValueError, AttributeError, KeyError, TypeError):
-        return {}
 
 
 def write_batch(log: LogReader, batch: Path, until: int | None = None) -> dict[str, Json]:

@@ -67,10 +67,15 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+def check_sandbox(host: Host, kind: str) -> None:
+    """Whatever a log says, nothing runs outside a container unless the user asks."""
+    if kind != host.sandbox:
+        raise BadInput(f"this batch runs in the {kind} sandbox. Give --sandbox {kind} to go on with it.")
+
+
 @contextlib.asynccontextmanager
 async def _open_sandbox(host: Host, kind: str) -> AsyncGenerator[Sandbox]:
-    if kind != host.sandbox:  # Whatever a log says, nothing runs outside a container unless the user asks.
-        raise BadInput(f"this batch runs in the {kind} sandbox. Give --sandbox {kind} to go on with it.")
+    check_sandbox(host, kind)
     if kind == "local":
         yield LocalSandbox(host.sandbox_options())
         return

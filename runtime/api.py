@@ -68,13 +68,15 @@ async def run_async(
 ) -> dict[str, Json]:
     """Set up the targets in the batch folder `out`, and return what `project_results.json` then holds.
 
-    With no targets, the batch that is there is resumed. `settings` are those of docs/settings.md, in
-    lower case and without their prefix. `ports` are adapters for workers, by their Protocol.
+    A batch that is there already is resumed, and gains the targets that it lacks. `settings` are those of
+    docs/settings.md, in lower case and without their prefix. `ports` are adapters for workers, by their
+    Protocol.
     """
     # Imported here, so that reading a log does not pay for the engine's clients.
     from .adapters import Host
     from .batch import Batch
     from .cli.options import run_settings_from
+    from .cli.resuming import refuse_another_course
     from .inputs.settings_table import TABLE
     from .inputs.targets import gather_targets
 
@@ -98,6 +100,7 @@ async def run_async(
         LogReader(Path(out)).close()  # Refuses a folder that holds no batch, before anything is made in it.
     with contextlib.closing(Batch(Path(out), host)) as batch:
         if start:
+            refuse_another_course(batch, course)
             await batch.start(*start)
         return await batch.work(roster=roster, ports=ports)
 

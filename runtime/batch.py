@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 import anyio
+import anyio.lowlevel
 from msgspec.structs import replace
 
 from ..agents.context import Ports
@@ -15,25 +16,26 @@ from ..agents.ports.sandbox import Sandbox
 from ..agents.roster import Roster, built_in
 from ..events.base import Input, Record
 from ..events.blobs import Packed
-from ..events.chain import Chain
-from ..events.errors import BadInput, InfrastructureError
+from ..events.chain import Chain, Row
+from ..events.errors import BadInput, HerAgentError, InfrastructureError, first_of
 from ..events.masking import Masker
 from ..events.reader import LOG_NAME, LogReader
 from ..events.run import BudgetSpent, RunAdmitted, RunResumed, RunSettings, RunStarted
 from ..events.values import Target
 from ..events.writer import LogWriter
-from ..projections.results import Json, result_of
+from ..projections.results import Json
 from ..projections.run import Run
-from ..projections.setup_script import SCRIPT_NAME
 from ..projections.usage import Usage
-from ..replay.outputs import read_results, write_project, write_results
+from ..replay.integrity import refuse_if_altered
 from ..replay.release import code_version
-from .adapters import Host, open_ports
+from .adapters import Host, check_sandbox, open_ports
 from .engine import Engine
-from .inputs.targets import folder_names
 from .leftovers import Leftovers
+from .listing import new_entries
 from .live import at_work
+from .outputs import Outputs
 from .reproduction import Neighbours
+from .suspension import suspension_for
 
 Observer = Callable[[Run, Sequence[Record]], None]
 RELEASE_SECONDS = 60
@@ -50,14 +52,15 @@ class Batch:
     def __init__(self, folder: Path, host: Host) -> None:
         self.folder = folder
         self.host = host
-        self.results: dict[str, Json] = {}  # By run id, in the order of the list.
         self.left_out: set[str] = set()  # Unfinished runs that must wait for a later resume.
         self.masker = Masker(host.settings.secrets)
+        self.sandbox: object = None  # The adapter, while the batch is at work.
         with contextlib.ExitStack() as stack:
             self.writer = stack.enter_context(LogWriter(folder / LOG_NAME))
             self.reader = stack.enter_context(LogReader(folder / LOG_NAME))
+            refuse_if_altered(self.reader)
             self._open = stack.pop_all()
-        self._results_due = 0.0
+        self.outputs = Outputs(self.reader, folder)
         self._neighbours = Neighbours()
 
     def close(self) -> None:
@@ -69,42 +72,56 @@ class Batch:
         settings: RunSettings,
         attempts: int = 1,
         openings: Sequence[tuple[Input, Sequence[Packed]]] = (),  # For each target, its second event.
-    ) -> None:
-        """One transaction, so that a resume knows of every project or of none."""
-        if self.reader.run_ids():
-            raise BadInput(
-                f"{self.folder} already holds a batch. Use `heragent resume` or `fork`, or another --out."
-            )
-        batch, code = new_id(), code_version()
-        numbers = [number for number in range(1, attempts + 1) for _ in targets]
-        tries = [
-            replace(target, name=f"{target.name} ({number})") if number > 1 else target
-            for target, number in zip(list(targets) * attempts, numbers, strict=True)
-        ]
-        chains = [Chain(new_id(), self.masker) for _ in tries]
-        for chain, target, folder, number in zip(chains, tries, folder_names(tries), numbers, strict=True):
+    ) -> int:
+        """Add the runs that the log lacks, and return their number. A batch keeps its first settings.
+
+        One transaction, so that a resume knows of every project or of none.
+        """
+        batch = new_id()
+        if earlier := self.reader.run_ids():
+            first = Run.of(self.reader.records(earlier[0]))
+            check_sandbox(self.host, first.settings.sandbox)
+            batch, settings = first.batch, replace(first.settings, secrets=settings.secrets)
+            targets = [replace(target, mirror=target.mirror or first.target.mirror) for target in targets]
+        entries = new_entries(self.reader, targets, attempts, [opening for opening, _ in openings])
+        rows: list[Row] = []
+        for target, attempt, opening, folder in entries:
+            chain = Chain(new_id(), self.masker)
             started = RunStarted(
-                batch=batch, folder=folder, target=target, settings=settings, code=code, attempt=number
+                batch=batch,
+                folder=folder,
+                target=target,
+                settings=settings,
+                code=code_version(),
+                attempt=attempt,
             )
-            chain.seal(started, None)
-        for chain, (opening, _) in zip(chains, list(openings) * attempts, strict=False):
-            chain.seal(opening, None)
-        blobs = [blob for _, stored in openings for blob in stored]
-        await self.writer.append([row for chain in chains for row in chain.take()], blobs)
+            for event in filter(None, (started, opening)):
+                chain.seal(event, None)
+            rows += chain.take()
+        await self.writer.append(rows, [blob for _, stored in openings for blob in stored])
+        return len(entries)
 
     async def work(
         self, observe: Observer | None = None, roster: Roster | None = None, ports: Ports | None = None
     ) -> dict[str, Json]:
         """Take every unfinished run as far as it goes. `ports` add to the usual ones, or replace them."""
+        self.outputs.expect(self.reader.run_ids())
+        try:
+            await self._work(observe, roster or built_in(), ports or {})
+        except Exception as raised:
+            await self._keep_traceback(first_of(raised))
+            raise
+        finally:
+            self.publish()
+        return self.outputs.results()
+
+    async def _work(self, observe: Observer | None, roster: Roster, ports: Ports) -> None:
         leftovers, spent, sample = Leftovers(), list[Usage](), None
-        for run in self._runs_to_read():
+        for run in self._runs_needed_first(leftovers):
             leftovers.note(run)
             self._neighbours.note(run)
             spent.append(run.view(Usage))
-            if run.finished:
-                write_project(run, self.reader, self.folder)
-            else:
-                sample = run
+            sample = sample if run.finished else run
         settings = sample.settings if sample else RunSettings(sandbox=self.host.sandbox)
         batch = sample.batch if sample else new_id()
         waiting = (one for one in self.reader.run_ids(unfinished=True) if one not in self.left_out)
@@ -112,48 +129,50 @@ class Batch:
         if not batch.isalnum():
             raise BadInput(f"{self.reader.path} is damaged: {batch!r} is not a batch id.")
         self._open.enter_context(at_work(self.host.settings.home, batch))
-        try:
-            async with open_ports(self.host, self.folder, settings, spent) as usual:
-                ports = {**usual, **(ports or {})}
-                roster = leftovers.on_same_images(roster or built_in())
-                engine = Engine(self.writer, self.reader, roster, Run, ports, self.masker)
-                deadline = _deadline(self.host.settings.batch_seconds)
-                engine.observe = observe
-                engine.steer = lambda run: (deadline and deadline(run)) or self._neighbours.offer_to(run)
-                async with leftovers.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
-                    for _ in range(self.host.settings.max_workers):
-                        tasks.start_soon(self._take_turns, engine, waiting)
-        finally:
-            self.publish()
-        return {result["project_name"]: result for result in self.results.values()}
+        async with open_ports(self.host, self.folder, settings, spent) as usual:
+            ports = {**usual, **ports}
+            self.sandbox = ports[Sandbox]
+            engine = Engine(
+                self.writer, self.reader, leftovers.on_same_images(roster), Run, ports, self.masker
+            )
+            deadline = _deadline(self.host.settings.batch_seconds)
+            engine.observe = observe
+            engine.steer = lambda run: (deadline and deadline(run)) or self._neighbours.offer_to(run)
+            async with leftovers.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
+                for _ in range(self.host.settings.max_workers):
+                    tasks.start_soon(self._take_turns, engine, waiting)
+                tasks.start_soon(self._read_the_rest)
 
-    def _runs_to_read(self) -> Iterator[Run]:
-        """Fills in `results`. A finished run whose files are in place is not read again.
+    def _runs_needed_first(self, leftovers: Leftovers) -> Iterator[Run]:
+        """The unfinished runs, and the finished ones that decide how they go on.
 
-        The exceptions are those that later runs depend on: one for each image, and any that spent
-        the batch's budget.
+        Those are one for each base image, or all of them if they may have spent from a batch's budget.
         """
-        published, ends, images = read_results(self.folder), self.reader.ends(), set[str | None]()
+        yield from map(self.outputs.read, self.reader.run_ids(unfinished=True))
         has_budget = any(
             getattr(self.host.settings, f"batch_max_{kind}") is not None
             for kind in ("calls", "tokens", "cost")
         )
-        for run_id in self.reader.run_ids():
-            result = published.get(ends.get(run_id, ""))
-            if (
-                result is None
-                or result["base_image_id"] not in images
-                or (has_budget and result["usage"]["model_calls"])
-                or (
-                    result["script_lines"]
-                    and not (self.folder / result["playground_path"] / SCRIPT_NAME).exists()
-                )
-            ):
-                run = Run.of(self.reader.records(run_id))
-                result = result_of(run)
-                yield run
-            images.add(result["base_image_id"])
-            self.results[run_id] = result
+        for run_id in self.outputs.unread():
+            if has_budget or not leftovers.has_image_for(next(self.reader.records(run_id)).event):
+                yield self.outputs.read(run_id)
+
+    async def _read_the_rest(self) -> None:
+        """Beside the work, so that thousands of finished runs do not hold up its start."""
+        for run_id in self.outputs.unread():
+            await anyio.lowlevel.checkpoint()
+            self._neighbours.note(self.outputs.read(run_id))
+
+    async def _keep_traceback(self, fault: BaseException) -> None:
+        """The engine does this for a bug within a run. One outside goes to the first run that it held up."""
+        streams = self.reader.run_ids(unfinished=True) or self.reader.run_ids()
+        if streams and isinstance(fault, Exception) and not isinstance(fault, HerAgentError | OSError):
+            with contextlib.suppress(InfrastructureError):
+                await self.writer.append([])  # Waits for the commits of tasks that were cancelled.
+                *_, last = self.reader.rows(streams[0])  # Not folded, since the bug may be in a projection.
+                chain = Chain(last.run_id, self.masker, last.seq, last.hash)
+                chain.seal(suspension_for(fault, self.masker), None)
+                await self.writer.append(chain.take())
 
     async def _take_turns(self, engine: Engine[Run], waiting: Iterator[str]) -> None:
         for run_id in waiting:
@@ -178,17 +197,10 @@ class Batch:
 
     def note(self, run: Run) -> None:
         """Bring a run's files up to date."""
-        write_project(run, self.reader, self.folder)  # First: a published entry says its files are there.
-        self.results[run.run_id] = result_of(run)
-        if time.monotonic() >= self._results_due:
-            self.publish()
+        self.outputs.note(run)
 
     def publish(self) -> None:
-        began = time.monotonic()
-        write_results(self.results.values(), self.folder)
-        # With thousands of runs the file is large, so rewriting it gets a twentieth of the time at most.
-        took = time.monotonic() - began
-        self._results_due = began + took * 20 if took > 0.05 else 0
+        self.outputs.publish()
 
 
 async def _release(engine: Engine[Run], run: Run) -> None:

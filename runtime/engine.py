@@ -4,7 +4,6 @@ It knows nothing of environments. Since no request starts before it is durable, 
 acted on before it is, the log at any moment is a state from which `drive` can carry on.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -19,12 +18,12 @@ from ..events.chain import Chain
 from ..events.errors import BadInput, BatchStopped, InfrastructureError, Interrupted
 from ..events.masking import Masker
 from ..events.reader import LogReader
-from ..events.run import RequestInterrupted, RequestRejected, RunSuspended
+from ..events.run import RequestInterrupted, RequestRejected
 from ..events.writer import LogFailed, LogWriter
 from ..projections.stream import Stream
+from .suspension import suspension_for
 
 S = TypeVar("S", bound=Stream)
-logger = logging.getLogger("heragent")
 
 
 class Engine(Generic[S]):
@@ -77,7 +76,7 @@ class Engine(Generic[S]):
         # waits for any commit whose task was cancelled, and raises if the log has failed.
         await self.writer.append([])
         run = self.load(run.run_id)
-        await self.record(run, RunSuspended(reason=_explain(fault)))
+        await self.record(run, suspension_for(fault, self.masker))
         return run
 
 
@@ -148,14 +147,3 @@ class _Drive(Generic[S]):
         if engine.observe:
             engine.observe(run, records)
         return [record.seq for record in records if isinstance(record.event, Request)]
-
-
-def _explain(fault: Exception | None) -> str:
-    if fault is None:
-        return "a bug in HerAgent: no agent had anything more to do, yet the run had not finished"
-    if isinstance(fault, InfrastructureError):
-        return str(fault)
-    if isinstance(fault, OSError):
-        return f"the host failed: {fault}"
-    logger.debug("a run met a bug", exc_info=fault)
-    return f"a bug in HerAgent: {type(fault).__name__}: {fault} (--debug shows where)"

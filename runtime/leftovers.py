@@ -9,11 +9,12 @@ import anyio
 from ..agents.context import Context, Ports
 from ..agents.ports.sandbox import Sandbox
 from ..agents.roster import Roster
-from ..events.base import Outcome
+from ..events.base import Event, Outcome
 from ..events.errors import InfrastructureError
 from ..events.planning import ImagePrepared, ImageRequested
 from ..events.reader import LogReader
-from ..events.values import Image
+from ..events.run import RunSettings, RunStarted
+from ..events.values import Image, Target
 from ..projections.run import Run
 
 SWEEP_SECONDS = 60
@@ -28,7 +29,11 @@ class Leftovers:
     def note(self, run: Run) -> None:
         self._batch = run.batch
         if run.image:
-            self._images[run.target.image or run.settings.image or run.settings.dockerfile] = run.image
+            self._images[_asked_for(run.target, run.settings)] = run.image
+
+    def has_image_for(self, first: Event) -> bool:
+        """Whether the image is known that a run's first event asks for."""
+        return isinstance(first, RunStarted) and _asked_for(first.target, first.settings) in self._images
 
     def on_same_images(self, roster: Roster) -> Roster:
         """A tag may move while a batch is stopped. Its later runs must stay comparable with the earlier."""
@@ -64,3 +69,7 @@ class Leftovers:
         with anyio.move_on_after(seconds, shield=True), contextlib.suppress(InfrastructureError):
             for run_id in runs & await sandbox.occupants(self._batch):
                 await sandbox.release(self._batch, run_id)
+
+
+def _asked_for(target: Target, settings: RunSettings) -> str | None:
+    return target.image or settings.image or settings.dockerfile

@@ -19,6 +19,14 @@ def at_work(home: Path, batch: str) -> Generator[None]:
             path.unlink(missing_ok=True)
 
 
+def at_work_since(home: Path, batch: str) -> float | None:
+    """When the process that works on a batch began, if it has this home."""
+    with contextlib.suppress(FileNotFoundError):
+        if batch.isalnum():
+            return (home / "live" / batch).stat().st_mtime
+    return None
+
+
 def live_batches(home: Path) -> list[str]:
     live: list[str] = []
     for path in (home / "live").glob("*"):

@@ -14,24 +14,30 @@ import click
 from ...agents.observing.text import printable
 from ...events.masking import Masker
 from ..inputs.settings import Settings, load_settings
+from .streams import write
 
 T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print data as JSON on standard output.")
 _masker = Masker()
 
 
+def as_text(text: str) -> str:
+    """Without secrets, and with nothing that a terminal would obey."""
+    return printable(_masker.mask_text(text))
+
+
 def say(text: str = "") -> None:
-    """A result, on standard output. Whatever it quotes stays text."""
-    click.echo(printable(_masker.mask_text(text)))
+    """A result, on standard output."""
+    write(as_text(text))
 
 
 def tell(text: str = "") -> None:
     """Progress or a warning, on standard error."""
-    print(printable(_masker.mask_text(text)), file=sys.stderr, flush=True)
+    write(as_text(text), err=True)
 
 
 def say_json(data: object) -> None:
-    click.echo(json.dumps(data, indent=2))
+    write(json.dumps(data, indent=2))
 
 
 class _Tell(logging.Handler):

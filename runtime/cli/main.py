@@ -2,7 +2,6 @@
 
 import importlib
 import operator
-import os
 import re
 import sys
 from pathlib import Path
@@ -10,12 +9,21 @@ from pathlib import Path
 import click
 
 from ...events.errors import BadInput, HerAgentError, first_of
+from .streams import ending_with_its_reader, write
 
 _COMMANDS = Path(__file__).with_name("commands")
 BELOW_REQUIREMENT, BAD_INPUT, INFRASTRUCTURE, INTERRUPTED = 1, 2, 3, 130
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with ending_with_its_reader():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        with ending_with_its_reader():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(path.stem for path in _COMMANDS.glob("[a-z]*.py"))
 
@@ -60,8 +68,6 @@ def main() -> None:
         sys.exit(error.exit_code)
     except (click.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as raised:
         if "--debug" in sys.argv:
             raise
@@ -74,5 +80,5 @@ def _report(error: BaseException) -> int:
     message = str(error)
     if not isinstance(error, HerAgentError | OSError):
         message = f"a bug in HerAgent: {type(error).__name__}: {error} (--debug shows where)"
-    click.echo(f"heragent: {printable(message)}", err=True)
+    write(f"heragent: {printable(message)}", err=True)
     return BAD_INPUT if isinstance(error, BadInput) else INFRASTRUCTURE

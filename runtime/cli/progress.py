@@ -3,8 +3,10 @@
 import contextlib
 import logging
 import sys
-import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Coroutine, Generator, Sequence
+from typing import NamedTuple
+
+import anyio
 
 from ...agents.observing.text import printable
 from ...events.base import Record
@@ -14,11 +16,12 @@ from ...events.planning import CheckRefused, DraftFinished
 from ...events.repair import RemedyFailed, RemedyProposed, RemedyRefused, RemedyUndone
 from ...events.reproduction import CandidateRefused, PatchedFinished, PatchedRequested
 from ...events.run import RequestInterrupted
-from ...projections.narration import activity, narrate
+from ...projections.narration import narrate
 from ...projections.results import outcome_of
 from ...projections.run import Run
-from ..batch import Observer
+from ..batch import Batch, Observer
 from .console import tell
+from .heartbeat import Heartbeat
 
 _NEWS: dict[type, str] = {
     DraftFinished: "planned",
@@ -38,6 +41,7 @@ _NEWS: dict[type, str] = {
     CallRefused: "model's call refused:",
 }
 _MAX_ROWS = 20
+LINE_SECONDS, TABLE_SECONDS = 30, 5  # How often a run with no new event is looked at.
 
 
 def _ending(run: Run) -> str:
@@ -54,44 +58,66 @@ def _plain(run: Run, records: Sequence[Record]) -> None:
         tell(_ending(run))
 
 
+class Progress(NamedTuple):
+    observe: Observer | None
+    keep_moving: Callable[[], Coroutine[None, None, None]]  # Runs beside the work, until it is cancelled.
+
+
 @contextlib.contextmanager
-def showing_progress(total: int) -> Generator[Observer | None]:
+def showing_progress(batch: Batch) -> Generator[Progress]:
     if not logging.getLogger("heragent").isEnabledFor(logging.INFO):
-        yield None
+        yield Progress(None, anyio.sleep_forever)
     elif not sys.stderr.isatty():
-        yield _plain
+        yield _lines(Heartbeat(batch))
     else:
-        with _live(total) as observe:
-            yield observe
+        with _live(Heartbeat(batch), len(batch.reader.run_ids(unfinished=True))) as progress:
+            yield progress
+
+
+def _lines(heartbeat: Heartbeat) -> Progress:
+    def observe(run: Run, records: Sequence[Record]) -> None:
+        _plain(run, records)
+        heartbeat.note(run)
+
+    async def keep_moving() -> None:
+        while True:
+            await anyio.sleep(LINE_SECONDS)
+            for work in await heartbeat.quiet_for(LINE_SECONDS):
+                said = f": {work.last_line}" if work.last_line else ""
+                tell(f"{work.name}: still at {work.doing[:120]} ({work.took}){said}")
+
+    return Progress(observe, keep_moving)
 
 
 @contextlib.contextmanager
-def _live(total: int) -> Generator[Observer]:
+def _live(heartbeat: Heartbeat, total: int) -> Generator[Progress]:
     from rich.console import Console
     from rich.live import Live
     from rich.spinner import Spinner
     from rich.table import Table
     from rich.text import Text
 
-    working: dict[str, tuple[str, str, str, float]] = {}
     done: set[str] = set()
     spinner = Spinner("dots", style="cyan")
 
     def observe(run: Run, records: Sequence[Record]) -> None:
         if total == 1 or not run.is_active:
             _plain(run, records if total == 1 else [])
-        if run.is_active:
-            doing = ", ".join(map(activity, run.open.values()))
-            working[run.run_id] = (run.name, run.standing.level, doing, time.monotonic())
-        else:
-            working.pop(run.run_id, None)
+        heartbeat.note(run)
+        if not run.is_active:
             done.add(run.run_id)
+
+    async def keep_moving() -> None:
+        while True:
+            await anyio.sleep(TABLE_SECONDS)
+            await heartbeat.quiet_for(TABLE_SECONDS)
 
     def render() -> Table:
         table = Table.grid(padding=(0, 2))
-        for name, level, doing, since in list(working.values())[:_MAX_ROWS]:
-            cells = (name, "" if level == "none" else level, doing[:70], f"{time.monotonic() - since:.0f} s")
-            styles = ("bold", "green", "", "dim")
+        for work in list(heartbeat.working.values())[:_MAX_ROWS]:
+            level = "" if work.level == "none" else work.level
+            cells = (work.name, level, work.doing[:70], work.took, work.last_line[:60])
+            styles = ("bold", "green", "", "dim", "dim")
             table.add_row(
                 spinner, *(Text(printable(c), s, no_wrap=True) for c, s in zip(cells, styles, strict=True))
             )
@@ -105,4 +131,4 @@ def _live(total: int) -> Generator[Observer]:
         transient=True,
         redirect_stdout=False,
     ):
-        yield observe
+        yield Progress(observe, keep_moving)

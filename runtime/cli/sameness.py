@@ -39,7 +39,9 @@ def _in_flags(run: Run, options: Options, images: set[str], masker: Masker) -> I
     if mirror and run.target.mirror not in (mirror, os.path.abspath(os.path.expanduser(mirror))):
         began = run.target.mirror or "no mirror"
         yield f"--mirror asks for {shown(mirror)}, but this batch began with {began}."
-    for name in ("repair", "test_command", "run_command"):
+    if options.get("naive") and not was.naive:
+        yield "--naive asks for the baseline, but this batch began without it."
+    for name in ("repair", "test_command", "run_command", "criterion"):
         asked, recorded = masker.mask_text(options.get(name) or ""), getattr(was, name)
         if asked and asked != recorded:
             began = repr(recorded) if recorded else "none"

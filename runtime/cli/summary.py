@@ -24,7 +24,10 @@ def exit_code(results: Mapping[str, Json], required: Reached) -> int:
     return BELOW_REQUIREMENT if below else 0
 
 
-def summary(results: Mapping[str, Json], batch: Path, live: bool = False) -> str:
+def summary(
+    results: Mapping[str, Json], batch: Path, live: bool = False, states: Mapping[str, str] | None = None
+) -> str:
+    """`states` say, by project, what its outcome does not."""
     rows = [("project", "level", "tests", "repairs", "time", "")]
     for name, result in results.items():
         tests = result["tests"]
@@ -37,7 +40,7 @@ def summary(results: Mapping[str, Json], batch: Path, live: bool = False) -> str
                 f"{tests['passed']}/{total}" if total else "-",
                 str(result["repairs"]),
                 f"{result['duration_seconds']:.0f} s",
-                "in progress" if live and outcome == "unfinished" else outcome,
+                (states or {}).get(name, outcome),
             )
         )
     lines = list(aligned(rows))
@@ -62,6 +65,11 @@ def summary(results: Mapping[str, Json], batch: Path, live: bool = False) -> str
     if len(explained) > _MAX_EXPLAINED:
         lines += ["", f"{len(explained) - _MAX_EXPLAINED} more are explained in the report."]
     return "\n".join([*lines, "", *aligned(list(_next_steps(results, batch, live)))])
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(int(seconds), 0), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
 def aligned(rows: list[tuple[str, ...]]) -> Iterator[str]:

@@ -25,12 +25,12 @@ async def work_on(batch: Batch, options: Options) -> int:
         except* (InfrastructureError, OSError) as faults:
             cause = _cause(batch, first_of(faults))
             raise InfrastructureError(f"{cause}\n{_continuation(batch, options)}") from faults
-        results = {result["project_name"]: result for result in batch.results.values()}
         if options.get("as_json"):
-            say_json(results)
+            say_json(batch.outputs.results())
         if interrupted:
             tell(f"Interrupted. {_continuation(batch, options)}")
             return INTERRUPTED
+    results = batch.outputs.results()
     (tell if options.get("as_json") else say)(summary(results, batch.folder))
     for name, result in results.items():
         if options.get("keep") and result["container_info"]:
@@ -48,11 +48,12 @@ async def _work_until_signal(batch: Batch, options: Options, signals: AsyncItera
         await anext(signals)
         work.cancel()
 
-    with showing_progress(len(batch.reader.run_ids(unfinished=True))) as observe:
+    with showing_progress(batch) as progress:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(listen)
+            tasks.start_soon(progress.keep_moving)
             with work:
-                await batch.work(observe)
+                await batch.work(progress.observe)
                 if options.get("keep"):
                     await keep_containers(batch)
             tasks.cancel_scope.cancel()

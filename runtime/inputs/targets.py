@@ -72,19 +72,19 @@ def with_names(targets: Sequence[Target], mirror: str | None, cwd: Path) -> list
     names = [f"{t.name}@{t.ref}" if t.ref and repeats[t.name] > 1 else t.name for t in targets]
     return [
         msgspec.structs.replace(target, name=name, mirror=template)
-        for target, name in zip(targets, _numbered(names, "#", fold=False), strict=True)
+        for target, name in zip(targets, numbered(names, "#"), strict=True)
     ]
 
 
-def folder_names(targets: Sequence[Target]) -> list[str]:
+def folder_names(targets: Sequence[Target], taken: Sequence[str] = ()) -> list[str]:
     """A folder name for each target: safe in a shell and on any disk, and unique whatever the case."""
     names = [re.sub(r"[^A-Za-z0-9._-]+", "_", t.name)[:120].strip("._-") or "project" for t in targets]
-    return _numbered(
-        [f"project_{name}" if _RESERVED.fullmatch(name) else name for name in names], "-", fold=True
-    )
+    allowed = [f"project_{name}" if _RESERVED.fullmatch(name) else name for name in names]
+    return numbered([*taken, *allowed], "-", fold=True)[len(taken) :]
 
 
-def _numbered(names: Sequence[str], sign: str, fold: bool) -> list[str]:
+def numbered(names: Sequence[str], sign: str, fold: bool = False) -> list[str]:
+    """The same names, with the sign and a number after each repeat."""
     key = str.lower if fold else str
     taken: set[str] = set()
     last: Counter[str] = Counter()

@@ -238,3 +238,11 @@ def test_it_needs_a_new_folder_and_one_project(fork, batch):
         fork("one", out="batch")
     with pytest.raises(BadInput, match="holds 2 projects"):
         fork()
+
+
+def test_without_at_a_fork_goes_on_from_the_end(cli, batch, stage, tmp_path):
+    stage(repaired())
+    done = cli("fork", "batch", "one", "--out", "child", "--json")
+    cli("fork", "batch", "one", "--at", END, "--out", "last")
+    assert (done.code, done.data["one"]["level"]) == (0, "runnable")
+    assert first_row(tmp_path / "child", "run.forked").seq == first_row(tmp_path / "last", "run.forked").seq

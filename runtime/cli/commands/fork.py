@@ -33,9 +33,7 @@ MAX_SCRIPT_BYTES = 1 << 20
 @click.command()
 @click.argument("batch", required=False)
 @click.argument("project", required=False)
-@click.option(
-    "--at", type=click.IntRange(1), required=True, metavar="SEQ", help="The last event to keep (see `log`)."
-)
+@click.option("--at", type=click.IntRange(1), metavar="SEQ", help="The last event to keep (the run's end).")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The new batch folder.")
 @click.option("--script", type=click.Path(path_type=Path), metavar="FILE", help="Your edit of the script.")
 @click.option("-g", "--github-token", help="For private repositories; also GITHUB_TOKEN.")
@@ -43,7 +41,12 @@ MAX_SCRIPT_BYTES = 1 << 20
 @work_options
 @json_option
 def command(
-    batch: str | None, project: str | None, at: int, out: Path | None, script: Path | None, **options: Any
+    batch: str | None,
+    project: str | None,
+    at: int | None,
+    out: Path | None,
+    script: Path | None,
+    **options: Any,
 ) -> int:
     """Copy PROJECT's events up to SEQ into a new batch, and go on from there. BATCH is left as it is.
 

@@ -15,9 +15,10 @@ from ....events.commands import CommandFinished, CommandRequested
 from ....events.folder_lock import is_being_written
 from ....events.reader import LogReader
 from ....events.reproduction import PatchedFinished
+from ....events.run import RunSuspended
 from ....projections.narration import narrate
 from ..batches import find_batch_and_project, select
-from ..console import json_option, say, settings_from
+from ..console import as_text, json_option, settings_from
 
 POLL_SECONDS = 0.25
 
@@ -48,10 +49,15 @@ def command(
             event = row.record().event
             who = f"{names.get(row.run_id, row.run_id)} " if len(names) > 1 else ""
             story = " ".join(narrate(event).split())[:400]
-            say(f"{row.at[11:19]} {who}{row.seq:>4} {row.type:<20} {story}".rstrip())
+            _show(f"{row.at[11:19]} {who}{row.seq:>4} {row.type:<20} {story}".rstrip())
             wanted = full or seq is not None or row.type == "model.answered"
             if wanted and (details := _details(event, log)):
-                say(textwrap.indent(details.rstrip(), "    | ", lambda _: True))
+                _show(textwrap.indent(details.rstrip(), "    | ", lambda _: True))
+
+
+def _show(text: str) -> None:
+    """Unlike `say`, this ends the command when its reader leaves: a log may be long, or still growing."""
+    click.echo(as_text(text))
 
 
 def _rows(log: LogReader, run_id: str | None, follow: bool) -> Iterator[Row]:
@@ -84,4 +90,6 @@ def _details(event: Event, log: LogReader) -> str | None:
         return event.command
     if isinstance(event, CommandFinished):
         return readable(log.load(event.output)) if event.output else None
+    if isinstance(event, RunSuspended):
+        return event.traceback
     return describe(event, log.load)

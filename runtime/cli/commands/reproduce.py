@@ -16,6 +16,7 @@ from ...reproduction import opening_of
 from ..batches import mark_newest, new_batch_folder
 from ..console import json_option, run_async, tell
 from ..options import Options, course_options, host_from, run_settings_from, source_options, work_options
+from ..resuming import announce, refuse_another_course
 from ..working import work_on
 from .run import list_projects
 
@@ -46,9 +47,10 @@ def command(out: Path | None, **options: Any) -> int:
             return 0
         with contextlib.closing(Batch(out or new_batch_folder(host.settings), host)) as batch:
             openings = [opening_of(bug, options["repeats"], batch.masker) for bug in bugs]
-            await batch.start(targets, settings, options["attempts"], openings)
+            earlier = refuse_another_course(batch, options)
+            added = await batch.start(targets, settings, options["attempts"], openings)
+            await announce(batch, earlier, added, "bug")
             mark_newest(host.settings, batch.folder)
-            tell(f"Batch {batch.folder}: {len(bugs)} bug{'s' * (len(bugs) != 1)}")
             return await work_on(batch, options)
 
     return run_async(run)

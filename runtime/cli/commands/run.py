@@ -13,8 +13,9 @@ from ...batch import Batch
 from ...inputs.benchmarks import benchmark_list
 from ...inputs.targets import gather_targets
 from ..batches import mark_newest, new_batch_folder
-from ..console import json_option, run_async, say, say_json, tell
+from ..console import json_option, run_async, say, say_json
 from ..options import course_options, host_from, run_settings_from, source_options, work_options
+from ..resuming import announce, refuse_another_course
 from ..summary import aligned
 from ..working import work_on
 
@@ -37,7 +38,10 @@ from ..working import work_on
 @work_options
 @json_option
 def command(targets: tuple[str, ...], out: Path | None, **options: Any) -> int:
-    """Set up each TARGET: a folder, a git URL or owner/repo, with an optional @ref."""
+    """Set up each TARGET: a folder, a git URL or owner/repo, with an optional @ref.
+
+    If --out already holds a batch, that is resumed, and the targets that it lacks are added.
+    """
     host = host_from(options)
     if options["benchmark"] and options["dataset_file_path"]:
         raise BadInput("--benchmark and -d each name a project list. Give one of them.")
@@ -56,9 +60,11 @@ def command(targets: tuple[str, ...], out: Path | None, **options: Any) -> int:
         if options["naive"]:  # Stock test commands download what they need.
             settings = replace(settings, naive=True, repair="none", model=None, check_network=True)
         with contextlib.closing(Batch(out or new_batch_folder(host.settings), host)) as batch:
-            await batch.start(projects, settings, options["attempts"])
+            earlier = refuse_another_course(batch, options)
+            await announce(
+                batch, earlier, await batch.start(projects, settings, options["attempts"]), "project"
+            )
             mark_newest(host.settings, batch.folder)
-            tell(f"Batch {batch.folder}: {len(projects)} project{'s' * (len(projects) != 1)}")
             return await work_on(batch, options)
 
     return run_async(run)

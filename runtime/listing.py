@@ -1,0 +1,65 @@
+"""The runs that a list of targets adds to a batch: those that its log does not hold yet."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ..events.base import Event, Input
+from ..events.reader import LogReader
+from ..events.reproduction import ReproductionStarted
+from ..events.run import RunStarted
+from ..events.values import Target
+from .inputs.targets import folder_names, numbered
+
+
+class Entry(NamedTuple):
+    target: Target
+    attempt: int
+    opening: Input | None  # The run's second event.
+    folder: str = ""
+
+
+def new_entries(
+    log: LogReader, targets: Sequence[Target], attempts: int, openings: Sequence[Input]
+) -> list[Entry]:
+    """With names and folders that no run of the log has. A target that is listed twice is run twice."""
+    held = [entry for run_id in log.run_ids() if (entry := _entry_of(log, run_id))]
+    unclaimed, taken = Counter(map(_identity, held)), {entry.target.name for entry in held}
+    new: list[Entry] = []
+    for attempt in range(1, attempts + 1):
+        for target, opening in zip(targets, openings or [None] * len(targets), strict=True):
+            entry = Entry(target, attempt, opening)
+            unclaimed[_identity(entry)] -= 1
+            if unclaimed[_identity(entry)] < 0:
+                new.append(entry)
+    names = numbered([*(entry.target.name for entry in held), *(_name(entry, taken) for entry in new)], "#")
+    named = [replace(entry.target, name=name) for entry, name in zip(new, names[len(held) :], strict=True)]
+    folders = folder_names(named, [entry.folder for entry in held])
+    return [
+        entry._replace(target=target, folder=folder)
+        for entry, target, folder in zip(new, named, folders, strict=True)
+    ]
+
+
+def _entry_of(log: LogReader, run_id: str) -> Entry | None:
+    first: list[Event] = [record.event for record in itertools.islice(log.records(run_id), 2)]
+    if not isinstance(started := first[0], RunStarted):
+        return None
+    opening = first[-1] if isinstance(first[-1], ReproductionStarted) else None
+    return Entry(started.target, started.attempt, opening, started.folder)
+
+
+def _identity(entry: Entry) -> object:
+    """A name depends on what else was in the list, and a mirror only on where the files are fetched."""
+    return replace(entry.target, name="", mirror=None), entry.attempt, entry.opening
+
+
+def _name(entry: Entry, taken: set[str]) -> str:
+    name, ref = entry.target.name, entry.target.ref
+    later = f" ({entry.attempt})" if entry.attempt > 1 else ""
+    if name + later in taken and ref and not name.endswith(f"@{ref}"):
+        name = f"{name}@{ref}"
+    return name + later

@@ -1,0 +1,53 @@
+"""Keeps a batch's output files in step with its log. None of them is ever read back."""
+
+import time
+from pathlib import Path
+
+from ..events.reader import LogReader
+from ..projections.results import Json, result_of
+from ..projections.run import Run
+from ..replay.outputs import write_project, write_results
+
+
+class Outputs:
+    def __init__(self, log: LogReader, folder: Path) -> None:
+        self._log = log
+        self._folder = folder
+        self._results: dict[str, Json | None] = {}  # By run id, in the order of the list. None: unread.
+        self._due = 0.0
+
+    def expect(self, run_ids: list[str]) -> None:
+        self._results = {run_id: self._results.get(run_id) for run_id in run_ids}
+
+    def unread(self) -> list[str]:
+        return [run_id for run_id, result in self._results.items() if result is None]
+
+    def read(self, run_id: str) -> Run:
+        """A kill can come between a run's last commit and its files, so a finished run's are written."""
+        run = Run.of(self._log.records(run_id))
+        if run.finished:
+            write_project(run, self._log, self._folder)
+        self._results[run_id] = result_of(run)
+        return run
+
+    def note(self, run: Run) -> None:
+        write_project(run, self._log, self._folder)  # First: a published entry says its files are there.
+        self._results[run.run_id] = result_of(run)
+        if time.monotonic() >= self._due:
+            self.publish()
+
+    def results(self) -> dict[str, Json]:
+        """By project name."""
+        for run_id in self.unread():
+            self._results[run_id] = result_of(Run.of(self._log.records(run_id)))
+        return {result["project_name"]: result for result in self._results.values() if result}
+
+    def publish(self) -> None:
+        """Until every run has been read, the older file stays: it is better than one with runs missing."""
+        if self.unread():
+            return
+        began = time.monotonic()
+        write_results(self.results().values(), self._folder)
+        # With thousands of runs the file is large, so rewriting it gets a twentieth of the time at most.
+        took = time.monotonic() - began
+        self._due = began + took * 20 if took > 0.05 else 0
