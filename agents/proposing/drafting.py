@@ -19,7 +19,7 @@ from .ecosystem import Call, Ecosystem, Role
 from .ecosystems.parts import Part
 from .plan import Command, Plan, Stage, Suite
 from .recipe.choosing import Recipe, recipe_of
-from .recipe.keeping import stages_of, variables, why_left_out
+from .recipe.keeping import is_in_tree, stages_of, why_left_out
 from .rendering import checks_of, steps_of
 from .services.needs import with_services
 from .unknown_projects import DISABLE_ANYTHING
@@ -71,7 +71,7 @@ def _commands(plan: Plan) -> object:
 
 
 def _owner(repo: Repository, call: Call) -> tuple[Ecosystem | None, Role | None]:
-    for ecosystem in ecosystems_of(repo):
+    for ecosystem in ecosystems_of(repo) if is_in_tree(call) else ():
         if role := ecosystem.role(repo, call):
             return ecosystem, role
     return None, None
@@ -84,11 +84,7 @@ def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Pla
     needed = sorted(ecosystems_of(repo), key=lambda one: not isinstance(one, Part))
     shares: list[Plan] = []
     for one in needed:
-        own = [
-            replace(call, env=variables(call))
-            for call, owner in zip(calls, owners, strict=True)
-            if owner is one
-        ]
+        own = [call for call, owner in zip(calls, owners, strict=True) if owner is one]
         shares.append(one.plan(repo, own))
     inventories = (
         f"echo '# {one.name}'\n{share.inventory}" for one, share in zip(needed, shares, strict=True)
@@ -132,7 +128,7 @@ def _with_own_steps(repo: Repository, stages: tuple[Stage, ...], calls: Sequence
 
 def _suite(repo: Repository, call: Call) -> Suite:
     folder = "" if call.folder == repo.folder else call.folder
-    runner = Command(words=tuple(map(shlex.quote, call.known_words)), folder=folder, env=variables(call))
+    runner = Command(words=tuple(map(shlex.quote, call.known_words)), folder=folder, env=call.env)
     return Suite(name=" ".join(call.known_words[:2]), source=call.source, report="auto", runner=runner)
 
 

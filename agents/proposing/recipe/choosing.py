@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ....events.values import Source
 from ...reading.ci import linux_jobs, snippets_of
 from ...reading.ci.jobs import Job
@@ -14,6 +16,7 @@ from ...reading.repository import Repository
 from ...reading.snippet import Snippet
 from ..ecosystem import Call, with_role
 from .following import RoleOf, calls_of, runs_own_file
+from .keeping import variables
 
 MAX_JOBS_READ = 40
 SIDE_JOB = re.compile(
@@ -26,7 +29,7 @@ SIDE_JOB = re.compile(
 _UNUSUAL = re.compile(
     r"(?<![a-z])(e2e|end.to.end|integration|acceptance|smoke|browsers?|nightly|beta|upstream|downstream|latest.deps"
     r"|min(imal|imum)?|msrv|oldest|lowest|pypy\w*|[atm]san|ubsan|saniti\w+|valgrind|miri|arm\w*|aarch64|i686|32.?bit|musl"
-    r"|no.?std|no.default|gpu|cuda|docker|bun|deno|typ(es?|ing|echeck)|mypy|style|format|dev|perf\w*)(?![a-z])",
+    r"|native|graal\w*|no.?std|no.default|gpu|cuda|docker|bun|deno|typ(es?|ing|echeck)|mypy|style|format|(?<=\d.)dev|perf\w*)(?![a-z])",
     re.IGNORECASE,
 )
 _TEST_SCRIPTS = ("scripts/test", "scripts/test.sh", "script/test", "run_tests.sh", "run-tests.sh", "test.sh")
@@ -45,9 +48,12 @@ def recipe_of(repo: Repository, role_of: RoleOf) -> Recipe | None:
         # In a subfolder that the user named, the tests of the rest of the tree are beside the point.
         return [call for call in calls if call.role != "test" or _concerns(call, repo)]
 
+    def recipe(origin: str, calls: list[Call]) -> Recipe:
+        return Recipe(origin, [replace(call, env=variables(top, call)) for call in calls])
+
     for job in sorted(linux_jobs(top), key=_rank)[:MAX_JOBS_READ]:
         if not is_side_job(job) and with_role(calls := read(snippets_of(top, job)), "test"):
-            return Recipe(f"{job.path}, job {job.name}", _until_tested(calls))
+            return recipe(f"{job.path}, job {job.name}", _until_tested(calls))
     # An image is made for much besides tests, so only what it does with the project's own files is taken.
     images = [(file.path, file.recipe) for file in dockerfiles(top)[:1]]
     images += [
@@ -62,8 +68,8 @@ def recipe_of(repo: Repository, role_of: RoleOf) -> Recipe | None:
     origin, prepared = next(((path, calls) for path, calls in own if calls), ("", list[Call]()))
     for name, text in () if with_role(prepared, "test") else _usual_commands(repo):
         if with_role(calls := read([Snippet(text, Source(path=name), directory=repo.root)]), "test"):
-            return Recipe(" and ".join(filter(None, [origin, name])), _until_tested([*prepared, *calls]))
-    return Recipe(origin, prepared) if prepared else None
+            return recipe(" and ".join(filter(None, [origin, name])), _until_tested([*prepared, *calls]))
+    return recipe(origin, prepared) if prepared else None
 
 
 def is_side_job(job: Job) -> bool:

@@ -19,7 +19,7 @@ from ...reading.shell.commands import SHELLS, Command, commands_in
 from ...reading.shell.syntax import text_of
 from ...reading.snippet import Snippet
 from ..ecosystem import Call, Role, options_in
-from .keeping import general_role
+from .keeping import general_role, why_left_out
 
 MAX_DEPTH = 4
 MAX_CALLS = 400
@@ -31,7 +31,7 @@ _STATEMENTS = ("pipeline", "redirected_statement", "do_group", "for_statement")
 
 
 def calls_of(top: Repository, snippet: Snippet, role_of: RoleOf, depth: int = 0) -> list[Call]:
-    """A script or target is opened only if an ecosystem knows something in it. Otherwise it stays one call."""
+    """A script or target stays one call, unless an ecosystem knows a part of it or a part has to go."""
     folder = posixpath.normpath(posixpath.join(TREE, snippet.directory))
     found: list[Call] = []
     for command in commands_in(_TOP.sub(TREE, snippet.text), folder, _PLACES | snippet.env):
@@ -41,10 +41,18 @@ def calls_of(top: Repository, snippet: Snippet, role_of: RoleOf, depth: int = 0)
         role = role_of(call)
         parts = list(_opened(top, call)) if role is None and depth < MAX_DEPTH else []
         inner = [one for part in parts for one in calls_of(top, part, role_of, depth + 1)]
+        role = role or general_role(call, runs_own_file(top, call))
+        reasons = [why_left_out(one) for one in inner]
         if any(role_of(one) for one in inner):
             found += inner if command.is_sure else [replace(one, text="") for one in inner]
+        elif role is None and inner and (any(reasons) or None not in reasons):
+            # Its lesser commands serve the part that goes, and go with it.
+            stands = (
+                why is not None or runs_own_file(top, one) for one, why in zip(inner, reasons, strict=True)
+            )
+            found += itertools.compress(inner if command.is_sure else (), stands)
         else:
-            found.append(replace(call, role=role or general_role(call, runs_own_file(top, call))))
+            found.append(replace(call, role=role))
     return found
 
 

@@ -48,21 +48,22 @@ class Jvm(Ecosystem):
         return sum(path.endswith(SUFFIXES) and "/test/" not in f"/{path}" for path in repo.paths)
 
     def role(self, repo: Repository, call: Call) -> Role | None:
-        if not re.match(r"(mvn|gradle)w?\b", call.line):
+        if not (tool := re.match(r"(mvn|gradle)w?\b", call.line)):
             return None
+        if (tool[1] == "mvn") != repo.has("pom.xml"):  # A project with both is built with Maven.
+            return "aside"
         goals = [word.rpartition(":")[2] for word in call.words[1:] if not word.startswith("-")]
         is_testing = not goals or not {"test", "verify", "package", "install", "check", "build"}.isdisjoint(
             goals
         )
         return (
             "test"
-            if is_testing and not re.search(r"skipTests|test\.skip|-x (test|check)|--?v", call.line)
+            if is_testing and not re.search(r"skipTests|test\.skip|-x (test|check)| --?v", call.line)
             else "build"
         )
 
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
-        tool = "mvn" if repo.has("pom.xml") else "gradle"
-        tested = next((call for call in with_role(calls, "test") if call.line.startswith(tool)), None)
+        tested = next(iter(with_role(calls, "test")), None)
         options = [
             one.replace("-P=", "-P") for one in options_in(tested.words if tested else (), r"-[PD].+", "-P")
         ]
