@@ -36,3 +36,22 @@ def test_the_main_file_comes_first_and_vendored_ones_are_left_out():
     paths = ["docker/ci.Dockerfile", "Dockerfile.dev", "Dockerfile", "vendor/x/Dockerfile"]
     found = dockerfiles(repository(dict.fromkeys(paths, "FROM debian")))
     assert [file.path for file in found] == ["Dockerfile", "Dockerfile.dev", "docker/ci.Dockerfile"]
+
+
+def test_the_recipe_is_what_runs_in_the_repository_once_it_is_copied_in():
+    text = """
+        FROM debian
+        WORKDIR /srv
+        RUN too-early
+        COPY . shop
+        RUN outside
+        WORKDIR shop/web
+        ENV MODE=plain
+        RUN generate
+        FROM alpine
+        RUN another-image
+    """
+    [file] = dockerfiles(repository({"Dockerfile": text}))
+    assert [(run.text, run.directory, run.env) for run in file.recipe] == [
+        ("generate", "web", {"MODE": "plain"})
+    ]
