@@ -1,5 +1,10 @@
+import re
+
 import pytest
+from heragent.agents.observing.questions import SERVER_SECONDS
+from heragent.agents.proposing.runnable.mining import mine
 from heragent.events.errors import BadInput
+from heragent.events.observations import Answer, FoundProgram, Launch, Observation
 from support.plans import Plan
 
 CLASS = "package org.pond;\npublic class Pond {}"
@@ -48,7 +53,10 @@ def test_the_jdk_fits_the_build_and_its_time(inner, files, day, jdk):
 
 def test_the_hosts_authorities_are_trusted_for_one_command_only():
     command = maven().steps["jvm-build"].command
-    assert "${SSL_CERT_FILE:-" in command and command.endswith('rm "$trusted"')
+    assert "${SSL_CERT_FILE:-" in command and command.endswith("rm /tmp/trusted.p12")
+    assert (
+        "trustStore=/tmp/trusted.p12" in command and "JAVA_TOOL_OPTIONS" not in maven().steps["jvm-build"].env
+    )
 
 
 def test_plugins_that_only_inspect_are_switched_off():
@@ -80,7 +88,12 @@ def test_a_spring_boot_jar_is_a_program_and_its_routes_are_asked():
     files = {"src/main/java/org/example/PondApplication.java": MAIN + '\n@GetMapping("/frogs")'}
     plan = maven("<groupId>org.springframework.boot</groupId>" + plugin("spring-boot-maven-plugin"), files)
     assert plan.programs == {"pond": "java -jar /opt/pond.jar"}
-    assert any("8080/frogs" in check.command for check in plan.of("server"))
+    seen = [Observation(programs=(FoundProgram(name="pond", command=plan.programs["pond"]),))]
+    question = mine(plan.repo, plan.plan, seen).question.command
+    (key,) = re.findall(rf"(?m)^launch (\w+) {SERVER_SECONDS} .*pond\.jar' /frogs", question)
+    launch = Launch(key=key, ports=(8080,), answers=(Answer(port=8080, route="/frogs"),))
+    checks = mine(plan.repo, plan.plan, [*seen, Observation(launches=(launch,))]).checks
+    assert any("8080/frogs" in check.command for check in checks if check.kind == "server")
 
 
 def test_a_snippet_gets_the_imports_and_the_class_that_it_lacks():
@@ -91,10 +104,10 @@ def test_a_snippet_gets_the_imports_and_the_class_that_it_lacks():
 @pytest.mark.parametrize(
     ("wrapper", "script", "specs"),
     [
-        ("8.5", "", '"openjdk=21", "gradle=8"'),
-        ("6.9", "", '"openjdk=11", "gradle=6"'),
-        ("8.5", "kotlin { jvmToolchain(17) }", '"openjdk=17", "gradle=8"'),
-        ("8.14", "JavaLanguageVersion.of(25)", '"openjdk=25", "gradle=9"'),
+        ("8.5", "", "openjdk=21 gradle=8"),
+        ("6.9", "", "openjdk=11 gradle=6"),
+        ("8.5", "kotlin { jvmToolchain(17) }", "openjdk=17 gradle=8"),
+        ("8.14", "JavaLanguageVersion.of(25)", "openjdk=25 gradle=9"),
     ],
 )
 def test_gradle_and_its_jdk_go_together(wrapper, script, specs):

@@ -48,6 +48,7 @@ def test_a_server_in_a_subfolder_brings_its_front_end_which_is_built_first():
     assert [step.name for step in plan.draft.steps if step.layer == "project"] == [
         "node-modules",
         "node-build",
+        "go-modules",
         "go-build",
     ]
     assert plan.steps["node-build"].command == "cd /app/frontend\nnpm run build"

@@ -3,6 +3,7 @@ import json
 import pytest
 from heragent.events.errors import BadInput
 from support.plans import Plan
+from support.recipes import unwrapped
 
 
 def package(files=None, day="2025-06-01", **manifest):
@@ -17,7 +18,7 @@ def package(files=None, day="2025-06-01", **manifest):
 
 
 def suites(plan):
-    return [check.command.removeprefix("export CI=true\n") for check in plan.of("unit")]
+    return [unwrapped(check.command).splitlines()[-1] for check in plan.of("unit")]
 
 
 def workflow(versions):
@@ -40,7 +41,7 @@ def workflow(versions):
     ],
 )
 def test_node_is_the_version_that_the_repository_asks_for(files, manifest, day, major):
-    assert f'"nodejs={major}"' in package(files, day, **manifest).steps["node"].command
+    assert package(files, day, **manifest).steps["node"].command.endswith(f" nodejs={major}")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_lint_coverage_and_browser_steps_cannot_hide_unit_tests():
     }
     plan = package(scripts=scripts, devDependencies={"mocha": "^10.2.0"})
     assert suites(plan) == [
-        "TZ=UTC mocha 'test/*.js' --exit --no-bail --reporter json"
+        "TZ=UTC mocha 'test/*.js' --require \"$hook\" --exit --no-bail --reporter json"
         ' --reporter-option output="$REPORTS/mocha.json"'
     ]
     assert plan.of("unit")[0].excluded == ("test:browser (needs a browser)",)
@@ -98,14 +99,18 @@ def test_lint_coverage_and_browser_steps_cannot_hide_unit_tests():
 @pytest.mark.parametrize(
     ("script", "report", "start"),
     [
-        ("jest --coverage --bail", "jest", "jest --ci --coverage=false"),
+        (
+            "jest --coverage --bail",
+            "jest",
+            'jest --reporters=default --reporters="$hook" --ci --coverage=false',
+        ),
         ("node --no-warnings node_modules/jest/bin/jest.js", "jest", "node --no-warnings node_modules/jest"),
         ("vitest --coverage", "jest", "vitest --run --no-coverage"),
         ("c8 node --test --test-reporter spec t.js", "tap", "node --test --test-reporter=tap t.js"),
         ("xo && ava && tsd", "tap", "ava --tap"),
         ("tape test/*.js | tap-spec", "tap", "tape test/*.js"),
         ("tap --100 test/*.js", "tap", "tap test/*.js --reporter=tap"),
-        ("istanbul cover _mocha -- -R dot", "junit", "_mocha --exit --reporter xunit"),
+        ("istanbul cover _mocha -- -R dot", "junit", '_mocha --require "$hook" --exit --reporter xunit'),
         ("node test/run.js", "auto", "node test/run.js"),
         ("./check-everything", "auto", "npm test"),
     ],
@@ -114,6 +119,13 @@ def test_each_runner_reports_its_tests(script, report, start):
     plan = package(scripts={"test": script})
     assert [check.report for check in plan.of("unit")] == [report]
     assert suites(plan)[0].startswith(start)
+
+
+@pytest.mark.parametrize("runner", ["mocha", "jest"])
+def test_a_project_that_reads_its_arguments_does_not_see_our_options(runner):
+    (check,) = package(scripts={"test": f"{runner} 'a b' --depth=3"}).of("unit")
+    assert 'process.argv.splice(2, Infinity, ...["a b", "--depth=3"])' in check.command
+    assert check.command.count('"$hook"') == 2
 
 
 @pytest.mark.parametrize(
@@ -140,7 +152,7 @@ def test_each_package_of_a_workspace_is_loaded_and_tested():
     top = json.dumps({"private": True, "workspaces": ["packages/*"], "scripts": {"test": "turbo run test"}})
     plan = Plan({"package.json": top, "packages/reed/package.json": member, "packages/reed/index.js": ""})
     assert "/app/packages/reed/index.js" in plan.of("install")[0].command
-    assert [check.name for check in plan.of("unit")] == ["packages/reed: test"]
+    assert [check.name for check in plan.of("unit")] == ["unit:packages/reed: test"]
 
 
 def test_an_application_is_not_started_but_must_find_its_imports():
@@ -210,7 +222,7 @@ def test_a_broken_manifest_is_named():
         ("node-modules", "npm error code ERESOLVE", "--legacy-peer-deps"),
         ("node-modules", "package.json and package-lock.json or npm-shrinkwrap.json are in sync", "--before"),
         ("node-modules", "gyp ERR! find Python", "build-essential"),
-        ("node-modules", "npm error command failed", "npm ci --ignore-scripts"),
+        ("node-modules", "npm error command failed", "npm ci --no-audit --ignore-scripts"),
         ("unit", "Error: error:0308010C code: 'ERR_OSSL_EVP_UNSUPPORTED'", "nodejs=16"),
         ("unit", "Error [ERR_REQUIRE_ESM]", "nodejs=24"),
         ("unit", "Cannot find module 'react/jsx'", "--no-save --legacy-peer-deps react"),

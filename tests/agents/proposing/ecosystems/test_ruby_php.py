@@ -33,8 +33,8 @@ def test_the_registry_is_asked_only_for_gems_that_ruby_lacks():
     ("files", "toolchain"),
     [
         ({".ruby-version": "3.3.1"}, "ruby-bundler"),
-        ({".ruby-version": "ruby-3.1.4"}, '"ruby=3.1"'),
-        ({"Gemfile": 'ruby "3.2.2"'}, '"ruby=3.2.2"'),
+        ({".ruby-version": "ruby-3.1.4"}, "ruby=3.1 "),
+        ({"Gemfile": 'ruby "3.2.2"'}, "ruby=3.2.2 "),
     ],
 )
 def test_ruby_is_the_version_that_the_repository_asks_for(files, toolchain):
@@ -72,7 +72,7 @@ def test_the_registry_is_asked_only_for_packages_that_debian_lacks(wanted, comma
 
 def test_php_and_its_extensions_follow_composer_json():
     assert "php" not in composer(require={"php": ">=7.4"}).steps
-    assert '"php=7.4"' in composer(require={"php": "^7.2"}).steps["php"].command
+    assert "php=7.4" in composer(require={"php": "^7.2"}).steps["php"].command
     assert "php-intl" in composer(require={"ext-intl": "*"}).steps["packages"].command
     assert (
         "php-gd" in composer().repaired("composer-install", "a/b 1.0 requires ext-gd * -> it is missing")[0]

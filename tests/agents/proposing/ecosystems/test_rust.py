@@ -12,14 +12,14 @@ def crate(manifest="", files=None):
     ("manifest", "files", "toolchain"),
     [
         ('rust-version = "1.70"', {}, "recommends cargo"),
-        ('rust-version = "1.88.0"', {}, '"rust=1.88"'),
-        ('rust-version.workspace = true\n[workspace.package]\nrust-version = "1.90"', {}, '"rust=1.90"'),
-        ("", {"rust-toolchain.toml": '[toolchain]\nchannel = "1.77.2"'}, '"rust=1.77"'),
+        ('rust-version = "1.88.0"', {}, "rust=1.88"),
+        ('rust-version.workspace = true\n[workspace.package]\nrust-version = "1.90"', {}, "rust=1.90"),
+        ("", {"rust-toolchain.toml": '[toolchain]\nchannel = "1.77.2"'}, "rust=1.77"),
         ("", {"rust-toolchain": "nightly-2024-05-01"}, "recommends cargo"),
     ],
 )
 def test_rust_is_the_version_that_the_repository_asks_for(manifest, files, toolchain):
-    assert toolchain in crate(manifest, files).steps["rust"].command
+    assert crate(manifest, files).steps["rust"].command.endswith(toolchain)
 
 
 def test_the_lock_file_is_kept_to_and_names_system_libraries():
@@ -57,7 +57,14 @@ def test_a_doc_example_is_made_whole_with_its_hidden_lines():
     ("test", "count"), [('env!("CARGO_BIN_EXE_still-pond")', 1), ("still_pond::depth()", 0)]
 )
 def test_only_a_suite_that_starts_the_program_is_end_to_end(test, count):
-    assert len(crate(files={"src/main.rs": "", "tests/cli.rs": test}).of("integration")) == count
+    assert (
+        len(
+            crate(files={"src/main.rs": "", "tests/cli.rs": f"#[test]\nfn works() {{ {test}; }}"}).of(
+                "integration"
+            )
+        )
+        == count
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,8 +73,8 @@ def test_only_a_suite_that_starts_the_program_is_end_to_end(test, count):
         ("needs to be updated but --locked was passed", "cargo build\n"),
         ("error[E0554]: `#![feature]` may not be used", "RUSTC_BOOTSTRAP"),
         ("note: the lint level is defined here", "--cap-lints"),
-        ("home@0.5.12 requires rustc 1.88", '"rust=1.88"'),
-        ("error[E0658]: `let` expressions in this position are unstable", '["rust"]'),
+        ("home@0.5.12 requires rustc 1.88", "rust=1.88"),
+        ("error[E0658]: `let` expressions in this position are unstable", "/opt/rust rust\n"),
     ],
 )
 def test_a_known_failure_has_a_remedy(output, repair):

@@ -1,31 +1,53 @@
+import subprocess
+
 import pytest
+from heragent.agents.observing.questions import ask_for_programs, observation_in
 from heragent.agents.proposing.ecosystems.native import ECOSYSTEM
 from heragent.agents.proposing.ecosystems.native.build import wanted_setting
 from heragent.agents.proposing.ecosystems.native.choice import chosen_build
+from heragent.events.observations import FoundProgram, Observation
+from heragent.events.values import Cause
+from support.cli import project as written
+from support.plans import Plan
+from support.recipes import examples_after, project_commands, unwrapped
 from support.trees import repository
 
 MAKEFILE = "tool: main.o\n\t$(CC) -o $@ main.o\n"
 CMAKE = "project(tool C)\nadd_executable(tool main.c)\n"
+CTEST = f"{CMAKE}enable_testing()\n"
+MAIN = {"main.c": "int main(void) { return 0; }"}
 
 
 def project(files):
-    return repository({"main.c": "int main(void) { return 0; }"} | files)
+    return repository(MAIN | files)
 
 
-def build(files):
-    return chosen_build(project(files))
+def drafted(files):
+    return Plan(MAIN | files)
+
+
+def system(files):
+    return chosen_build(project(files)).system
+
+
+def command(files, step):
+    return unwrapped(drafted(files).steps[step].command)
 
 
 def packages(files):
-    return [package.name for package in ECOSYSTEM.recipe(project(files)).packages]
+    return sorted(package.name for package in drafted(files).plan.packages)
 
 
-def checks(files, kind):
-    return [check for check in ECOSYSTEM.checks(project(files)) if check.kind == kind]
+def added_when_configure_fails(files):
+    """What no table of ours knows is looked up in the distribution's index."""
+    index = {Cause(kind="pkg-config module", name="libuv"): ["libuv1-dev"]}
+    repaired = drafted(files).after("configure", "no luck", index)
+    return [one.name for one in repaired.plan.packages if one.name not in packages(files)]
 
 
-def targets(files):
-    return {target.name: (target.kind, target.installed, target.certain) for target in build(files).targets}
+def end_to_end(files, *programs):
+    seen = Observation(programs=programs or (FoundProgram(name="tool", command="tool"),))
+    return [check for check in examples_after(drafted(files), seen) if check.kind == "integration"]
 
 
 @pytest.mark.parametrize(
@@ -50,9 +72,11 @@ def test_vendored_code_is_not_claimed():
 
 def test_the_build_with_tests_is_chosen_and_ci_breaks_ties():
     both = {"CMakeLists.txt": CMAKE, "meson.build": "project('tool', 'c')"}
-    assert build(both | {"Makefile": MAKEFILE}).system == "cmake"
-    assert build(both | {".travis.yml": "script: meson setup out"}).system == "meson"
-    assert build(both | {"Makefile": MAKEFILE + "test: tool\n\t./tool input\n"}).system == "make"
+    assert system(both | {"Makefile": MAKEFILE}) == "cmake"
+    assert command(
+        both | {".travis.yml": "script: [meson setup out, meson test -C out]"}, "configure"
+    ).startswith("meson")
+    assert system(both | {"Makefile": MAKEFILE + "test: tool\n\t./tool input\n"}) == "make"
 
 
 @pytest.mark.parametrize(
@@ -75,48 +99,23 @@ def test_switches_are_set_by_what_they_are_called(wanted, options):
     )
 
 
-def test_cmake_is_followed_through_options_functions_loops_and_folders():
+def test_cmake_gives_required_packages_and_test_frameworks():
     files = {
         "CMakeLists.txt": """
-            project(tool C)  # add_executable(comment a.c)
-            option(TOOL_GUI "A window (slow)" OFF)
-            include(Rules)
-            foreach(name one two)
-              program(${name})
-            endforeach()
-            if(TOOL_GUI OR WIN32)
-              find_package(Qt6 REQUIRED)
-              add_executable(window a.c)
-            elseif(HAVE_SOMETHING)
-              add_executable(maybe a.c)
-            endif()
-            add_executable(walk tests/walk.c)
+            project(tool C)  # find_package(CURL REQUIRED)
             add_subdirectory(lib)
             add_subdirectory(examples)
-        """,
-        "cmake/Rules.cmake": """
-            function(program name)
-              add_executable(${PROJECT_NAME}-${name} a.c)
-            endfunction()
         """,
         "lib/CMakeLists.txt": """
             find_package(ZLIB REQUIRED)
             find_package(PNG)
             find_package(GTest)
             pkg_check_modules(X REQUIRED IMPORTED_TARGET libuv>=1.0)
-            add_library(core a.c)
-            set_target_properties(core PROPERTIES OUTPUT_NAME toolcore)
-            install(TARGETS core)
         """,
-        "examples/CMakeLists.txt": "add_executable(hello a.c)",
+        "examples/CMakeLists.txt": "find_package(OpenSSL REQUIRED)",
     }
-    assert targets(files) == {
-        "tool-one": ("program", False, True),
-        "tool-two": ("program", False, True),
-        "maybe": ("program", False, False),
-        "toolcore": ("library", True, True),
-    }
-    assert packages(files) == ["libgmock-dev", "libgtest-dev", "libuv1-dev", "zlib1g-dev"]
+    assert packages(files) == ["libgmock-dev", "libgtest-dev", "zlib1g-dev"]
+    assert added_when_configure_fails(files) == ["libuv1-dev"]
 
 
 @pytest.mark.parametrize(
@@ -130,15 +129,15 @@ def test_cmake_is_followed_through_options_functions_loops_and_folders():
     ],
 )
 def test_broken_or_endless_build_files_still_give_a_plan(files):
-    assert checks(files, "install")
+    assert [check.kind for check in drafted(files).plan.checks] == ["install"]
 
 
 def test_cmake_downloads_give_way_to_debian_s_packages():
     files = {
         "CMakeLists.txt": CMAKE + "FetchContent_Declare(googletest URL x)\nFetchContent_Declare(fmt URL y)"
     }
-    assert "-DFETCHCONTENT_SOURCE_DIR_GOOGLETEST=/usr/src/googletest" in build(files).configure
-    assert "-DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=ALWAYS" in build(files).configure
+    assert "-DFETCHCONTENT_SOURCE_DIR_GOOGLETEST=/usr/src/googletest" in command(files, "configure")
+    assert "-DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=ALWAYS" in command(files, "configure")
     assert {"libgtest-dev", "libfmt-dev"} <= set(packages(files))
 
 
@@ -148,45 +147,53 @@ def test_ctest_starts_where_testing_was_switched_on_and_a_tracked_build_folder_i
         "tests/CMakeLists.txt": "enable_testing()\nadd_test(NAME a COMMAND a)",
         "build/notes.txt": "",
     }
-    assert checks(files, "unit")[0].command.startswith("ctest --test-dir _build/tests ")
+    assert drafted(files).of("unit")[0].command.startswith("ctest --test-dir _build/tests ")
 
 
 def test_a_test_program_that_ctest_does_not_know_is_run_directly():
     files = {"CMakeLists.txt": CMAKE + "add_executable(unit_tests t.cc)", "t.cc": "#include <gtest/gtest.h>"}
-    assert "--gtest_output=xml:" in checks(files, "unit")[0].command
+    assert "--gtest_output=xml:" in drafted(files).of("unit")[0].command
 
 
 def test_a_vendored_test_framework_is_kept_and_a_downloaded_one_is_replaced():
     files = {"CMakeLists.txt": CMAKE + "option(USE_SYSTEM_GTEST a OFF)"}
-    assert "GTEST=ON" in build(files).configure
-    assert "GTEST" not in build(files | {"test/gtest/include/gtest.h": ""}).configure
+    assert "GTEST=ON" in command(files, "configure")
+    assert "GTEST" not in command(files | {"test/gtest/include/gtest.h": ""}, "configure")
 
 
 def test_set_up_does_not_run_a_header_only_library_s_tests():
-    repo = repository({"one.h": "", "test/t.c": "", "Makefile": "test:\n\t$(CC) test/t.c && ./a.out\n"})
-    assert [step.layer for step in ECOSYSTEM.recipe(repo).steps] == ["system"]
-    assert [check.name for check in ECOSYSTEM.checks(repo)] == ["one.h compiles", "make test"]
-
-
-def test_the_words_of_a_function_call_are_not_taken_for_targets():
-    rules = (
-        "LIB = libtool.so.$(shell echo `sed s/[(]//`)\nall: $(LIB)\n$(LIB):\n\t$(CC) -shared -o $@ main.c\n"
-    )
-    assert list(targets({"Makefile": rules})) == ["tool"]
+    found = Plan({"one.h": "", "test/t.c": "", "Makefile": "test:\n\t$(CC) test/t.c && ./a.out\n"})
+    assert project_commands(found) == []
+    assert [one.name for one in (*found.plan.checks, *found.plan.suites)] == ["one.h compiles", "make test"]
 
 
 def test_a_committed_binary_counts_only_if_it_is_made_anew():
     files = {"Makefile": MAKEFILE, "tool": b"\x7fELF", "bin/other": b"\x7fELF"}
-    command = checks(files, "install")[0].command
-    assert build(files).compile.endswith(" -B")
-    assert "! -path ./bin/other" in command
-    assert "./tool" not in command
+    (check,) = drafted(files).plan.checks
+    assert command(files, "compile").endswith(" -B")
+    assert "! -path ./bin/other" in check.command
+    assert "./tool" not in check.command
+
+
+def test_what_the_build_made_is_found_without_its_tests_examples_and_probes(tmp_path):
+    programs = ["tool-two", "src/tool", "tests/walk", "examples/hello", "CMakeFiles/probe"]
+    files = {f"build/{path}": "#!/bin/sh\necho 'usage: \x7fELF'" for path in programs}
+    files |= {"build/lib/libcore.a": "\x7fELF", "build/script": "#!/bin/sh"}
+    folder = written(tmp_path / "pond", files)
+    discovery = drafted({"CMakeLists.txt": CMAKE}).plan.discovery.replace("/app", str(folder))
+    question = ask_for_programs([], discovery, "what the build made").command
+    seen = observation_in(subprocess.check_output(["bash", "-c", question], cwd=tmp_path, text=True))
+    assert [(one.name, one.command) for one in seen.programs] == [
+        ("tool", f"{folder}/build/src/tool"),
+        ("tool-two", f"{folder}/build/tool-two"),
+    ]
+    assert seen.libraries == (f"{folder}/build/lib/libcore.a",)
 
 
 def test_a_project_without_tests_gets_no_suite():
-    assert checks({"CMakeLists.txt": CMAKE}, "unit") == []
-    assert checks({"Makefile": MAKEFILE + "check:\n\tcppcheck .\n"}, "unit") == []
-    assert checks({"Makefile": MAKEFILE + "test: tool\n\t./tool --version\n\t@echo ok\n"}, "unit") == []
+    assert drafted({"CMakeLists.txt": CMAKE}).of("unit") == []
+    assert drafted({"Makefile": MAKEFILE + "check:\n\tcppcheck .\n"}).of("unit") == []
+    assert drafted({"Makefile": MAKEFILE + "test: tool\n\t./tool --version\n\t@echo ok\n"}).of("unit") == []
 
 
 def test_autoconf_gives_what_configure_cannot_do_without():
@@ -202,14 +209,16 @@ def test_autoconf_gives_what_configure_cannot_do_without():
             AC_ARG_ENABLE([werror], [--disable-werror])
             AC_ARG_ENABLE([tests], [--enable-tests])
         """,
-        "Makefile.am": "SUBDIRS = src\nif GUI\nSUBDIRS += gui\nendif\n",
+        "Makefile.am": "SUBDIRS = src\n",
         "src/Makefile.am": "bin_PROGRAMS = \\\n\ttool\ncheck_PROGRAMS = unit\nTESTS = $(check_PROGRAMS)\n",
-        "gui/Makefile.am": "if WIN32\nbin_PROGRAMS = tray\nelse\nbin_PROGRAMS = window\nendif\n",
     }
-    assert packages(files) == ["autoconf-archive", "libcmocka-dev", "libuv1-dev", "zlib1g-dev"]
-    assert build(files).configure == "autoreconf -fi\n./configure --disable-werror --enable-tests CFLAGS=-O1"
-    assert targets(files) == {"tool": ("program", True, True), "window": ("program", True, False)}
-    assert checks(files, "unit")[0].report == "automake"
+    assert packages(files) == ["autoconf-archive", "libcmocka-dev", "zlib1g-dev"]
+    assert added_when_configure_fails(files) == ["libuv1-dev"]
+    assert (
+        command(files, "configure")
+        == "autoreconf -fi\n./configure --disable-werror --enable-tests CFLAGS=-O1"
+    )
+    assert drafted(files).of("unit")[0].report == "automake"
 
 
 def test_meson_gives_required_dependencies_and_switches_tests_on():
@@ -224,49 +233,53 @@ def test_meson_gives_required_dependencies_and_switches_tests_on():
         "meson.options": "option('tests', type: 'feature', value: 'auto')",
     }
     assert packages(files) == ["zlib1g-dev"]
-    assert "-Dtests=enabled" in build(files).configure
-    assert targets(files) == {"tool": ("program", True, True)}
+    assert "-Dtests=enabled" in command(files, "configure")
 
 
-def test_make_is_followed_into_includes_and_folders():
+def test_make_gives_the_libraries_that_it_links_and_installs_to_the_usual_place():
     files = {
-        "Makefile": "include config.mk\nall install:\n\t$(MAKE) -C src $@\n",
-        "config.mk": "PREFIX = $(HOME)\nLIBS = -lz -lm\nifdef GUI\nLIBS += -lX11\nendif\n",
+        "Makefile": "include config.mk\nLIBS = -lz -lm\nall install:\n\t$(MAKE) -C src $@\n",
+        "config.mk": "PREFIX = $(HOME)\n",
         "src/Makefile": "N = tool\nall: $(N)\n$(N): a.o\n\t$(CC) -o $@ a.o\ninstall:\n\tcp $(N) x\n",
     }
     assert packages(files) == ["zlib1g-dev"]
-    assert targets(files) == {"tool": ("program", True, True)}
-    assert build(files).install == "make install PREFIX=/usr/local"
+    assert command(files, "install-build") == "make install PREFIX=/usr/local\nldconfig"
 
 
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
         (
-            {"CMakeLists.txt": CMAKE + "add_test(NAME sum COMMAND tool in.txt)\nadd_test(u unit)"},
-            "-R '^(sum)$'",
+            {"CMakeLists.txt": CTEST + "add_test(NAME sum COMMAND tool in.txt)\nadd_test(u unit)"},
+            "ctest",
         ),
-        ({"CMakeLists.txt": CMAKE + "add_test(NAME s COMMAND sh s.sh $<TARGET_FILE:tool>)"}, "-R '^(s)$'"),
+        ({"CMakeLists.txt": CTEST + "add_test(NAME s COMMAND sh s.sh $<TARGET_FILE:tool>)"}, "ctest"),
         (
             {"Makefile": MAKEFILE + "test:\n\tsh t/run.sh\n", "t/run.sh": "./tool in | diff - out"},
-            "make test",
+            "make -k test",
         ),
-        ({"meson.build": "t = executable('tool', install: true)\ntest('a b', t, args: 'in')"}, "-- 'a b'"),
+        ({"meson.build": "t = executable('tool', install: true)\ntest('a b', t, args: 'in')"}, "meson test"),
     ],
 )
 def test_tests_that_drive_the_program_are_end_to_end(files, expected):
-    (check,) = checks(files, "integration")
-    assert check.command.endswith(expected)
+    (check,) = end_to_end(files)
+    assert f"\n{expected}" in check.command
     assert "tool$" in check.expect.effect
 
 
 @pytest.mark.parametrize(
     "files",
     [
-        {"CMakeLists.txt": CMAKE + "add_test(NAME v COMMAND tool --version)\nadd_test(NAME u COMMAND unit)"},
+        {"CMakeLists.txt": CTEST + "add_test(NAME v COMMAND tool --version)\nadd_test(NAME u COMMAND unit)"},
         {"Makefile": MAKEFILE + "test: tool\n\t./unit\n\t./tool --help > /dev/null\n\techo ./tool works\n"},
         {"meson.build": "t = executable('tool', install: true)\ntest('t', unit)\ntest('h', t, args: ['-h'])"},
     ],
 )
 def test_unit_tests_and_help_are_not_end_to_end(files):
-    assert checks(files, "integration") == []
+    assert drafted(files).of("unit") and end_to_end(files) == []
+
+
+def test_a_helper_that_only_the_tests_use_is_not_the_product():
+    files = {"CMakeLists.txt": CTEST + "add_test(NAME a COMMAND maker in.txt)"}
+    assert end_to_end(files, FoundProgram(name="maker", command="/app/build/maker")) == []
+    assert len(end_to_end(files, FoundProgram(name="maker", command="maker"))) == 1

@@ -1,8 +1,9 @@
 import re
 
 import pytest
-from heragent.agents.proposing.ecosystems.native import ECOSYSTEM
-from support.trees import repository
+from heragent.events.observations import Observation
+from support.plans import Plan
+from support.recipes import examples_after
 
 LIBRARY = {
     "CMakeLists.txt": "project(sum C)\nadd_library(sum sum.c)",
@@ -11,8 +12,8 @@ LIBRARY = {
 }
 
 
-def examples(files):
-    return [check for check in ECOSYSTEM.checks(repository(LIBRARY | files)) if check.kind == "example"]
+def examples(files, libraries=("/app/build/libsum.a",)):
+    return examples_after(Plan(LIBRARY | files), Observation(libraries=libraries))
 
 
 def program(body, main="int main(void)"):
@@ -91,3 +92,11 @@ def test_an_example_gets_the_files_that_it_opens_and_the_folder_that_its_include
     (check,) = examples({"README.md": f"```c\n{text}```", "examples/in.txt": "41"})
     assert check.files == {"in.txt": "41", "example.c": text}
     assert "-I/app/examples" in check.command
+
+
+def test_an_example_is_linked_with_the_libraries_that_were_found_or_else_with_the_sources():
+    files = {"examples/add.c": BARE, "examples/add.expected": "42\n", "include/sum.c": ""}
+    (linked,) = examples(files, ("/app/build/libsum.a", "/app/build/lib/libsum.so"))
+    (compiled,) = examples(files, ())
+    assert "/app/build/lib/libsum.so /app/build/libsum.a" in linked.command and "sum.c" not in linked.command
+    assert "/app/include/sum.c" in compiled.command
