@@ -25,6 +25,7 @@ _NAMED = (
     ("pkg-config module", rf"ERROR: Dependency lookup for {_NAME} with"),
     ("pkg-config module", rf"The system library `{_NAME}` required by crate"),
     ("pkg-config module", rf"None of the required '{_NAME}"),
+    ("pkg-config module", rf"\b{_NAME}\.pc (?:was )?not found"),
     ("CMake package", rf"^ +Could NOT find {_NAME}"),
     ("CMake package", rf"Could not find a package configuration file provided by\s+\"{_NAME}\""),
     ("m4 macro", r"(?:possibly undefined macro|undefined or overquoted macro): (\w+)"),

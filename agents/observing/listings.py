@@ -11,8 +11,12 @@ NEVER_RUN = "The runner lists this test, and reported no result for it."
 
 def _go(output: str) -> list[str]:
     """Each package's names are followed by a line that names the package."""
-    blocks = re.finditer(r"(?m)((?:^(?:Test|Example|Fuzz)\w*\n)+)ok\s+(\S+)", output)
-    return [f"{block[2]}::{name}" for block in blocks for name in block[1].split()]
+    parts = re.split(r"(?m)^(?:ok|FAIL)\s+(\S+).*", output)
+    return [
+        f"{package}::{name}"
+        for block, package in zip(parts[::2], parts[1::2], strict=False)
+        for name in re.findall(r"(?m)^(?:Test|Example|Fuzz)\w*$", block)
+    ]
 
 
 _READERS: dict[str, Callable[[str], list[str]]] = {
@@ -34,9 +38,9 @@ def never_run(listed: Sequence[str], results: Sequence[TestResult]) -> list[Test
     # A subtest answers for its parent, and a number tells namesakes apart.
     names = (re.sub(r" #\d+$", "", result.id) for result in results)
     reported = Counter(name if name in known else re.sub(r"(::[^/]*)/.*", r"\1", name) for name in names)
-    missing = [
-        name for name in (Counter(listed) - reported).elements() if name.partition("::")[0] not in reported
-    ]
-    # Ids can differ between two runs, as with random parameters, so a result that is not listed stands for one.
-    strangers = sum(count for name, count in reported.items() if name not in known)
+    files = {name.partition("::")[0] for name in listed if "::" in name} & reported.keys()
+    absent = (Counter(listed) - reported).elements()
+    missing = [name for name in absent if name.partition("::")[0] not in files]
+    # Ids can differ between runs, as with random parameters, so a result that is not listed stands for one.
+    strangers = sum(reported[name] for name in reported.keys() - known - files)
     return [TestResult(id=name, status="errored", message=NEVER_RUN) for name in missing[strangers:]]

@@ -14,7 +14,7 @@ VENDORED = (
 )
 TESTS = (
     r"(^|[/_.-])((unit|self)?.?test(s|ing|suite)?|checks?|specs?|fuzz[a-z]*|bench[a-z]*)([/_.0-9-]|$)"
-    r"|(^|/)test|test.?(runner|driver)"
+    r"|(^|/)(test|t/)|test.?(runner|driver)"
 )
 EXAMPLES = r"(^|/)(examples?|samples?|demos?|tutorials?|docs?)/|(^|[/_-])(example|demo)[^/]*$"
 NOT_OWN = f"{VENDORED}|{TESTS}|{EXAMPLES}"

@@ -147,6 +147,7 @@ class _Reader:
     def __init__(self, folder: str, is_forgiving: bool = False) -> None:
         self.is_forgiving = is_forgiving
         self.exported: dict[str, str] = {}
+        self.pushed: list[str] = []
         self.script = Script()
         self.values = {"HOME": "/home/tester", "mktemp": "/tmp/made", "PWD": folder}
 
@@ -174,7 +175,7 @@ class _Reader:
         before, after = (other.type if other else "" for other in (node.prev_sibling, node.next_sibling))
         is_sure = context.is_sure and node.type not in _CONDITIONAL and before != "||" and after != "&"
         context = replace(context, depth=context.depth + 1, is_sure=is_sure)
-        start, folder = len(self.script.commands), self.values["PWD"]
+        start, folder, exported = len(self.script.commands), self.values["PWD"], self.exported
         self.script.nodes.append(node)
         match node.type:
             case "command":
@@ -197,7 +198,7 @@ class _Reader:
                         self.assign(self.word(part))
                     name = self.word(part).partition("=")[0]
                     if text_of(node).startswith("export") and context.is_sure and name in self.values:
-                        self.exported[name] = self.values[name]
+                        self.exported = self.exported | {name: self.values[name]}
             case "for_statement":
                 name, values = node.child_by_field_name("variable"), node.children_by_field_name("value")
                 if name and values:
@@ -215,7 +216,7 @@ class _Reader:
             case _:
                 self.children(node, context)
         if node.type in ("subshell", "command_substitution"):
-            self.values["PWD"] = folder
+            self.values["PWD"], self.exported = folder, exported
         if len(self.script.commands) > start:
             self.script.inside[node.id] = self.script.commands[start:]
 
@@ -317,12 +318,20 @@ class _Reader:
             if command.program != "trap":
                 return
         self.script.commands.append(command)
-        if command.program in ("cd", "pushd"):
-            self.values["PWD"] = command.path(words[-1] if len(words) > 1 else "~")[:_MAX_VALUE]
-        if command.program == "popd" or words == ["cd", "-"]:
-            self.values["PWD"] = TREE
+        if command.program in ("cd", "pushd", "popd"):
+            self.move(command)
         if command.program == "find" and (action := _find_action(words)):
             self.run([word for word in action if word != "{}"] + list(listed_by(command)), node, context)
+
+    def move(self, command: Command) -> None:
+        target = command.words[-1] if len(command.words) > 1 else "~"
+        if command.program == "popd":
+            target = self.pushed.pop() if self.pushed else command.folder
+        elif target == "-":
+            target = self.values.get("OLDPWD", TREE)
+        if command.program == "pushd":
+            self.pushed.append(command.folder)
+        self.values |= {"OLDPWD": command.folder, "PWD": command.path(target)[:_MAX_VALUE]}
 
     def unwrapped(self, words: list[str]) -> list[str]:
         while words and words[:2] not in (["command", "-v"], ["command", "-V"]):

@@ -26,7 +26,7 @@ def integration_checks(repo: Repository, plan: Plan, programs: Iterable[str]) ->
     ]
     for suite, program in ((suite, program) for suite in plan.suites[:1] for program in programs):
         for path in (*scripts, *recipes[:MAX_SCRIPTS]):
-            if _runs(repo.text(path), program):
+            if _runs(path, repo.text(path), program):
                 whole = check_of(replace(plan, services=()), suite)
                 name = re.sub(r"[.+]", r"[\g<0>]", program)
                 yield traced_suite(
@@ -39,14 +39,15 @@ def integration_checks(repo: Repository, plan: Plan, programs: Iterable[str]) ->
                 return
 
 
-def _runs(text: str, program: str) -> bool:
+def _runs(path: str, text: str, program: str) -> bool:
     """Whether a script or recipe starts the program for more than its help or version."""
     name = re.escape(program)
     by_variable = rf"\$[({{]?{name.upper()}(?:_?(?:BIN|EXE))?[)}}]?"
-    by_name = rf"[\"']{name}(?= -)|(?:^|[|;&(`])[ \t@]*{name}(?= )"
-    in_test = rf"(?:COMMAND|TARGET_FILE:|\btest\('[^']*',) *{name}(?:_exe)?>?"
-    use = rf"(?:/{name}|{in_test}|{by_variable}|{by_name})(?![\w./-])(.*)"
+    use = rf"/{name}|{by_variable}|[\"']{name}(?= -)|(?:^|[|;&(`])[ \t@]*{name}(?= )"
+    if path.endswith(("CMakeLists.txt", "meson.build")):  # These name a program to build it, too.
+        use = rf"\b(?:add_test\([^()]*?(?:COMMAND |TARGET_FILE:)|test\('[^']*',)\s*{name}(?:_exe)?>?"
     code = re.sub(
         r"(?m)^\s*(#|@?echo [^|\n]*$|@?(rm|cp|ln|test|ls|chmod|install|\$\(RM\)) ).*|-o\s*\S+", "", text
     )
-    return any(not only_asks_for_help(rest) for rest in re.findall(use, code, re.M))
+    rests = re.findall(rf"(?:{use})(?![\w./-])(.*)", code, re.M)
+    return any(not only_asks_for_help(re.sub(r"^, *args *: *\[?|[]']", " ", rest)) for rest in rests)
