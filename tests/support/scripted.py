@@ -10,7 +10,8 @@ from heragent.agents.ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from heragent.agents.ports.source import Sources
 from heragent.agents.roster import built_in
 from heragent.agents.workers.environments import DISABLED_MARK
-from heragent.events.planning import DraftFinished, DraftRequested, MiningFinished, MiningRequested
+from heragent.events.commands import CommandRequested
+from heragent.events.planning import DraftFinished, DraftRequested, Fallback, MiningFinished, MiningRequested
 from heragent.events.reader import LogReader
 from heragent.events.repair import DiagnosisFinished, DiagnosisRequested
 from heragent.events.run import RunSettings
@@ -92,6 +93,16 @@ class Scenario:
     steps: tuple = (step("tools", layer="system"), step("build"))
     checks: tuple = (check("install"), check("unit"), check("cli"))
     remedies: dict = field(default_factory=dict)  # By the name of the step or check that fails.
+    stock: tuple = ()  # The steps and the checks of a fallback.
+    question: Check | None = None  # Runnable checks are mined only once this has been asked.
+
+
+@dataclass
+class Project:
+    """A repository that the real rules read, plan and repair. Only its containers are played."""
+
+    files: dict
+    behave: object = healthy
 
 
 def repaired():
@@ -150,34 +161,53 @@ class ScriptedSandbox:
 
 
 class MemorySources:
+    def __init__(self, files=None):
+        self.files = files or {"main.c": "int main;"}
+
     async def checkout(self, target):
         return Checkout(tree=target.name.encode().hex(), commit="c" * 40)
 
     async def open(self, target, checkout):
-        return MemoryTree({"main.c": "int main;"})
+        return MemoryTree(self.files)
 
 
 class EmptyGraphs:
+    def __init__(self):
+        self.indexed = set()
+
     async def index(self, key, tree):
+        self.indexed.add(key)
         return GraphSize(files=1, nodes=1, edges=0)
 
     async def query(self, key, kind, text, limit):
+        assert key in self.indexed
         return []
 
 
 def roster_for(scenario):
     """The built-in agents, with the scenario in place of the ecosystems' knowledge."""
     roster = built_in().copy()
+    if isinstance(scenario, Project):
+        return roster
 
     @roster.worker(DraftRequested)
     async def draft(context, request):
-        return DraftFinished(
+        drafted = DraftFinished(
             ecosystems=("scripted",), steps=scenario.steps, disable="do-disable", inventory="do-list"
         )
+        if not scenario.stock:
+            return drafted
+        steps, checks = scenario.stock
+        fallback = Fallback(plan=context.store(b'"stock"'), steps=steps, checks=checks)
+        return replace(drafted, plan=context.store(b'"recipe"'), recipe="its CI", fallback=fallback)
 
     @roster.worker(MiningRequested)
     async def mine(context, request):
-        return MiningFinished(checks=scenario.checks)
+        if scenario.question is None:
+            return MiningFinished(checks=scenario.checks)
+        is_answered = bool(context.run.observations.answers)
+        checks = tuple(one for one in scenario.checks if (one.level == "runnable") == is_answered)
+        return MiningFinished(checks=checks, question=None if is_answered else scenario.question)
 
     @roster.worker(DiagnosisRequested)
     async def diagnose(context, request):
@@ -194,10 +224,11 @@ def host_beside(folder, **environ):
     return Host(settings=load_settings({}, places | environ, folder.parent), pull=False)
 
 
-async def work(folder, scenario, sandbox=None, names=("demo",), environ=None, **settings):
+async def work(folder, scenario, sandbox=None, names=("demo",), environ=None, graphs=None, **settings):
     """Start a batch in `folder`, or resume the one that is there. Returns its results."""
     sandbox = sandbox or ScriptedSandbox(scenario.behave)
-    ports = {Sandbox: sandbox, Sources: MemorySources(), Graphs: EmptyGraphs()}
+    sources = MemorySources(scenario.files if isinstance(scenario, Project) else None)
+    ports = {Sandbox: sandbox, Sources: sources, Graphs: graphs or EmptyGraphs()}
     with contextlib.closing(Batch(folder, host_beside(folder, **environ or {}))) as batch:
         if not batch.reader.run_ids():
             targets = [Target(name=name, url=f"https://example.invalid/{n}") for n, name in enumerate(names)]
@@ -215,3 +246,7 @@ def play(folder, scenario, **options):
 def events_in(folder, kind=None):
     with LogReader(folder) as log:
         return [record.event for record in log.records() if kind is None or isinstance(record.event, kind)]
+
+
+def commands_in(folder, *purposes):
+    return [one for one in events_in(folder, CommandRequested) if not purposes or one.purpose in purposes]

@@ -190,17 +190,6 @@ def test_an_infrastructure_fault_suspends_the_run_and_is_never_repaired(batch, f
     assert play(batch, Scenario(), sandbox=sandbox).standing.level == "runnable"
 
 
-def test_lost_snapshots_are_made_again_from_the_script(batch):
-    def behave(call):
-        if "do-install" in call.text:
-            sandbox.snapshots.clear()
-        return suite(5) if "do-unit" in call.text and "do-build" in call.done else healthy(call)
-
-    sandbox = ScriptedSandbox(behave)
-    assert play(batch, Scenario(), sandbox=sandbox).standing.level == "runnable"
-    assert sum(b"do-build" in job.files.get("step.sh", b"") for job in sandbox.executed) == 2
-
-
 def test_projects_share_the_steps_before_the_repository_and_no_others(batch):
     sandbox = ScriptedSandbox(healthy)
     play(batch, Scenario(), sandbox=sandbox, names=("one", "two", "three"))

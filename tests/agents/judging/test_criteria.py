@@ -1,7 +1,8 @@
 import pytest
 from heragent.agents.judging.integrity.screen import refuse_check, refuse_step
-from heragent.agents.proposing import drafting as planning
-from heragent.agents.proposing.baseline import STOCK, stock_check, stock_steps
+from heragent.agents.proposing.baseline import STOCK, stock_plan
+from heragent.agents.proposing.drafting import plans
+from heragent.agents.proposing.rendering import checks_of, steps_of
 from heragent.events.run import RunSettings
 from support.cli import EXAMPLES, project, set_up
 from support.scripted import Scenario, check, failed, healthy, installing, play, suite
@@ -41,13 +42,15 @@ def test_repair_works_toward_a_criterion_which_never_changes_the_level(tmp_path,
 
 @pytest.mark.parametrize("criterion", ["envbench", "repo2run"])
 def test_the_criterions_own_check_passes_the_screen(criterion):
-    mined = planning.mine(repository_at(EXAMPLES / "python-cli"), RunSettings(criterion=criterion))
-    assert [refuse_check(one) for one in mined if one.kind == "criterion"] == [None]
+    plan = plans(repository_at(EXAMPLES / "python-cli"), RunSettings(criterion=criterion)).first
+    assert [refuse_check(one) for one in checks_of(plan) if one.kind == "criterion"] == [None]
 
 
 @pytest.mark.parametrize("stock", STOCK)
 def test_the_baselines_commands_pass_the_screen(stock):
-    assert not any([refuse_check(stock_check(stock)), *map(refuse_step, stock_steps(stock))])
+    plan = stock_plan(stock)
+    assert [refuse_check(one) for one in checks_of(plan)] == [None]
+    assert {refuse_step(one) for one in steps_of(plan)} == {None}
 
 
 @pytest.mark.docker

@@ -1,7 +1,8 @@
 import pytest
+from heragent.agents.judging.verdicts import is_progress
 from heragent.events.commands import CommandRequested
 from heragent.events.planning import CheckRefused
-from heragent.events.values import Counts
+from heragent.events.values import Cause, Counts, Judgement
 from support.scripted import Scenario, check, events_in, failed, healthy, ok, play, suite
 
 
@@ -115,3 +116,37 @@ def test_a_users_command_that_hides_its_status_never_runs_and_certifies_nothing(
     assert not any(
         "|| true" in request.command for request in events_in(tmp_path / "batch", CommandRequested)
     )
+
+
+def test_checks_of_one_name_are_told_apart(standing):
+    checks = (check("install"), check("cli"), check("cli", command="do-cli again"))
+    found = standing(healthy, checks=checks)
+    assert [item.check.name for item in found.runnable.evidence] == ["cli:cli", "cli:cli-2"]
+
+
+def failure(passed, *missing, signature="same"):
+    return Judgement(
+        name="unit:unit",
+        verdict="failed",
+        reason="too few",
+        exit_code=1,
+        signature=signature,
+        counts=Counts(passed=passed, failed=9 - passed),
+        causes=tuple(Cause(kind="program", name=name) for name in missing),
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        pytest.param(failure(3, "b"), True, id="one cause is gone"),
+        pytest.param(failure(3, "c", "d", "e"), True, id="others show in their place"),
+        pytest.param(failure(4, "a", "b"), True, id="more tests pass"),
+        pytest.param(failure(3, "b", "a", signature="other"), False, id="only the words changed"),
+        pytest.param(failure(3, "a", "b", "c"), False, id="one more cause"),
+        pytest.param(failure(2), False, id="causes are gone but fewer tests pass"),
+        pytest.param(failure(3, signature="tampered"), False, id="causes are gone by tampering"),
+    ],
+)
+def test_progress_is_a_cause_gone_or_more_tests_passed(new, expected):
+    assert is_progress(failure(3, "a", "b"), new) is expected

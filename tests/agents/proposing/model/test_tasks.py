@@ -8,8 +8,8 @@ from heragent.agents.deciders.model_tasks import MAX_ATTEMPTS, MAX_TURNS
 from heragent.agents.ports.graph import Graphs, Hit
 from heragent.agents.ports.sandbox import Sandbox
 from heragent.agents.ports.source import Sources
-from heragent.agents.proposing.ecosystem import packages_in, packages_step
 from heragent.agents.proposing.model.display import describe
+from heragent.agents.proposing.rendering import APT_INSTALL, PACKAGES_STEP
 from heragent.agents.roster import built_in
 from heragent.events import commands, models, repair
 from heragent.events.run import RunSettings, TaskClosed
@@ -36,6 +36,7 @@ class World(scripted.MemorySources, scripted.EmptyGraphs):
     """A project whose suite passes once `make-data` has run. Every run in it is audited."""
 
     def __init__(self, folder, server):
+        scripted.EmptyGraphs.__init__(self)
         self.folder, self.server = folder, server
         self.files = {"README.md": "Run `app 2 3` to add."}
         self.printed = "error: data is missing"
@@ -46,6 +47,7 @@ class World(scripted.MemorySources, scripted.EmptyGraphs):
         return MemoryTree(self.files)
 
     async def query(self, key, kind, text, limit):
+        assert key in self.indexed
         return [Hit(path="docs/data.md", line=3, kind="chunk", name="", text=f"{kind} found for {text}")]
 
     def behave(self, job):
@@ -313,6 +315,7 @@ async def test_a_project_that_the_rules_take_to_runnable_costs_no_call(world):
     world.scenario = scripted.Scenario(steps=STEPS, checks=(CHECKS[0], scripted.check("cli")))
     run = await world.run(FINISH)
     assert (run.standing.level, world.server.seen) == ("runnable", [])
+    assert not world.indexed
 
 
 async def test_a_rewrite_that_does_harm_is_undone(world):
@@ -323,7 +326,7 @@ async def test_a_rewrite_that_does_harm_is_undone(world):
 
 
 async def test_packages_join_the_packages_step_and_variables_are_tried_in_the_script(world):
-    packages = packages_step(["libz"], "CI")
+    packages = scripted.step(PACKAGES_STEP, f"{APT_INSTALL} libz", "toolchain")
     world.scenario = scripted.Scenario(steps=(STEPS[0], packages, STEPS[1]), checks=CHECKS)
     given = {"reason": "the docs", "layer": "project"}
     await world.run(
@@ -333,7 +336,7 @@ async def test_packages_join_the_packages_step_and_variables_are_tried_in_the_sc
     )
     variable, package = (event.remedy for event in world.of(repair.RemedyProposed))
     assert (variable.trial, variable.edits[0].step.env) == ("", {"MODE": "a b"})
-    assert packages_in(package.edits[0].step) == ["libz", "make-data"]
+    assert package.edits[0].step.command == f"{APT_INSTALL} libz make-data"
     assert [event.key for event in world.of(repair.RemedyKept)] == [package.key]
 
 
