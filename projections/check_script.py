@@ -32,7 +32,8 @@ _FAIL = f"""fail() {{ echo "{UNMET}$*" >&2; exit 1; }}"""
 # The TCP ports on which this container's own processes listen, whatever network it shares.
 LISTENING = r"""listening() {
   find /proc/[0-9]*/fd -lname 'socket:*' -printf '%l\n' 2>/dev/null | tr -dc '0-9\n' |
-    awk 'FILENAME == "-" { own[$1]; next } $4 == "0A" && $10 in own { sub(/.*:/, "", $2); print $2 }' - /proc/net/tcp* |
+    awk 'FILENAME == "-" { own[$1]; next } $4 == "0A" && $10 in own { sub(/.*:/, "", $2); print $2 }' \
+      - /proc/net/tcp* |
     sort -u | while read -r hex; do echo $((16#$hex)); done
 }"""
 
@@ -85,6 +86,7 @@ def _background(before: str, server: Server | None) -> Iterator[str]:
         yield f'{{\n{before}\n}} >"$log" 2>&1 9>&-'
     if server:
         is_open = f"(: </dev/tcp/localhost/{server.port}) 2>/dev/null"
+        place = f"port {server.port}" if server.port else "any port"
         if not server.port:
             yield f"{LISTENING}\nothers=$(set +o pipefail; listening)"
             is_open = """PORT=$(set +o pipefail; listening | grep -m1 -vxF "${others:-0}")"""
@@ -97,7 +99,7 @@ until {is_open}; do
     wait "$server" || fail "the server exited with status $?"
     deadline=$((deadline < SECONDS + 3 ? deadline : SECONDS + 3))  # It may have put itself in the background.
   fi
-  [ "$SECONDS" -lt "$deadline" ] || fail "the server did not listen on {f"port {server.port}" if server.port else "any port"}"
+  [ "$SECONDS" -lt "$deadline" ] || fail "the server did not listen on {place}"
   sleep 0.1
 done
 disown -a"""

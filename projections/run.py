@@ -137,7 +137,7 @@ class Run(Stream):
         return retest if retest and retest.name == check.name else None
 
     def latest_of(self, check: Check) -> Judgement | None:
-        """What a check has shown or, until it has run, what its retest has. One that ran no test shows nothing."""
+        """What a check has shown or, until it has run, what its retest has, if that ran any test."""
         retest = self.retest_of(check)
         part = retest and self.judgement_of(retest)
         return self.judgement_of(check) or (part if part and part.tests and part.counts != Counts() else None)
