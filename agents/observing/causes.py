@@ -56,7 +56,7 @@ _NAMED = (
     ("Python distribution", r"Missing optional dependency '([\w-]+)'|Missing required plugins: ([\w-]+)"),
     (
         "Python distribution",
-        r"(?:Error|Exception)\b.*pip install (?:-U |--upgrade )?[\"'`]?([A-Za-z][\w.-]*\w(?:\[[\w,-]+\])?)",
+        r"(?:Error|Exception)\b(?:.*\n)?.*pip install (?:-U |--upgrade )?[\"'`]?([A-Za-z][\w.-]*\w(?:\[[\w,-]+\])?)",
     ),
     (
         "pytest feature",
@@ -109,7 +109,7 @@ _IMPLIED = (
     ("shared object", "libclang.so", r"Unable to find libclang"),
 )  # fmt: skip
 _CUES = re.compile(
-    r"(?i)no[t n]|n't|fail|error|unable|macro|ENOENT|configure:|refused|unknown|missing|/etc/|^\s+\""
+    r"(?i)no[t n]|n't|fail|error|unable|macro|ENOENT|configure:|refused|unknown|missing|pip |/etc/|^\s+\""
 )
 # What a configure script last looked for in vain, by the way in which it says so.
 _SOUGHT = (
@@ -140,7 +140,7 @@ def sought_before(lines: list[str], line: str) -> list[Cause]:
     at = next(
         (at for at, other in enumerate(lines) if " ".join(other.split()).startswith(line.strip()[:80])), 0
     )
-    return _matches(_SOUGHT, "\n".join(lines[max(at - 3, 0) : at + 1]))[-2:]
+    return _matches(_NAMED, line) or _matches(_SOUGHT, "\n".join(lines[max(at - 3, 0) : at + 1]))[-2:]
 
 
 def _matches(patterns: Iterable[tuple[str, str]], text: str) -> list[Cause]:

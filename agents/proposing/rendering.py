@@ -1,5 +1,6 @@
 """The one place where a plan becomes bash."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 
@@ -147,13 +148,13 @@ def _lines(commands: Iterable[Command], start: str) -> Iterator[str]:
 
 def _settings(given: Command) -> list[str]:
     """A value may add to the variable's own, as in PATH=bin:$PATH. Any other `$` is text."""
-    return [
-        f"{name}="
-        + f'"${name}"'.join(
-            shlex.quote(part) if part or not value else "" for part in value.split(f"${name}")
-        )
-        for name, value in given.env.items()
-    ]
+
+    def quoted(name: str, value: str) -> str:
+        own = '"$PATH"' if name == "PATH" else f'"${{{name}:-}}"'
+        parts = re.split(rf"\${re.escape(name)}\b", value)
+        return own.join(shlex.quote(part) if part or not value else "" for part in parts)
+
+    return [f"{name}={quoted(name, value)}" for name, value in given.env.items()]
 
 
 def _wrapped(words: Iterable[str]) -> str:

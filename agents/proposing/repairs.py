@@ -32,7 +32,7 @@ def repairs(
     causes = [cause for cause in foreseen(repo, plan, failure) if not is_defeated(cause)]
     shown = [cause for cause in causes if cause in failure.causes]
     # One bad name spoils a whole installation, so smaller groups stand behind the first.
-    for group in (causes, shown, *([cause] for cause in shown[:MAX_SINGLES])):
+    for group in dict.fromkeys([tuple(causes), tuple(shown), *zip(shown[:MAX_SINGLES])]):
         if repair := _supplying(repo, plan, failure, group, holders):
             yield repair
     for ecosystem in ecosystems_of(repo):

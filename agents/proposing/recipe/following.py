@@ -61,16 +61,24 @@ def _call(command: Command, source: Source) -> Call:
     # A redirection or a loop is part of what the command does.
     while node.parent and (node.parent.type in _STATEMENTS or _ends_redirected_list(node.parent, node)):
         node = node.parent
-    is_plain = node == command.node and not re.search(r"[*?$`]", text_of(node))
-    words = command.words
+    words, written = command.words, _written(node).removeprefix(" ".join(command.wrappers)).strip()
+    is_plain = node.type == "command" and not re.search(r"[*?$`]|\{.*,", " ".join(words))
     return Call(
         words=words[2:] if re.fullmatch(r"python[\d.]* -m (tox|nox)", " ".join(words[:3])) else words,
         folder=TREE if "$" in command.folder else command.folder,
         source=source,
         wrappers=command.wrappers,
         env={name: value for name, value in command.env.items() if name not in _PLACES},
-        text=(shlex.join(words) if is_plain else text_of(node).removeprefix("sudo ")) * command.is_sure,
+        text=(shlex.join(words) if is_plain else written) * command.is_sure,
     )
+
+
+def _written(statement: Node) -> str:
+    """Without the earlier members of a redirected list."""
+    last = statement.child_by_field_name("body") if statement.type == "redirected_statement" else None
+    while last and last.type == "list":
+        last = last.children[-1]
+    return text_of(statement).encode()[(last or statement).start_byte - statement.start_byte :].decode()
 
 
 def _ends_redirected_list(parent: Node, node: Node) -> bool:

@@ -29,7 +29,7 @@ _NO_WORK = re.compile(
 _OTHER_JOBS = re.compile(
     r"lint|format|\b(fmt|flake8|ruff|black|isort|mypy|pyright|pylint|pre-commit|bandit|prettier|clippy|vet|staticcheck"
     r"|rubocop|shellcheck|codespell|cppcheck|tidy|audit|licen[cs]e\w*|check\w*|type-?check|bench\w*|docs?|sphinx\S*|mkdocs|doxygen"
-    r"|publish|release|deploy|upload|twine|codecov|coveralls|coverage|[lg]cov\w*|sonar\S*|codacy\S*|sdist|bdist\w*|-m build)\b"
+    r"|publish|release|deploy|upload|twine|codecov|coveralls|coverage|[lg]cov\w*|sonar\S*|codacy\S*|sdist|bdist\w*)\b|-m build\b"
 )
 _NEEDS_OUTSIDE = re.compile(
     r"\b(curl|wget|docker(-compose)?|podman|kubectl|helm|aws|gcloud|ssh|playwright|cypress)\b|://"

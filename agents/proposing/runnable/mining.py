@@ -127,8 +127,8 @@ def _attempts(repo: Repository, programs: Sequence[Program]) -> list[Attempt]:
         (3, _as_documented(repo, calls)),
         (3, sequence_attempts(calls)),
         (10, file_attempts(repo, calls)),
-        (4, operand_attempts(calls)),
         (2, generator_attempts(calls)),
+        (4, operand_attempts(calls)),
         (3, (attempt for program in main for attempt in _bare(repo, program))),
         (4, (attempt for program in main for attempt in guessed_attempts(repo, program, calls))),
     ]

@@ -144,7 +144,11 @@ def subject(repo: Repository, operands: Iterable[str]) -> str:
 
 
 def source_files(repo: Repository) -> list[str]:
-    return [path for path in repo.paths if _SOURCE.search(path) and not _NOT_THE_APP.search(path)]
+    return [
+        path
+        for path in repo.paths
+        if _SOURCE.search(path) and not _NOT_THE_APP.search(path.partition("src/main/")[0])
+    ]
 
 
 def readme(repo: Repository) -> str:

@@ -42,6 +42,8 @@ def _workflow(top: Repository, path: str, given: dict[str, str], depth: int) -> 
     outer = _with_env(_KNOWN | {"inputs": _defaults(declared) | given}, workflow)
     for name in table(workflow, "jobs"):
         job = table(workflow, "jobs", name)
+        if not may_hold(str(job.get("if", "")), {}):
+            continue
         for row in _rows(table(job, "strategy", "matrix"), outer)[: MAX_ROWS >> 2 * depth]:
             scope = _with_env(outer | {"matrix": row}, job)
             variant = " ".join(str(value) for value in row.values())

@@ -22,7 +22,7 @@ _MAX_DEPTH = 120
 _MAX_VALUE = 2000
 _MAX_COMMANDS = 2000
 SHELLS = frozenset({"bash", "sh", "dash", "zsh"})
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\}|\((pwd|mktemp)\b[^()]{0,80}\))")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\]|:?-([^{}]*))?\}|\((pwd|mktemp)\b[^()]{0,80}\))")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w%]*)\+?=(.*)", re.S)
 _CONDITIONAL = ("if_statement", "case_statement", "while_statement", "function_definition")
 # Programs that start another: their options that take a value, and how many operands come first.
@@ -228,7 +228,10 @@ class _Reader:
         if found := _ASSIGNMENT.fullmatch(word):
             self.script.variables.append((found[1], found[2]))
             if found[1] != "PWD":
-                self.values[found[1]] = found[2][:_MAX_VALUE]
+                earlier = self.values.get(found[1], "") if word.startswith(f"{found[1]}+") else ""
+                self.values[found[1]] = (earlier + re.sub(r"^\((.*)\)$", r" \1", found[2], flags=re.S))[
+                    :_MAX_VALUE
+                ]
 
     def pipeline(self, node: Node, context: _Context) -> None:
         parts, fed, found = node.named_children, context.fed, ()

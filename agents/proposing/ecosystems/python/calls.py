@@ -42,17 +42,18 @@ def asked_by(call: Call, folder: str) -> Iterator[str]:
     """Requirements, `-r FILE`, `.[extra]` and `--group NAME`, for the project in `folder`."""
     words = (*call.wrappers, *call.words) if call.role == "install" else call.wrappers
     for option in options_in(
-        words, "--all-extras", "-r|--requirement|-E|--extras?|--group|--with|--only|-d?G"
+        words, "--all-(extras|groups)", "-r|--requirement|-E|--extras?|--group|--with|--only|-d?G"
     ):
         name, _, value = option.partition("=")
         if name in ("-r", "--requirement"):
             yield f"-r {posixpath.relpath(posixpath.join(call.folder, value), folder)}"
         elif name == "--with" and "uv" in words:
             yield value
-        elif name in ("-E", "--extra", "--extras", "--all-extras"):
+        elif name in ("-E", "--extra", "--extras", "--all-extras", "--all-groups"):
             yield f".[{value.replace(' ', ',')}]" if value else name
         else:
             yield from (f"--group {group}" for group in value.split(","))
+            yield from [f".[{value}]"] * name.endswith("G")  # To PDM, an extra is a group too.
     if call.role == "install" and re.search(
         r"\b(uv sync|(poetry|pdm) (install|sync)|pipenv .*--dev)", call.line
     ):

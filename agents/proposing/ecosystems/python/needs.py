@@ -99,10 +99,10 @@ def all_needs(repo: Repository, stated: tuple[str, ...] = ()) -> Needs:
     if repo.has("requirements.txt") and not repo.first(*LOCKS) and (not asked or not is_packaged(repo)):
         asked.append("-r requirements.txt")
     _add(repo, needs, asked)
-    every_extra = [f".[{name}]" for name in declared.extras] if "--all-extras" in stated else []
+    every = [line for line in sets if {".[": "--all-extras", "--": "--all-groups"}.get(line[:2]) in stated]
     # A later list that asks again for the same name would only risk a conflict.
     known = names_in(repo, needs)
-    _add(repo, needs, [line for line in (*stated, *every_extra) if name_of(line) not in known])
+    _add(repo, needs, [line for line in (*stated, *every) if name_of(line) not in known])
     for module in sorted(imported_by_tests(repo)):
         if not any(provides(name, module) for name in names_in(repo, needs)):
             _add(repo, needs, declared_for(repo, module)[:1], keep_tools=True)
