@@ -28,7 +28,16 @@ class Plan:
     """`plan` is the typed plan that is tried first, and `steps` and `checks` are what it renders to."""
 
     def __init__(self, files, day="2025-06-01", **checkout):
-        self.repo = project_in(repository(files, committed_at=f"{day}T12:00:00Z", **checkout))
+        self._draft(project_in(repository(files, committed_at=f"{day}T12:00:00Z", **checkout)))
+
+    @classmethod
+    def for_repository(cls, repo):
+        planned = object.__new__(cls)
+        planned._draft(repo)
+        return planned
+
+    def _draft(self, repo):
+        self.repo = repo
         self.draft = drafting.draft(self.repo, RunSettings(), store)
         self.plan, self.fallback, self.left_out = drafting.plans(self.repo, RunSettings())
         self._render()

@@ -1,14 +1,14 @@
-"""Small Python projects, and short ways to ask the ecosystem about them."""
+"""Small Python projects, and short ways to ask what is planned for them."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
-
+from .plans import Plan
 from .trees import repository
 
 TEST = "def test_it():\n    assert 1\n"
+planned = Plan.for_repository
 
 
 def project(files=None, pyproject="", date="2024-06-01", **checkout):
@@ -25,16 +25,20 @@ def application(files, date="2024-06-01", **checkout):
 
 
 def step(repo, name="python-install"):
-    return next(one for one in ECOSYSTEM.recipe(repo).steps if one.name == name)
+    return planned(repo).steps[name]
+
+
+def one_line(text):
+    return text.replace("\\\n  ", "")
 
 
 def installed(repo):
     """The arguments of the script's `uv pip install`, on one line."""
-    return step(repo).command.rpartition("uv pip install ")[2].replace("\\\n  ", "")
+    return one_line(step(repo).command).rpartition("uv pip install ")[2]
 
 
 def checks(repo, kind):
-    return [check for check in ECOSYSTEM.checks(repo) if check.kind == kind]
+    return planned(repo).of(kind)
 
 
 def write(repo, folder):

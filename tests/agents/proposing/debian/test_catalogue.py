@@ -5,28 +5,36 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from heragent.agents.observing.causes import _IMPLIED
 from heragent.agents.proposing.debian import catalogue
-from heragent.agents.proposing.debian.catalogue import Need, guesses, provider, rows
-from heragent.agents.proposing.debian.needs import SYMPTOMS
+from heragent.agents.proposing.debian.catalogue import is_package_name, rows, usual_package
+from heragent.agents.proposing.services.kinds import KINDS
+from heragent.events.values import Cause
 from support import missing
 
 
-def test_the_longest_header_folder_and_the_exact_file_win():
-    assert provider(Need("header", "X11/Xlib.h")) == "libx11-dev"
-    assert provider(Need("header", "X11/Xft/Xft.h")) == "libxft-dev"
-    assert provider(Need("header", "X11/extensions/Xrandr.h")) == "libxrandr-dev"
+def test_a_header_is_found_by_its_own_name_or_by_its_folder():
+    assert usual_package(Cause(kind="header", name="zlib.h")) == "zlib1g-dev"
+    assert usual_package(Cause(kind="header", name="openssl/ssl.h")) == "libssl-dev"
+    assert usual_package(Cause(kind="header", name="oak/zlib.h")) is None
 
 
-@pytest.mark.parametrize("name", ["ZLIB", "zlib", "z", "libz"])
+def test_a_program_is_not_the_development_package_of_its_namesake():
+    assert usual_package(Cause(kind="program", name="curl")) is None
+    assert usual_package(Cause(kind="program", name="curl-config")) == "libcurl4-openssl-dev"
+
+
+@pytest.mark.parametrize("name", ["ZLIB", "zlib", "z"])
 def test_a_library_is_found_under_any_of_its_names(name):
-    assert provider(Need("CMake package", name)) == "zlib1g-dev"
+    assert usual_package(Cause(kind="CMake package", name=name)) == "zlib1g-dev"
 
 
-def test_a_guess_is_always_a_safe_package_name():
-    assert guesses(Need("program", "bash-")) == guesses(Need("program", "$(id)")) == []
+@pytest.mark.parametrize("word", ["bash-", "$(id)", "-y", "a b", ""])
+def test_what_apt_or_the_shell_would_read_as_an_order_is_no_package_name(word):
+    assert not is_package_name(word)
 
 
-@pytest.mark.parametrize("table", ["libraries", "programs", "renamed"])
+@pytest.mark.parametrize("table", ["usual", "renamed"])
 def test_no_row_hides_another(table):
     lines = Path(catalogue.__file__).with_name(f"{table}.txt").read_text().splitlines()
     firsts = Counter(line.split()[0] for line in lines if line and not line.startswith("#"))
@@ -57,6 +65,7 @@ def test_every_package_in_the_tables_is_in_trixie(tmp_path):
     options = [f"-oDir::{name}={value}" for name, value in settings.items()]
     subprocess.run(["apt-get", *options, "update"], check=True, capture_output=True)
     index = subprocess.check_output(["apt-cache", *options, "dumpavail"], text=True)
-    ours = {*rows("libraries"), *rows("programs")}
-    ours |= {name for names in (*rows("renamed").values(), *(row[2] for row in SYMPTOMS)) for name in names}
+    ours = {*rows("usual"), *(name for names in rows("renamed").values() for name in names)}
+    ours |= {name for kind, names, _ in _IMPLIED if kind == "package" for name in names.split()}
+    ours |= {name for kind in KINDS for name in kind.packages}
     assert ours - set(re.findall(r"(?m)^Package: (\S+)", index)) == set()

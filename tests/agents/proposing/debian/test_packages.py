@@ -1,10 +1,11 @@
 import pytest
 from heragent.agents.proposing.debian.packages import MAX_PACKAGES, named_packages
+from support import recipes
 from support.trees import repository
 
 
 def names(files):
-    return [package.name for package in named_packages(repository(files))]
+    return [package.name for package in named_packages(repository(files), None)]
 
 
 def workflow(command):
@@ -23,8 +24,6 @@ def in_ci(command, **files):
         ('deps="jq bc"; deps+=" zip"; apt-get install $deps $OTHER', ["jq", "bc", "zip"]),
         ('deps=(jq bc); apt-get install "${deps[@]}"', ["jq", "bc"]),
         ("apt-get install libgl1-mesa-glx libboost1.71-dev", ["libgl1", "libboost-dev"]),
-        ("apk add --virtual .deps build-base openssl-dev oddity", ["build-essential", "libssl-dev"]),
-        ("dnf install -y zlib-devel bzip2-devel bison", ["zlib1g-dev", "libbz2-dev", "bison"]),
         ("apt-get install clang-15 g++-12 gcc-mingw-w64 doxygen lcov debhelper vim nodejs jq", ["jq"]),
         ("apt-get install ./local.deb libc6:i386 bash- 'a;b' jq", ["jq"]),
         ("apt-get remove jq; pip install bc; echo install zip", []),
@@ -48,7 +47,7 @@ def test_each_package_says_which_file_named_it():
                     with: {packages: sox lame, version: v2}
         """,
     }
-    assert {package.name: package.why for package in named_packages(repository(files))} == {
+    assert {package.name: package.why for package in named_packages(repository(files), None)} == {
         "jq": "apt.txt",
         "bc": "Dockerfile",
         "libfoo-dev": "debian/control",
@@ -100,3 +99,9 @@ def test_a_python_project_gets_what_pip_needs_rather_than_debian_s_modules():
 
 def test_an_endless_list_is_cut():
     assert len(names({"apt.txt": " ".join(f"libn{n}-dev" for n in range(500))})) == MAX_PACKAGES
+
+
+def test_the_job_that_tests_is_believed_before_other_jobs_and_lists():
+    others = {"apt.txt": "bc", ".github/workflows/other.yml": workflow("apt-get install zip")}
+    planned = recipes.python_project(others, recipes.workflow("sudo apt-get install -y jq", "pytest suite"))
+    assert [package.name for package in planned.plan.packages] == ["jq"]

@@ -1,19 +1,36 @@
-import ast
-
 from heragent.agents.judging.integrity.screen import refuse_step
-from heragent.agents.proposing.ecosystems.conda_forge import UV_STEP, toolchain_step
+from heragent.agents.proposing.plan import Plan, Toolchain
+from heragent.agents.proposing.rendering import UV, steps_of
+from support.python_projects import bash
+
+
+def from_conda(name, *specs):
+    return Toolchain(name=name, why="a file asks for it", conda=specs)
 
 
 def test_a_toolchain_follows_the_shared_installer_and_goes_first_on_the_path():
-    installer, node = toolchain_step("node", ["nodejs=18"], ".nvmrc asks for 18", "/opt/node")
-    assert installer == UV_STEP
-    assert (node.layer, node.env) == ("toolchain", {"PATH": "/opt/node/bin:$PATH"})
-    assert refuse_step(installer) is None and refuse_step(node) is None
+    steps = steps_of(Plan(toolchains=(from_conda("node", "nodejs=18"),)))
+    assert [step.name for step in steps] == ["base", "uv", "conda", "node"]
+    assert (steps[-1].layer, steps[-1].env) == ("toolchain", {"PATH": "/opt/node/bin:$PATH"})
+    assert steps[-1].command == "/opt/conda/bin/conda create --quiet --yes --prefix /opt/node nodejs=18"
+    assert not any(map(refuse_step, steps))
 
 
-def test_a_spec_from_a_repository_stays_one_string():
-    spec = '"]); print("x")\nPY\necho done'
-    lines = toolchain_step("node", [spec], "", "/opt/node")[1].command.split("\n")
-    assert lines.index("PY") == len(lines) - 1
-    tree = ast.parse("\n".join(lines[1:-1]))
-    assert spec in [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+def test_the_installer_is_the_same_for_every_project_and_comes_once():
+    one = steps_of(Plan(toolchains=(from_conda("node", "nodejs=18"),)))
+    more = steps_of(Plan(toolchains=(UV, from_conda("python", "python=3.9"), from_conda("rust", "rust"))))
+    assert more[:3] == one[:3]
+    assert [step.name for step in more[3:]] == ["python", "rust"]
+
+
+def test_a_plan_without_such_a_toolchain_gets_no_installer():
+    assert [step.name for step in steps_of(Plan(toolchains=(UV,)))] == ["base", "uv"]
+
+
+def test_a_spec_from_a_repository_stays_one_word(tmp_path):
+    spec = "nodejs>=18 'a' \"b\"\n$(touch made)"
+    command = steps_of(Plan(toolchains=(from_conda("node", spec),)))[-1].command
+    assert bash(command.replace("/opt/conda/bin/conda", "printf '[%s]'"), tmp_path).stdout.endswith(
+        f"[{spec}]"
+    )
+    assert list(tmp_path.iterdir()) == []

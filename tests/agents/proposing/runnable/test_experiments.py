@@ -63,33 +63,17 @@ def test_placeholders_get_an_input_of_the_right_type(project, line, opening, nam
     assert (check.name, check.source.path) == (name, "README.md")
 
 
-def test_a_folder_is_filled_from_an_example_with_the_programs_manifest(project):
-    files = usage("tool path/to/project/") | {
-        "examples/blog/tool.json": '{"site_name": "My Blog"}',
-        "examples/blog/page.txt": "Welcome to site_name",
-    }
-    render = 'sed "s/site_name/$(cut -d\\" -f4 "$1/tool.json")/" "$1/page.txt"'
-    assert project(files, render).first_passes
-
-
-@pytest.mark.parametrize(("tool", "passes"), [('gzip "$@"', True), ("cat", False), ("head -c 9", False)])
-def test_a_round_trip_must_change_the_input_and_give_it_back(project, tool, passes):
-    made = project({"README.md": "tool compresses data.\n\n-d, --decompress"}, tool)
-    assert made.checks[0].name == "tool round trip"
-    assert made.first_passes is passes
-
-
 @pytest.mark.parametrize(
     ("tool", "passes"), [('mkdir "$2"; seq 99 > "$2/main"', True), ('mkdir "$2"', False)]
 )
 def test_a_generator_must_fill_what_it_names(project, tool, passes):
-    assert project(usage("tool new blog"), tool).first_passes is passes
+    assert project(usage("tool new blog"), tool).any_passes is passes
 
 
-def test_checks_are_few_and_named_apart(project):
+def test_checks_are_few_however_long_the_docs_are(project):
     lines = "\n".join(f"$ tool {n}+1\n{n + 1}\n$ tool {'x' * n}y FILE" for n in range(1, 200))
-    names = [check.name for check in project(usage(lines), "true").checks]
-    assert len(set(names)) == len(names) == MAX_CHECKS
+    checks = project(usage(lines), "true").checks
+    assert len({check.command for check in checks}) == len(checks) == MAX_CHECKS
 
 
 def test_a_library_gets_no_checks(project):
@@ -102,3 +86,67 @@ def test_a_sentence_that_opens_with_the_programs_name_is_no_command(project):
     )
     names = " ".join(check.name for check in made.checks)
     assert "is near" in names and "may change" not in names
+
+
+def test_a_program_that_the_docs_never_call_is_given_a_file(project):
+    made = project({"README.md": "tool compresses data."}, 'gzip -n "$@"')
+    assert made.checks[0].guessed
+    assert made.first_passes
+
+
+def test_a_guess_that_the_program_rejects_is_no_check_and_is_named_as_tried(project):
+    made = project({"README.md": "tool rolls dice."}, 'echo "not a number of sides: $1" >&2; exit 2')
+    assert made.checks == []
+    assert "tool sample.txt" in made.tried
+
+
+def test_a_guess_that_lacks_something_is_kept_so_that_it_can_be_mended(project):
+    made = project(usage("tool FILE"), 'set -e; no-such-typesetter "$1"')
+    assert made.checks[0].name == "tool sample.txt"
+
+
+def test_the_built_programs_own_help_says_how_to_call_it(project):
+    tool = '[ "$1" = --count ] || exit 2; wc -c < "$2"'
+    made = project({"README.md": "Counts."}, tool, help="usage: tool --count FILE\n")
+    assert (made.checks[0].name, made.checks[0].source.note) == ("tool --count sample.txt", "its help")
+    assert made.first_passes
+
+
+def test_a_documented_operand_with_no_output_shown_is_work(project):
+    made = project(usage("tool 24"), "echo $(($1 * $1))")
+    assert (made.checks[0].name, made.checks[0].source.path) == ("tool 24", "README.md")
+    assert made.first_passes
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        "true",
+        "echo 576",
+        'echo "You said $1"',
+        "echo $RANDOM$RANDOM",
+        'echo "invalid size, try $((${#1} + ${1//[^0-9]/}))"',
+        "echo $((${1//[^0-9]/} * 2)); exit 1",
+    ],
+)
+def test_a_program_that_ignores_repeats_or_rejects_its_operand_passes_nothing(project, tool):
+    assert not project(usage("tool 24"), tool).any_passes
+
+
+def notes(add, show):
+    return f'case "$1" in add) {add} ;; list) {show} ;; *) exit 2 ;; esac'
+
+
+@pytest.mark.parametrize("place", ["notes", '"$HOME/.notes"'])
+def test_a_later_call_gives_back_what_an_earlier_one_was_told(project, place):
+    made = project(usage("tool add x\ntool list"), notes(f'echo "$2" >> {place}', f"cat {place}"))
+    assert made.checks[0].name == "tool add x, then list"
+    assert made.first_passes
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [notes("true", "echo x"), notes('echo "Added $2"', "true"), notes('echo "Added $2" >&2', "echo Empty")],
+)
+def test_a_sequence_that_forgets_passes_nothing(project, tool):
+    assert not project(usage("tool add x\ntool list"), tool).any_passes

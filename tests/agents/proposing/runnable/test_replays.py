@@ -102,3 +102,20 @@ def test_a_linter_must_report_the_documented_finding(project, tool, passes):
         "For example:\n```\na.md:0:6: W1 a needless word\n```"
     )
     assert project({"README.md": readme}, tool).first_passes is passes
+
+
+@pytest.mark.parametrize(("tool", "passes"), [('echo "/usr/share/${1%.*}"', True), ("echo /usr", False)])
+def test_output_that_starts_with_a_slash_is_expected_like_any_other(project, tool, passes):
+    made = project(console("$ tool 'garden plans.d'\n/usr/share/garden plans"), tool)
+    assert made.checks[0].expect.output == ("/usr/share/garden plans",)
+    assert made.first_passes is passes
+
+
+def test_what_the_docs_promise_is_checked_even_if_the_program_fails(project):
+    (check,) = replays(project(console("$ echo quiet words | tool\nQUIET WORDS"), "exit 3"))
+    assert not check.guessed
+
+
+def test_no_experiment_of_ours_overrules_the_answer_that_the_docs_show(project):
+    readme = "```console\n$ tool 24\n576\n```"
+    assert not project({"README.md": readme}, "echo $(($1 + $1))").any_passes

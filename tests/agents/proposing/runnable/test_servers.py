@@ -2,6 +2,8 @@ import pytest
 
 SERVER = """
 import http.server, os, sys, urllib.request
+if sys.argv[-1] in ("--help", "-h"):
+    sys.exit("usage: see the README")
 {setup}
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
@@ -68,7 +70,7 @@ def test_a_documented_request_must_get_the_documented_answer(project, port, answ
         'Create `db.json`:\n```json\n{"title":"Emma"}\n```\n```sh\ntool db.json\n```\n'
         f'```console\n$ curl http://localhost:{port}/books/1\n{{\n  "title": "Emma"\n}}\n```'
     )
-    assert project({"README.md": readme}, server(port, answer)).first_passes is passes
+    assert project({"README.md": readme}, server(port, answer)).any_passes is passes
 
 
 @pytest.mark.parametrize(("answer", "passes"), [('200, "Hello there"', True), ('200, "Default page"', False)])
@@ -78,29 +80,32 @@ def test_a_framework_must_serve_the_application_that_its_docs_write(project, por
         f"```\n$ tool run\nListening on http://127.0.0.1:{port}/\n```"
     )
     made = project({"README.md": readme}, server(port, answer, 'open("app.py")'))
-    assert made.first_passes is passes
+    assert made.any_passes is passes
 
 
-def test_a_proxy_must_fetch_a_page_from_another_server(project, port):
-    files = {
-        "README.md": "An HTTP proxy.\n\n`-f`  Stay in the foreground.\n\n`-c FILE`  The configuration file.",
-        "etc/tool.conf.in": f"User nobody\nPort {port}\nLogFile @logdir@/log\n",
-    }
-    setup = 'assert sys.argv[1:3] == ["-f", "-c"]; [name, port] = open(sys.argv[3]).read().split()'
-    assert project(
-        files, server("port", "200, urllib.request.urlopen(self.path).read().decode()", setup)
-    ).first_passes
+def test_a_file_server_must_serve_what_it_is_given(project, port):
+    answer = '(200, open(sys.argv[1] + self.path).read()) if self.path != "/" else (200, "It works")'
+    made = project({"README.md": "```\nusage: tool [DIRECTORY]\n```"}, server(port, answer, "sys.argv[1]"))
+    assert made.first_passes
+    (made.folder / "bin/code").write_text(server(port, '200, "It works"'))
+    assert not made.passes(made.checks[0])
 
 
-@pytest.mark.parametrize(
-    ("answer", "passes"),
-    [('200, open(sys.argv[3] + "/index.html").read()', True), ('200, "It works"', False)],
-)
-def test_a_file_server_must_serve_what_it_is_given(project, answer, passes):
-    made = project(
-        {"README.md": "```\nusage: tool [--port PORT] [DIRECTORY]\n```"}, server("sys.argv[2]", answer)
-    )
-    assert made.first_passes is passes
+def test_a_file_server_that_ignores_its_folder_passes_nothing(project, port):
+    readme = "```\nusage: tool [DIRECTORY]\n```"
+    assert not project({"README.md": readme}, server(port, '200, "It works"')).any_passes
+
+
+@pytest.mark.parametrize("is_fixed", [True, False], ids=["its own port", "a port of the kernel's choice"])
+def test_a_server_that_no_rule_knows_is_asked_and_stopped(project, port, is_fixed):
+    setup = "assert not sys.argv[1:] and os.getcwd().endswith('app')"
+    made = project({"README.md": "Quotes."}, server(port * is_fixed, '200, "Know thyself"', setup))
+    (launch,) = [launch for launch in made.launches if launch.ports]
+    assert (launch.status, [answer.route for answer in launch.answers]) == (None, ["/"])
+    assert (made.checks[0].kind, made.checks[0].server.port) == ("server", port * is_fixed)
+    assert not made.processes()
+    assert made.first_passes
+    assert not made.processes()
 
 
 def test_a_start_command_keeps_its_preparation_and_the_images_plain_variables(project, port):

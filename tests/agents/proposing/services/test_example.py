@@ -1,18 +1,19 @@
 import shutil
 
 import pytest
-from heragent.agents.proposing.services.needs import services
+from heragent.agents.proposing.rendering import services_of
 from support.cli import EXAMPLES, set_up
+from support.plans import Plan
 from support.trees import repository_at
 
 EXAMPLE = EXAMPLES / "postgres-app"
 
 
 def test_the_example_gets_the_port_account_and_address_of_its_workflow():
-    [need] = services(repository_at(EXAMPLE))
-    assert "PGPORT=5433 PGUSER=guest" in need.start
-    assert "createdb -- guestbook" in need.start
-    assert need.start.endswith("export DATABASE_URL=postgresql://guest:guest@localhost:5433/guestbook")
+    start = services_of(Plan.for_repository(repository_at(EXAMPLE)).plan)
+    assert "PGPORT=5433 PGUSER=guest" in start
+    assert "createdb -- guestbook" in start
+    assert start.endswith("export DATABASE_URL=postgresql://guest:guest@localhost:5433/guestbook")
 
 
 @pytest.mark.docker

@@ -4,8 +4,9 @@ import uuid
 
 import pytest
 from heragent.agents.ports.sandbox import Job
-from heragent.agents.proposing.ecosystem import APT_INSTALL
-from heragent.agents.proposing.services.kinds import KINDS, Account
+from heragent.agents.proposing.plan import Plan, Service
+from heragent.agents.proposing.rendering import APT_INSTALL, BASE_STEP, steps_of
+from heragent.agents.proposing.services.kinds import BY_NAME
 from heragent.runtime.sandbox.docker import open_sandbox
 from support.docker import shared_options
 
@@ -42,16 +43,16 @@ ODD = 'it\'s "$(odd)"'
     ],
 )
 async def test_a_service_starts_twice_offline_as_an_ordinary_user_and_answers(name, env, use):
-    kind = next(kind for kind in KINDS if kind.name == name)
+    kind = BY_NAME[name]
     install = "\n".join(
         [
             "set -e; export DEBIAN_FRONTEND=noninteractive; apt-get update",
             f"{APT_INSTALL} passwd {' '.join(kind.packages)}",
             "useradd -m -u 1000 tester",
-            *(step.command for step in kind.steps),
+            *(step.command for step in steps_of(Plan(toolchains=kind.toolchains)) if step != BASE_STEP),
         ]
     )
-    start = kind.start(Account(kind.port, env))
+    start = kind.start(Service(name=name, port=kind.port, account=env))
     as_tester = "HOME=/home/tester setpriv --reuid 1000 --regid 1000 --clear-groups bash -euo pipefail -c "
     script = as_tester + shlex.quote(f"{{\n{start}\n{start}\n}} > /tmp/log 2>&1\n{use} 2> /tmp/log")
     async with open_sandbox(shared_options()) as sandbox:

@@ -1,11 +1,10 @@
 import pytest
-from heragent.agents.judging.integrity.checks import refuse_revision
-from heragent.agents.proposing.ecosystem import Failure, packages_step
-from heragent.agents.proposing.services.needs import remedies, services
-from heragent.events.values import Check, Source
+from heragent.agents.proposing.plan import Plan
+from heragent.agents.proposing.rendering import services_of
+from heragent.agents.proposing.services.kinds import BY_NAME
+from heragent.agents.proposing.services.needs import with_services
+from support.python_projects import planned, project
 from support.trees import repository
-
-UNIT = Check(name="pytest", kind="unit", command="pytest", report="pytest", source=Source())
 
 
 def workflow(text):
@@ -13,11 +12,15 @@ def workflow(text):
 
 
 def packages(repo):
-    return [need.packages[0].name for need in services(repo)]
+    """The first of each service's."""
+    plan = with_services(repo, Plan())
+    wanted = [BY_NAME[service.name].packages for service in plan.services]
+    assert [one.name for one in plan.packages] == [name for names in wanted for name in names]
+    return [names[0] for names in wanted]
 
 
-def repairs(output, check=UNIT, steps=()):
-    return list(remedies(repository({}), Failure(steps=steps, check=check, output=output)))
+def start(repo):
+    return services_of(with_services(repo, Plan()))
 
 
 @pytest.mark.parametrize(
@@ -42,18 +45,18 @@ def test_what_ci_runs_its_tests_beside_is_needed(job, expected):
 
 def test_a_compose_service_is_needed_only_if_the_projects_container_is_pointed_at_it():
     compose = "services:\n  db: {image: postgres, ports: ['5999:5432']}\n"
-    assert services(repository({"compose.yml": compose})) == []
+    assert packages(repository({"compose.yml": compose})) == []
     compose += "  web: {build: ., environment: {DATABASE_URL: 'postgres://db:db@db:5432/db', DEBUG: 1}}"
-    [need] = services(repository({"compose.yml": compose}))
-    assert "export DATABASE_URL=postgres://db:db@127.0.0.1:5432/db" in need.start
-    assert "PGPORT=5432" in need.start
-    assert "DEBUG" not in need.start
+    text = start(repository({"compose.yml": compose}))
+    assert "export DATABASE_URL=postgres://db:db@127.0.0.1:5432/db" in text
+    assert "PGPORT=5432" in text
+    assert "DEBUG" not in text
 
 
 def test_only_addresses_are_pointed_at_loopback_and_a_port_chosen_by_ci_is_filled_in():
     env = "{DB_HOST: postgres, DB_USER: postgres, DB_PORT: '${{ job.services.postgres.ports[5432] }}'}"
-    [need] = services(workflow(f"{{services: {{postgres: postgres}}, env: {env}, steps: [run: pytest]}}"))
-    assert need.start.endswith("export DB_HOST=127.0.0.1\nexport DB_USER=postgres\nexport DB_PORT=5432")
+    text = start(workflow(f"{{services: {{postgres: postgres}}, env: {env}, steps: [run: pytest]}}"))
+    assert text.endswith("export DB_HOST=127.0.0.1\nexport DB_USER=postgres\nexport DB_PORT=5432")
 
 
 @pytest.mark.parametrize(
@@ -67,23 +70,23 @@ def test_only_addresses_are_pointed_at_loopback_and_a_port_chosen_by_ci_is_fille
     ],
 )
 def test_a_missed_service_is_installed_and_started_once(output, package):
-    [remedy] = repairs(output)
-    assert package in remedy.edits[0].step.command.split()
-    assert refuse_revision(UNIT, remedy.check) is None
-    assert repairs(output, remedy.check) == []
+    [(repair, remedy)] = planned(project()).offers("unit", output)
+    assert package in remedy.edits[-1].step.command.split()
+    assert remedy.check.before == services_of(repair.plan) != ""
+    assert planned(project()).following(repair.plan).remedies("unit", output) == []
 
 
 def test_other_failures_call_for_nothing():
-    assert repairs("assert 5432 == 5433\nConnection refused on port 8080") == []
+    assert planned(project()).remedies("unit", "assert 5432 == 5433\nConnection refused on port 8080") == []
 
 
-def test_a_second_check_reuses_the_installed_server():
-    [remedy] = repairs("connect ECONNREFUSED ::1:6379", steps=(packages_step(["redis-server"], "tests"),))
+def test_a_server_that_is_installed_already_is_only_started():
+    [remedy] = planned(project({"apt.txt": "redis-server"})).remedies("unit", "connect ECONNREFUSED ::1:6379")
     assert remedy.edits == ()
     assert "redis-server" in remedy.check.before
 
 
 def test_a_database_that_the_project_names_is_created():
-    [started] = repairs("port 5432 failed: Connection refused")
-    [remedy] = repairs('FATAL:  database "shop" does not exist', started.check)
+    started = planned(project()).after("unit", "port 5432 failed: Connection refused")
+    [remedy] = started.remedies("unit", 'FATAL:  database "shop" does not exist')
     assert remedy.check.before.endswith("  createdb -- shop\nfi")

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from heragent.agents.judging.integrity.screen import refuse_check
+from heragent.agents.judging.integrity.checks import refuse_check
 from support.python_projects import application, bash, checks, installed, project, write
 
 WORKING = "__version__ = '1'\ndef double(x): return x * 2\ndef save(name): open(name, 'w').write('x')"

@@ -2,7 +2,7 @@ import pytest
 from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
 from heragent.agents.reading.python.imports import entry_modules, outside_imports
 from heragent.agents.reading.python.layout import packages
-from support.python_projects import application, bash, checks, project, write
+from support.python_projects import application, bash, checks, planned, project, step, write
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_a_project_that_is_one_extension_module_is_known_by_that_modules_name():
         {"setup.py": "setup(name='fast-sum', ext_modules=[Extension('fsum', [])])", "bench.py": ""}
     )
     assert 'for name in ["fsum"]' in checks(repo, "install")[0].command
-    assert "/app/*fsum.*.so" in ECOSYSTEM.recipe(repo).disable
+    assert "/app/*fsum.*.so" in planned(repo).plan.disable
 
 
 def test_a_package_that_imports_only_from_the_tree_is_not_installed(tmp_path):
@@ -107,14 +107,11 @@ def test_an_unpackaged_project_that_imports_itself_from_src_has_src_on_its_path(
         "requirements.txt": "rich",
     }
     repo = application(files)
-    assert ECOSYSTEM.recipe(repo).steps[-1].env["PYTHONPATH"] == "/app/src"
+    assert step(repo).env["PYTHONPATH"] == "/app/src"
     assert [one.command for one in ECOSYSTEM.programs(repo)] == [
         "env PYTHONPATH=/app:/app/src python -m tool"
     ]
-    assert (
-        "PYTHONPATH"
-        not in ECOSYSTEM.recipe(application({"src/main.py": "", "requirements.txt": "rich"})).steps[-1].env
-    )
+    assert "PYTHONPATH" not in step(application({"src/main.py": "", "requirements.txt": "rich"})).env
 
 
 def test_a_packages_script_is_a_program_if_the_readme_runs_it_and_it_uses_the_package():

@@ -1,6 +1,6 @@
 import pytest
 from heragent.agents.proposing.ecosystems.python.interpreter import chosen
-from support.python_projects import project, step
+from support.python_projects import planned, project, step
 
 MATRIX = """
     jobs:
@@ -36,5 +36,5 @@ def test_the_interpreter_is_one_that_the_project_names_and_its_date_allows(files
 
 
 def test_only_a_version_that_debian_lacks_comes_from_conda_forge():
-    assert "conda-forge" not in step(project(date=None), "python").command
-    assert '["python=3.11"]' in step(project(), "python").command
+    assert "conda" not in planned(project(date=None)).script
+    assert "--prefix /opt/python python=3.11\n" in step(project(), "python").command

@@ -5,11 +5,8 @@ import json
 import random
 
 import pytest
-from heragent.agents.judging.integrity.screen import refuse_step
-from heragent.agents.proposing.ecosystem import Failure
-from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
 from heragent.events.errors import BadInput
-from support.python_projects import bash, project, step
+from support.python_projects import bash, planned, project, step
 
 KEYS = """
     project.name project.requires-python project.dependencies project.optional-dependencies.test
@@ -37,11 +34,12 @@ VALUES = [
 
 
 def read_everything(repo):
-    recipe = ECOSYSTEM.recipe(repo)
-    assert ECOSYSTEM.claims(repo) >= 0 and list(ECOSYSTEM.programs(repo)) is not None
-    for check in ECOSYSTEM.checks(repo):
-        list(ECOSYSTEM.remedies(repo, Failure(steps=recipe.steps, check=check, output="No module named 'a'")))
-    return recipe
+    """Planning and repairing assert that the screen refuses none of what they make."""
+    plan = planned(repo)
+    assert all(plan.programs.values())
+    for kind in {check.kind for check in plan.checks}:
+        plan.repairs(kind, "No module named 'a'")
+    return plan
 
 
 def test_values_of_the_wrong_type_in_a_manifest_do_not_stop_the_plan():
@@ -49,7 +47,7 @@ def test_values_of_the_wrong_type_in_a_manifest_do_not_stop_the_plan():
     for _ in range(150):
         text = "".join(f"{key} = {chance.choice(VALUES)}\n" for key in chance.sample(KEYS.split(), 6))
         with contextlib.suppress(BadInput):
-            assert not any(map(refuse_step, read_everything(project({"pyproject.toml": text})).steps)), text
+            assert "python" in read_everything(project({"pyproject.toml": text})).steps, text
 
 
 @pytest.mark.parametrize(
@@ -61,7 +59,7 @@ def test_values_of_the_wrong_type_in_a_manifest_do_not_stop_the_plan():
     ids=range(3),
 )
 def test_a_file_of_nonsense_does_not_stop_the_plan(path, content):
-    assert read_everything(project({path: content})).steps
+    assert "python-install" in read_everything(project({path: content})).steps
 
 
 def test_a_requirement_stays_one_word_of_the_script(tmp_path):

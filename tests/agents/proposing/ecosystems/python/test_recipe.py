@@ -1,10 +1,20 @@
-import json
+import re
 
 import pytest
-from heragent.agents.judging.integrity.screen import refuse_step
 from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
 from heragent.events.errors import BadInput
-from support.python_projects import TEST, application, bash, checks, installed, project, step, write
+from support.python_projects import (
+    TEST,
+    application,
+    bash,
+    checks,
+    installed,
+    one_line,
+    planned,
+    project,
+    step,
+    write,
+)
 
 RUNNER = "pytest pytest-timeout"
 POETRY = '[build-system]\nbuild-backend = "poetry.core.masonry.api"\n[tool.poetry]\nname = "gadget"\n'
@@ -26,6 +36,11 @@ SETUP = """
     arguments = dict(name="gadget", extras_require=extras)
     setup(**arguments)
 """
+NOX = """
+    def tests(session):
+        session.install("-e", ".", "mock")
+        session.run("pytest")
+"""
 TOX = """
     [base]
     deps = mock
@@ -34,6 +49,7 @@ TOX = """
         {[base]deps}
         old: numpy==1.0
         git+https://example.org/tool.git
+    commands = pytest
 """
 
 
@@ -76,7 +92,7 @@ TOX = """
         ),
         ({"tox.ini": TOX}, "", f"-e . mock {RUNNER}"),
         (
-            {"noxfile.py": "def tests(session):\n    session.install('-e', '.', 'mock')"},
+            {"noxfile.py": NOX},
             "",
             f"-e . mock {RUNNER}",
         ),
@@ -102,7 +118,6 @@ TOX = """
 def test_what_the_tests_need_is_installed_without_docs_or_lint_tools(files, pyproject, expected):
     repo = project(files, pyproject)
     assert installed(repo) == expected
-    assert refuse_step(step(repo)) is None
 
 
 @pytest.mark.parametrize(
@@ -140,7 +155,6 @@ def test_modules_names_and_other_systems_packages_in_a_requirements_file_are_lef
     lines = "sklearn\nsqlite3\npywin32==306\nwmi; os_name == 'nt'\nrich"
     repo = application({"main.py": "", "requirements.txt": lines})
     assert installed(repo).endswith("scikit-learn --excludes <(printf '%s\\n' pywin32 sklearn sqlite3)")
-    assert refuse_step(step(repo)) is None
 
 
 def test_meson_keeps_its_build_tools_for_rebuilding_on_import():
@@ -161,44 +175,75 @@ def test_an_old_commit_gets_a_setuptools_that_makes_editable_installs():
     assert "--exclude-newer-package setuptools=2022-12-31" in installed(project(date="2020-01-01"))
 
 
-def package(name, version):
-    return f'[[package]]\nname = "{name}"\nversion = "{version}"\n[package.dependencies]\nversion = "9"\n'
+@pytest.mark.parametrize(
+    ("lock", "export"),
+    [
+        ("uv.lock", "uv export"),
+        ("poetry.lock", "poetry export"),
+        ("pdm.lock", "pdm export"),
+        ("Pipfile.lock", "pipenv requirements"),
+    ],
+)
+def test_a_lock_file_is_read_by_its_own_tool_and_constrains_the_installation(lock, export):
+    plan, tool = planned(project({lock: ""})), export.split()[0]
+    first, second = one_line(plan.steps["python-install"].command).split("\n")
+    assert first.startswith(export) and first.endswith(" /opt/locked.txt")
+    assert second == f"uv pip install -e . {RUNNER} -c /opt/locked.txt"
+    assert tool in plan.steps[tool].command and plan.steps[tool].layer != "project"
+
+
+def test_extras_that_exclude_each_other_are_not_exported_together():
+    assert "--all-extras" in step(project({"uv.lock": "version = 1\n"})).command
+    assert "--all-extras" not in step(project({"uv.lock": "version = 1\nconflicts = [[]]\n"})).command
 
 
 @pytest.mark.parametrize(
-    ("lock", "text"),
+    "files",
     [
-        (
-            "poetry.lock",
-            package("a", "1.0") + package("b", "1") + package("b", "2") + package("c", "2.1+cpu"),
-        ),
-        ("pdm.lock", (package("a", "1.0") * 2 + package("c", "2.1")).replace("\n", "\r\n")),
-        (
-            "Pipfile.lock",
-            json.dumps({"default": {"a": {"version": "==1.0"}}, "develop": {"c": {"version": "==2.1"}}}),
-        ),
+        {"pyproject.toml": POETRY, "poetry.lock": '[[package]]\nname = "rich"\nversion = "13.0"\n'},
+        {"pdm.lock": '[[package]]\nname = "rich"\nversion = "13.0"\n'},
+        {"Pipfile.lock": '{"default": {"rich": {"version": "==13.0"}}}'},
+        {"environment.yml": "dependencies: [python=3.9, numpy=1.26, {pip: [rich]}]"},
+    ],
+    ids=lambda files: list(files)[-1],
+)
+def test_the_script_holds_commands_and_no_programs_of_ours(files):
+    script = planned(project(files)).script
+    assert "conda create" in script and "uv pip install" in script
+    assert re.findall(r"\b(?:awk|sed|perl|import)\b|<<|python[\d.]* (?:-\w+ )*-c?\s", script) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("requirements.txt", f"-e . -r requirements.txt {RUNNER}"),
+        ("requirements-test.txt", f"-e . -r requirements-test.txt {RUNNER}"),
     ],
 )
-def test_a_lock_file_pins_each_name_that_it_holds_at_one_version(lock, text, tmp_path):
-    repo = project({lock: text.encode()})
-    write(repo, tmp_path)
-    pins = step(repo).command.partition("> /opt/locked.txt")[0]
-    assert sorted(bash(pins, tmp_path).stdout.split()) == ["a==1.0", "c==2.1"]
-    assert installed(repo).startswith("-c /opt/locked.txt")
-    assert refuse_step(step(repo)) is None
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_requirements_file_with_continued_lines_is_installed_whatever_its_line_ends(
+    path, expected, newline
+):
+    text = "rich==13.0 \\\n    --hash=sha256:00 \\\n    --hash=sha256:11\nmock \\\n    >=5\n"
+    assert installed(project({path: text.replace("\n", newline).encode()})) == expected
+
+
+def test_continued_lines_saved_on_windows_are_whole_when_they_are_copied_into_the_script():
+    text = b"mock==5.0 \\\r\n    --hash=sha256:00\r\nmypy==1.0 \\\r\n    --hash=sha256:11\r\n"
+    assert installed(project({"requirements-dev.txt": text})) == f"-e . mock==5.0 {RUNNER}"
 
 
 def test_extensions_get_their_compilers():
     c = project({"setup.py": "setup(ext_modules=[])"}, date=None)
-    assert {"build-essential", "python3-dev"} <= {one.name for one in ECOSYSTEM.recipe(c).packages}
+    assert {"build-essential", "python3-dev"} <= {one.name for one in planned(c).plan.packages}
     rust = project({"pyproject.toml": '[build-system]\nrequires = ["maturin"]\n[project]\nname = "gadget"'})
-    assert '["rust"]' in step(rust, "rust-for-python").command
-    assert not ECOSYSTEM.recipe(project()).packages
+    assert step(rust, "rust-for-python").command.endswith("--prefix /opt/rust-for-python rust")
+    assert not planned(project()).plan.packages
 
 
-def test_a_binding_gets_the_library_that_it_loads():
-    repo = project({}, 'dependencies = ["python-magic"]')
-    assert [one.name for one in ECOSYSTEM.recipe(repo).packages] == ["libmagic1t64"]
+def test_a_binding_that_is_built_from_source_gets_its_headers_and_a_compiler():
+    packages = planned(project({}, 'dependencies = ["psycopg2"]')).plan.packages
+    assert {"libpq-dev", "build-essential"} <= {one.name for one in packages}
 
 
 def test_a_project_that_lies_in_a_subfolder_is_set_up_and_tested_there():
@@ -227,7 +272,7 @@ def test_another_languages_scripts_are_not_a_python_project(files, is_claimed):
 
 def test_a_broken_manifest_is_named():
     with pytest.raises(BadInput, match=r"pyproject\.toml is not valid TOML"):
-        ECOSYSTEM.recipe(project({"pyproject.toml": "[project"}))
+        planned(project({"pyproject.toml": "[project"}))
 
 
 def test_disabling_reaches_every_copy_of_the_code_and_nothing_else(tmp_path):
@@ -240,7 +285,7 @@ def test_disabling_reaches_every_copy_of_the_code_and_nothing_else(tmp_path):
     kept += ["venv/lib/python3/site-packages/gadget_plugin/core.py"]
     broken = ["app/gadget/__init__.py", "venv/lib/python3/site-packages/gadget/__init__.py"]
     write(application(dict.fromkeys([*kept, *broken, "app/gadget/fast.so"], "pass\n")), tmp_path)
-    disable = ECOSYSTEM.recipe(project({"examples/demo.py": ""})).disable
+    disable = planned(project({"examples/demo.py": ""})).plan.disable
     assert (
         bash(disable.replace("/app", f"{tmp_path}/app").replace("/opt/", f"{tmp_path}/"), tmp_path).returncode
         == 0

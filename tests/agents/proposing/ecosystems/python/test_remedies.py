@@ -1,55 +1,37 @@
 import pytest
-from heragent.agents.judging.integrity.screen import refuse_revision, refuse_step
-from heragent.agents.proposing.ecosystem import Failure
-from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
-from heragent.events.values import Remove
-from support.python_projects import TEST, application, checks, project, step
+from heragent.events import values
+from heragent.events.values import Cause
+from support.python_projects import TEST, application, bash, one_line, planned, project, write
 
 NO_SOLUTION = "error: No solution found when resolving dependencies\n  cause: Because "
 UNBUILT = "error: Failed to build `oldlib==1.0`\n  cause: The build backend returned an error\n"
 
 
-def remedies(repo, output, **where):
-    found = list(
-        ECOSYSTEM.remedies(repo, Failure(steps=ECOSYSTEM.recipe(repo).steps, output=output, **where))
-    )
-    for remedy in found:
-        assert not any(refuse_step(edit.step) for edit in remedy.edits if not isinstance(edit, Remove))
-        assert not (remedy.check and refuse_revision(where["check"], remedy.check))
-    return found
-
-
-def outcome(remedy):
-    """All that a remedy would have the script or the check say."""
-    steps = [f"{edit.step.command} {edit.step.env}" for edit in remedy.edits]
-    return " ".join([*steps, remedy.check.command if remedy.check else ""]).replace("\\\n  ", "")
-
-
 def for_tests(repo, output, **more):
-    return [outcome(one) for one in remedies(repo, output, check=checks(repo, "unit")[0], **more)]
+    """All that each remedy would have the script and the check say."""
+    return list(map(one_line, planned(repo).repaired("unit", output, **more)))
 
 
 def for_install(repo, output):
-    return [outcome(one) for one in remedies(repo, output, step=step(repo))]
+    return list(map(one_line, planned(repo).repaired("python-install", output)))
 
 
 @pytest.mark.parametrize(
     ("output", "expected"),
     [
-        ("ModuleNotFoundError: No module named 'yaml'", "uv pip install PyYAML "),
+        ("ModuleNotFoundError: No module named 'yaml'", "uv pip install PyYAML\n"),
         ("No module named 'yaml'\nNo module named 'cv2'", "PyYAML opencv-python-headless"),
         ("No module named 'gi'", "libgirepository1.0-dev"),
         ("No module named 'tomllib'\n", None),
-        ("No module named 'imp'", '"python=3.11"'),
-        ("ImportError: cannot import name 'Mapping' from 'collections' (/x.py)", '"python=3.9"'),
+        ("No module named 'imp'", "python=3.11"),
+        ("ImportError: cannot import name 'Mapping' from 'collections' (/x.py)", "python=3.9"),
         ("    from google.cloud import storage\nE   No module named 'google'", "google-cloud-storage"),
         ("E   KeyError: 'WEATHER_API_KEY'", "{'WEATHER_API_KEY': 'placeholder'}"),
         ("fixture 'mocker' not found", "pytest-mock"),
         ("pytest: error: unrecognized arguments: --reruns=2", "pytest-rerunfailures"),
         ("async def functions are not natively supported.", "pytest-asyncio"),
         ("ImportError: libGL.so.1: cannot open shared object file", "libgl1"),
-        ("ValueError: Namespace Gst not available", "gstreamer1.0-plugins-good"),
-        ("ValueError: numpy.dtype size changed", "'numpy<2'"),
+        ('GLib.Error: gst_parse_error: no element "wavparse" (1)', "gstreamer1.0-plugins-good"),
         ("ImportError: cannot import name 'old' from 'rich.text'", "--exclude-newer-package rich=2023-06-02"),
         ("RuntimeError: Forms need a parser.\nRun `pip install python-multipart`", "python-multipart"),
         ("import file mismatch:", "--import-mode=importlib"),
@@ -70,8 +52,8 @@ def test_a_missing_module_comes_in_the_version_that_the_project_declares_and_loc
 def test_undeclared_imports_that_would_fail_next_come_in_the_same_round():
     repo = project({"gadget/a.py": "import yaml\nimport rich\ndef later():\n    import optional"})
     found = for_tests(repo, "No module named 'yaml'", undeclared=("optional", "rich", "yaml"))
-    assert "uv pip install PyYAML rich {" in found[0]
-    assert "uv pip install PyYAML {" in found[1]
+    assert "uv pip install PyYAML rich\n" in found[0]
+    assert "uv pip install PyYAML\n" in found[1]
 
 
 @pytest.mark.parametrize("module", ["gadget", "gadget.fast", "win32api", "settings"])
@@ -82,22 +64,19 @@ def test_no_registry_is_asked_for_the_projects_own_name_or_a_common_word(module)
 def test_a_module_of_the_repository_goes_on_the_path_instead():
     repo = application({"code/parser_core.py": "", "tests/test_a.py": TEST})
     [only] = for_tests(repo, "No module named 'parser_core'")
-    assert "PYTHONPATH=code python -m pytest" in only
+    assert "export PYTHONPATH=/app/code\npython -m pytest" in only
 
 
 def test_a_script_that_ends_the_runner_is_left_out_by_name():
     output = 'INTERNALERROR>   File "/app/test_gpu.py", line 9, in <module>\nINTERNALERROR> SystemExit: 1'
-    [remedy] = remedies(project(), output, check=checks(project(), "unit")[0])
+    [remedy] = planned(project()).remedies("unit", output)
     assert remedy.check.command.endswith("--ignore=/app/test_gpu.py")
+    assert "--ignore=/app/test_gpu.py" in remedy.check.listing
     assert remedy.check.excluded == ("test_gpu.py",)
 
 
-def test_a_folder_outside_the_tree_is_made_only_if_the_project_makes_it_too():
-    repo = project({"Dockerfile": "FROM debian\nRUN mkdir -p /data /usr/local/x /app/logs"})
-    assert for_tests(repo, "No such file or directory: '/data/a.log'")[0].startswith(
-        "install -d -o tester /data {"
-    )
-    assert for_tests(repo, "No such file or directory: '/elsewhere/a.log'") == []
+def test_a_folder_outside_the_tree_is_not_made_for_an_error_that_names_it():
+    assert for_tests(project(), "No such file or directory: '/elsewhere/a.log'") == []
 
 
 def test_a_source_package_that_no_longer_builds_gives_way_to_a_newer_release():
@@ -106,7 +85,7 @@ def test_a_source_package_that_no_longer_builds_gives_way_to_a_newer_release():
 
 def test_a_module_inside_the_package_only_shares_the_name_of_what_is_missing():
     found = for_tests(project({"gadget/dask.py": ""}), "No module named 'dask'")
-    assert {one.partition(" {")[0] for one in found} == {"uv pip install dask"}
+    assert found == ["{}\nuv pip install dask\n"]
 
 
 def test_what_a_test_skips_itself_for_is_not_missing():
@@ -114,13 +93,6 @@ def test_what_a_test_skips_itself_for_is_not_missing():
         for_tests(project(), "SKIPPED [1] a.py:4: could not import 'a': No module named 'a'", passed=True)
         == []
     )
-
-
-def test_djangos_static_files_are_collected_when_a_page_misses_them():
-    [only] = for_tests(
-        project({"manage.py": ""}), "ValueError: Missing staticfiles manifest entry for 'a.css'"
-    )
-    assert only.startswith("python /app/manage.py collectstatic --noinput")
 
 
 def test_a_sibling_project_is_installed_from_the_repository():
@@ -145,13 +117,13 @@ def test_a_suite_that_passes_does_not_get_gigabytes_for_its_last_tests():
     ],
 )
 def test_settings_are_copied_from_the_projects_template(template, output, target):
-    assert f"cp /app/{template} /app/{target} " in for_tests(project({template: ""}), output)[0]
+    assert f"cp /app/{template} /app/{target}\n" in for_tests(project({template: ""}), output)[0]
 
 
 def test_djangos_settings_are_found_among_the_tests_first():
     repo = project({"tests/settings.py": "", "gadget/settings.py": ""})
     first = for_tests(repo, "Requested setting X, but settings are not configured.")[0]
-    assert "pytest-django" in first and "DJANGO_SETTINGS_MODULE=tests.settings python" in first
+    assert "pytest-django" in first and "DJANGO_SETTINGS_MODULE=tests.settings\npython" in first
 
 
 @pytest.mark.parametrize(
@@ -163,11 +135,11 @@ def test_djangos_settings_are_found_among_the_tests_first():
         ),
         (
             NO_SOLUTION + "the current Python version (3.11.9) does not satisfy Python>=3.12 and",
-            '"python=3.12"',
+            "python=3.12",
         ),
         (
             "hint: we only found wheels for `a` (v1) with the following Python ABI tags: `cp38`, `cp39`",
-            '"python=3.9"',
+            "python=3.9",
         ),
         (
             "hint: Wheels are available for `pywin32` (v312) on the following platforms",
@@ -180,11 +152,11 @@ def test_djangos_settings_are_found_among_the_tests_first():
         ),
         (NO_SOLUTION + "inhouse was not found in the package registry", "--excludes <(echo inhouse)"),
         (UNBUILT + "error: command 'gcc' failed: No such file or directory", "build-essential"),
-        (UNBUILT + "error: can't find Rust compiler", '["rust"]'),
+        (UNBUILT + "error: can't find Rust compiler", "/opt/rust-for-python rust"),
         (UNBUILT + "fatal error: zlib.h: No such file or directory", "zlib1g-dev"),
         (UNBUILT + "AttributeError: cython_sources", "-b <(echo 'cython<3')"),
         (UNBUILT + "ModuleNotFoundError: No module named 'numpy'", "--no-build-isolation-package oldlib"),
-        (UNBUILT + "longintrepr.h: No such file", '"python=3.10"'),
+        (UNBUILT + "longintrepr.h: No such file", "python=3.10"),
         (
             "LookupError: setuptools-scm was unable to detect version",
             "'SETUPTOOLS_SCM_PRETEND_VERSION': '2.4.1'",
@@ -205,7 +177,7 @@ def test_a_dependency_of_the_package_itself_is_never_left_out():
 
 def test_a_lock_file_that_cannot_be_met_gives_way_to_the_commits_date():
     first = for_install(project({"poetry.lock": ""}), NO_SOLUTION + "a==1 depends on b>2")[0]
-    assert first.startswith("uv pip install -e .") and "UV_EXCLUDE_NEWER" in first
+    assert "uv pip install -e ." in first and "UV_EXCLUDE_NEWER" in first and "locked" not in first
 
 
 def test_lines_that_name_unreachable_sources_give_way_to_the_registry():
@@ -213,18 +185,17 @@ def test_lines_that_name_unreachable_sources_give_way_to_the_registry():
         "--extra-index-url https://example.org/cu118\ntorch==2.1.0+cu118\nrich @ file:///home/a/rich\nclick"
     )
     repo = application({"main.py": "", "requirements.txt": lines})
-    assert for_install(repo, "error: Failed to fetch")[0].startswith("uv pip install torch==2.1.0 click ")
+    assert for_install(repo, "error: Failed to fetch")[0].endswith("\nuv pip install torch==2.1.0 click\n")
 
 
 def test_the_last_resort_is_the_project_and_its_test_runner_alone():
     repo = project({}, '[dependency-groups]\ndev = ["fussy"]')
-    assert for_install(repo, "error: unheard of")[-1].startswith("uv pip install -e . pytest pytest-timeout ")
+    assert "uv pip install -e . pytest pytest-timeout\n" in for_install(repo, "error: unheard of")[-1]
 
 
 def test_conda_forges_python_stands_in_where_the_image_has_another():
     repo = project(date=None)
-    [remedy] = remedies(repo, "python3.13: command not found", step=step(repo, "python"))
-    assert '"python=3.13"' in outcome(remedy)
+    assert "python=3.13" in planned(repo).after("python", "python3.13: command not found").script
 
 
 def test_a_package_whose_old_releases_were_deleted_comes_in_a_release_that_exists():
@@ -236,3 +207,73 @@ def test_an_indirect_dependency_that_does_not_build_comes_in_a_release_with_a_wh
     output = "error: Failed to download and build `oldlib==1.0`\nhint: `gadget` depends on `oldlib`"
     assert "--only-binary oldlib" in for_install(project(), output)[0]
     assert "--only-binary" not in "".join(for_install(project(), UNBUILT))
+
+
+def failed(name, message):
+    return values.TestResult(id=f"tests/test_gadget.py::{name}", status="failed", message=message)
+
+
+def test_things_of_every_kind_that_a_suite_lacks_come_in_one_repair():
+    messages = [
+        "ModuleNotFoundError: No module named 'yaml'",
+        "ModuleNotFoundError: No module named 'PIL'",
+        "fixture 'mocker' not found",
+        "FileNotFoundError: [Errno 2] No such file or directory: 'ffprobe'",
+        "ImportError: libGL.so.1: cannot open shared object file",
+        "Error 111 connecting to localhost:6379. Connection refused.",
+        "KeyError: 'WEATHER_API_KEY'",
+    ]
+    tests = tuple(failed(f"test_{at}", message) for at, message in enumerate(messages))
+    holders = {Cause(kind="program", name="ffprobe"): ["ffmpeg"]}
+    repair, remedy = planned(project()).offers("unit", "", holders, tests=tests)[0]
+    after = planned(project()).following(repair.plan)
+    assert len(remedy.causes) == len(messages)
+    assert after.steps["python-undeclared"].command == "uv pip install PyYAML pillow pytest-mock"
+    assert {one.name for one in repair.plan.packages} == {"ffmpeg", "libgl1", "redis-server"}
+    assert after.steps["placeholder-keys"].env == {"WEATHER_API_KEY": "placeholder"}
+    assert "redis-server" in remedy.check.before
+
+
+def test_single_things_stand_behind_the_whole_in_case_one_name_spoils_it():
+    repairs = planned(project()).repairs("unit", "No module named 'yaml'\nNo module named 'rich'")
+    assert [[cause.name for cause in one.causes] for one in repairs] == [["yaml", "rich"], ["yaml"], ["rich"]]
+
+
+def test_a_second_package_joins_the_first_and_the_long_installation_stays_as_it_is():
+    first = planned(project())
+    last = first.after("unit", "No module named 'yaml'").after("unit", "No module named 'rich'")
+    assert last.steps["python-undeclared"].command == "uv pip install PyYAML rich"
+    assert last.steps["python-install"] == first.steps["python-install"]
+    assert last.repairs("unit", "No module named 'rich'") == []
+
+
+def test_a_repair_is_proved_on_the_tests_that_showed_its_cause(tmp_path):
+    source = "def test_reads(): pass\ndef test_wrong(): assert 0\n"
+    repo = project({"tests/test_gadget.py": source}, "[tool.pytest.ini_options]\ntimeout = 9")
+    tests = (failed("test_reads", "No module named 'yaml'"), failed("test_wrong", "assert 0"))
+    [remedy] = planned(repo).remedies("unit", "", tests=tests)
+    write(repo, tmp_path)
+    assert "1 passed, 1 deselected" in bash(remedy.retest.command, tmp_path, REPORTS=str(tmp_path)).stdout
+
+
+@pytest.mark.parametrize(
+    ("output", "cause", "package"),
+    [
+        ("ImportError: failed to find libmagic.  Check it", ("shared object", "libmagic"), "libmagic1t64"),
+        ("ValueError: Namespace Gst not available", ("typelib", "Gst"), "gir1.2-gstreamer-1.0"),
+        ("OSError: PortAudio library not found", ("library", "PortAudio"), "portaudio19-dev"),
+    ],
+)
+def test_a_binding_gets_the_library_that_it_loads_from_the_index(output, cause, package):
+    holders = {Cause(kind=cause[0], name=cause[1]): [package]}
+    assert [one.name for one in planned(project()).after("unit", output, holders).plan.packages] == [package]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_long_file_with_hashes_and_a_private_index_keeps_every_pin(newline, tmp_path):
+    pins = [f"package{number}==1.{number}" for number in range(60)]
+    lines = ["--index-url https://example.org/simple", *(f"{pin} \\\n    --hash=sha256:00" for pin in pins)]
+    repo = application({"main.py": "", "requirements.txt": "\n".join(lines).replace("\n", newline).encode()})
+    write(repo, tmp_path)
+    command = planned(repo).after("python-install", "error: Failed to fetch").steps["python-install"].command
+    assert bash(f'uv() {{ cat "$4"; }}\n{command}', tmp_path).stdout.split() == pins

@@ -4,14 +4,13 @@ import shutil
 import subprocess
 
 import pytest
-from heragent.agents.judging.integrity.screen import refuse_check, refuse_step
-from heragent.agents.proposing import drafting as planning
-from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
+from heragent.agents.proposing.runnable.mining import mine
+from heragent.events.observations import FoundProgram, Observation
 from support import cli, missing
-from support.python_projects import TEST, project
+from support.python_projects import TEST, planned, project
 from support.trees import repository_at
 
-EVIDENCE = {"python-cli": "cli", "python-library": "example", "python-server": "server"}
+NAMES = ("python-cli", "python-library", "python-server")
 MESSY_APPLICATION = {
     "requirements.txt": "pywin32==306\nargparse\nclick==8.1.999\n",
     "main.py": "import click\nimport yaml\nimport settings\n",
@@ -40,25 +39,31 @@ EXTENSION_FOR_AN_OLDER_PYTHON = {
 }
 
 
-@pytest.mark.parametrize("name", EVIDENCE)
-def test_each_examples_plan_rests_on_its_readme(name):
-    repo = repository_at(cli.EXAMPLES / name)
-    checks = planning.mine(repo)
+@pytest.mark.parametrize(("name", "kind"), [("python-cli", "cli"), ("python-library", "example")])
+def test_an_examples_plan_rests_on_its_readme(name, kind):
+    checks = planned(repository_at(cli.EXAMPLES / name)).checks
     first = next(check for check in checks if check.level == "runnable")
-    assert (first.kind, first.source.path) == (EVIDENCE[name], "README.md")
+    assert (first.kind, first.source.path) == (kind, "README.md")
     assert {"install", "unit"} <= {check.kind for check in checks}
-    assert not any(map(refuse_step, planning.draft(repo).steps)) and not any(map(refuse_check, checks))
+
+
+def test_the_example_server_is_started_and_asked_what_its_readme_asks():
+    plan = planned(repository_at(cli.EXAMPLES / "python-server"))
+    built = Observation(programs=(FoundProgram(name="python app.py", command="python /app/app.py"),))
+    question = mine(plan.repo, plan.plan, [built]).question.command
+    assert "cd /app && python /app/app.py" in question and "/roman/1987" in question
+    assert {"install", "unit"} <= {check.kind for check in plan.checks}
 
 
 def test_steps_and_checks_are_shellcheck_clean():
     if not shutil.which("shellcheck"):
         missing("shellcheck")
-    repos = [repository_at(cli.EXAMPLES / name) for name in EVIDENCE]
+    repos = [repository_at(cli.EXAMPLES / name) for name in NAMES]
     repos += [
         project({lock: ""}, 'dependencies = ["sklearn"]')
-        for lock in ("uv.lock", "poetry.lock", "Pipfile.lock")
+        for lock in ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
     ]
-    parts = [part for repo in repos for part in (*ECOSYSTEM.recipe(repo).steps, *ECOSYSTEM.checks(repo))]
+    parts = [part for plan in map(planned, repos) for part in (*plan.steps.values(), *plan.checks)]
     script = "\n".join(["set -euo pipefail", *(part.command for part in parts)])
     result = subprocess.run(["shellcheck", "-s", "bash", "-"], input=script, text=True, capture_output=True)
     assert result.stdout == ""

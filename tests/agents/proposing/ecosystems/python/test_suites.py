@@ -1,5 +1,5 @@
 import pytest
-from heragent.agents.judging.integrity.screen import refuse_check
+from heragent.agents.judging.integrity.checks import refuse_check
 from support.python_projects import TEST, application, bash, checks, project, write
 
 DJANGO_TEST = "from django.test import TestCase\nclass T(TestCase):\n    def test_it(self): ...\n"
@@ -25,7 +25,7 @@ def test_coverage_cannot_fail_the_suite_and_a_hanging_test_costs_only_itself():
     assert "--no-cov" in command and "--timeout=60" in command
 
 
-def test_the_projects_variables_are_kept_but_not_its_selection_of_tests():
+def test_the_projects_variables_are_kept_but_not_its_choice_of_a_few_tests():
     tox = """
         [testenv]
         setenv =
@@ -33,18 +33,19 @@ def test_the_projects_variables_are_kept_but_not_its_selection_of_tests():
             GADGET_MODE = quick
             UNREAD = 1
             SECRET = {env:SECRET}
-        commands = coverage run -m pytest tests/unit -k "not slow" --import-mode=importlib {posargs}
+        commands = coverage run -m pytest tests/unit -k quick --import-mode=importlib {posargs}
     """
     check = unit(project({"tox.ini": tox, "gadget/mode.py": "os.environ['GADGET_MODE'], 'SECRET'"}))
     assert check.command.startswith(
-        "PYTHONPATH=./tests GADGET_MODE=quick python -m pytest --import-mode=importlib --c"
+        "export PYTHONPATH=tests GADGET_MODE=quick\npython -m pytest --import-mode=importlib --c"
     )
+    assert "tests/unit" not in check.command
     assert check.source.path == "tox.ini"
 
 
 def test_tests_of_examples_and_vendored_code_are_not_the_projects():
     files = {"examples/a/test_a.py": TEST, "third_party/b/test_b.py": TEST, "gadget/test_c.py": TEST}
-    assert "pytest gadget tests --" in unit(project(files)).command
+    assert unit(project(files)).command.endswith("xunit1 gadget tests")
 
 
 def test_tests_in_files_that_pytest_would_pass_over_are_found():
@@ -59,7 +60,7 @@ def test_a_script_that_is_only_named_like_a_test_is_no_suite():
     ("files", "command", "report"),
     [
         (
-            {"Makefile": "test:\n\t$(PYTHON) -m unittest discover -s tests -f"},
+            {"Makefile": "PYTHON ?= python3\ntest:\n\t$(PYTHON) -m unittest discover -s tests -f"},
             "python -m unittest discover -s tests -v",
             "unittest",
         ),
@@ -99,13 +100,13 @@ def test_only_tests_that_give_the_installed_program_work_are_end_to_end():
     [check] = checks(
         project({"tests/test_cli.py": tests}, '[project.scripts]\ngadget = "gadget:main"'), "integration"
     )
-    assert "pytest tests/test_cli.py::test_counts --" in check.command
+    assert check.command.endswith("xunit1 /app/tests/test_cli.py::test_counts")
 
 
-def test_a_file_that_gathers_the_other_files_tests_does_not_run_them_twice():
-    files = {
-        "tests/sums.py": "import unittest\nclass TestSums(unittest.TestCase):\n    def test_a(self): pass",
-        "tests/more.py": "from .sums import TestSums\nclass TestMore(TestSums): pass\nunittest.main()",
-        "tests/all.py": "import unittest\nfrom .sums import TestSums\nunittest.main()",
-    }
-    assert " tests --ignore=tests/all.py --cont" in unit(application({"main.py": ""} | files)).command
+def test_the_runner_lists_the_tests_that_the_suite_runs_and_runs_none(tmp_path):
+    files = {"tests/test_b.py": "def test_b(): open('ran', 'w')", "examples/a/test_a.py": TEST}
+    repo = project(files, "[tool.pytest.ini_options]\ntimeout = 9")
+    write(repo, tmp_path)
+    listed = [line for line in bash(unit(repo).listing, tmp_path).stdout.split("\n") if "::" in line]
+    assert listed == ["tests/test_b.py::test_b", "tests/test_gadget.py::test_it"]
+    assert not (tmp_path / "ran").exists()
