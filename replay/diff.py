@@ -5,7 +5,8 @@ from itertools import groupby, zip_longest
 
 import msgspec
 
-from ..events.base import Record
+from ..events.base import Outcome, Record
+from ..events.commands import CommandRequested, SnapshotNotFound
 from ..events.planning import (
     CheckRefused,
     ChecksAdded,
@@ -77,12 +78,29 @@ def _parting(left: Sequence[Record], right: Sequence[Record]) -> Parting | None:
 
 def _course(records: Sequence[Record]) -> list[Record]:
     """The script and the pyramid are drafted at once, and which comes first says nothing of the run."""
-    course = [record for record in records if not isinstance(record.event, _NOT_THE_COURSE)]
+    course = [
+        record for record in _without_restoring(records) if not isinstance(record.event, _NOT_THE_COURSE)
+    ]
     stretches = groupby(course, lambda record: isinstance(record.event, _SCRIPT + _PYRAMID))
     return [
         record
         for _, stretch in stretches
         for record in sorted(stretch, key=lambda record: isinstance(record.event, _PYRAMID))
+    ]
+
+
+def _without_restoring(records: Sequence[Record]) -> list[Record]:
+    """Which snapshots a machine had kept says nothing of the run either."""
+    requests = {record.cause for record in records if isinstance(record.event, SnapshotNotFound)}
+    requests |= {
+        record.seq
+        for record in records
+        if isinstance(record.event, CommandRequested) and record.event.purpose == "restore"
+    }
+    return [
+        record
+        for record in records
+        if (record.cause if isinstance(record.event, Outcome) else record.seq) not in requests
     ]
 
 

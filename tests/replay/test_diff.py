@@ -5,7 +5,7 @@ from heragent.events.planning import DraftRequested
 from msgspec.structs import replace
 from support import scripted
 from support.histories import first_row
-from support.scripted import Scenario, healthy, play, repaired
+from support.scripted import Scenario, ScriptedSandbox, commands_in, healthy, play, repaired
 
 
 def test_times_and_the_order_of_parallel_answers_are_no_difference(cli, tmp_path, monkeypatch):
@@ -25,6 +25,19 @@ def test_times_and_the_order_of_parallel_answers_are_no_difference(cli, tmp_path
     assert first_row(tmp_path / "a", "draft.finished").seq != first_row(tmp_path / "b", "draft.finished").seq
     assert cli("diff", "a", "b", "--json").data["same"]
     assert "They take the same course." in cli("diff", "a", "b").stdout
+
+
+def test_snapshots_that_had_to_be_made_again_are_no_difference(cli, tmp_path):
+    def lose(call):
+        if "do-install" in call.text:
+            sandbox.snapshots.clear()
+        return healthy(call)
+
+    sandbox = ScriptedSandbox(lose)
+    play(tmp_path / "a", Scenario())
+    play(tmp_path / "b", Scenario(), sandbox=sandbox)
+    assert len(commands_in(tmp_path / "b", "restore")) == 2
+    assert cli("diff", "a", "b", "--json").data["same"]
 
 
 def test_it_names_where_runs_part_and_what_came_of_it(cli, batch, tmp_path):
