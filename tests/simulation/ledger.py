@@ -1,9 +1,11 @@
 """What really happened, kept outside every process, and the promises that it must bear out."""
 
+import json
 from collections import Counter
 
 from heragent.events import wire
 from heragent.events.base import Outcome, Request
+from heragent.events.commands import CommandRequested, SnapshotNotFound
 from heragent.events.run import RequestInterrupted
 
 
@@ -13,6 +15,7 @@ class Ledger:
         self.progress = Counter()  # By run: the requests that have a real answer.
         self.seen = Counter()  # What the trial went through, by name.
         self._open = set()
+        self._restoring = set()  # Requests that make a lost snapshot again, which is no progress.
         self._intact = set()  # Jobs that ran, and whose containers only HerAgent can have removed.
         self._promised = set()  # Hashes of events that were committed, or shown to the user.
         self._position = 0
@@ -28,6 +31,8 @@ class Ledger:
             self.seen[row.type] += 1
             if issubclass(kind, Request):
                 self._open.add((row.run_id, row.seq))
+                if kind is CommandRequested and json.loads(row.payload)["purpose"] == "restore":
+                    self._restoring.add((row.run_id, row.seq))
             elif issubclass(kind, Outcome):
                 self._answered(kind, (row.run_id, row.cause))
 
@@ -37,7 +42,7 @@ class Ledger:
         if kind is RequestInterrupted:
             could_go_on = any(_request_of(job) == request for job in self._intact)
             self.require(not could_go_on, f"request {request[1]} was given up, yet no container was lost")
-        else:
+        elif kind is not SnapshotNotFound and request not in self._restoring:
             self.progress[request[0]] += 1
             self.seen["answers"] += 1
 
@@ -49,9 +54,8 @@ class Ledger:
 
     def executed(self, job):
         self.check_open(*_request_of(job))
-        if "again" in job:  # A snapshot can be lost twice.
+        if _request_of(job) in self._restoring:
             self.seen["rebuilt snapshot"] += 1
-            return
         self.require(job not in self._intact, f"request {_request_of(job)[1]} was executed twice")
         self._intact.add(job)
 

@@ -1,4 +1,4 @@
-"""Seeded projects whose set-up takes every turn that a run can: trials, repairs, undoing and controls."""
+"""Seeded projects whose set-up takes every turn: repairs, fallbacks, questions and controls."""
 
 from heragent.events.values import Insert, Remedy
 from support.scripted import Scenario, check, failed, healthy, installing, ok, step, suite
@@ -33,7 +33,15 @@ def scenario_from(random):
         return healthy(call)
 
     remedies = {places[command]: _remedies(random, command, steps, checks) for command in broken}
-    return Scenario(behave=behave, steps=steps, checks=tuple(checks), remedies=remedies)
+    stock = (*steps[:-1], step("stock")), (check("install"), check("unit", "plain", report="auto"))
+    return Scenario(
+        behave=behave,
+        steps=steps,
+        checks=tuple(checks),
+        remedies=remedies,
+        stock=stock if random.random() < 0.5 else (),
+        question=check("integration", "look") if random.random() < 0.5 else None,
+    )
 
 
 def _package(command):

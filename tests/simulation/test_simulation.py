@@ -6,7 +6,7 @@ from heragent.agents.roster import Worker, built_in
 from heragent.events.commands import CommandRequested
 from heragent.events.reader import LogReader
 from heragent.runtime.engine import Engine
-from heragent.runtime.leftovers import Takeover
+from heragent.runtime.leftovers import Leftovers
 from simulation.trial import Broken, Trial, at_every_commit, kills, once_at, scratch, simulate
 from support.scripted import repaired
 
@@ -31,6 +31,7 @@ def test_seeded_batches_survive_every_kind_of_stop(folder):
     seen = simulate(folder, 300)
     stops = ["kill before a commit", "kill after a commit", "kill between commits", "ctrl-c", "full disk"]
     turns = ["remedy.kept", "remedy.undone", "remedy.failed", "rebuilt snapshot", "request.interrupted"]
+    turns += ["snapshot.missing", "fallback.ended"]
     assert [name for name in stops + turns if not seen[name]] == []
 
 
@@ -50,7 +51,7 @@ def test_a_seed_repeats_exactly(folder):
 def test_parallel_requests_may_finish_in_either_order_after_a_resume(folder):
     orders = set()
     for seed in range(1, 9):
-        Trial(folder, seed, repaired()).run(once_at(5))
+        Trial(folder, seed, repaired()).run(once_at(3))
         types = types_in(folder)
         assert types[types.index("mining.requested") + 1] == "run.resumed"
         orders.add(types.index("draft.finished") < types.index("mining.finished"))
@@ -101,7 +102,7 @@ def picks_up_no_container(monkeypatch):
 
 
 def forgets_the_containers_of_finished_runs(monkeypatch):
-    monkeypatch.setattr(Takeover, "_sweep", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(Leftovers, "_sweep", lambda *_: asyncio.sleep(0))
 
 
 @pytest.mark.parametrize(
