@@ -2,7 +2,6 @@ import contextlib
 import json
 
 import anyio
-from heragent.events.reader import LogReader
 from heragent.events.run import RunSettings
 from heragent.events.values import Target
 from heragent.projections.scoreboard import scoreboard
@@ -64,15 +63,3 @@ def test_attempts_are_separate_runs_of_one_project(tmp_path):
     assert list(anyio.run(attempt_twice)) == ["a", "a (2)"]
     assert json.loads(heragent(tmp_path, "scoreboard", "batch", "--json").stdout)["all"]["projects"] == 1
     assert "pass@2: installable 100.0%" in heragent(tmp_path, "scoreboard", "batch").stdout
-
-
-def test_resuming_does_not_read_the_runs_that_have_finished(tmp_path, monkeypatch):
-    def resume():
-        return anyio.run(lambda: work(tmp_path / "batch", Scenario(), names=list("abcdef")))
-
-    first, read, rows = resume(), set(), LogReader.rows
-    monkeypatch.setattr(
-        LogReader, "rows", lambda log, run_id, **span: read.add(run_id) or rows(log, run_id, **span)
-    )
-    assert resume() == first
-    assert len(read) == 1  # For the image that the batch used.

@@ -1,6 +1,6 @@
 import pytest
 from heragent.agents.roster import built_in
-from heragent.events.commands import CommandRequested
+from heragent.events.commands import CommandRequested, StepJudged
 from heragent.events.errors import BadInput
 from heragent.events.models import ModelRequested
 from heragent.events.planning import ImageRequested
@@ -137,7 +137,8 @@ def test_a_new_pass_ratio_has_the_checks_judged_again_but_not_the_steps(
 def test_a_new_test_command_alone_is_run_and_may_lower_the_level(fork, stage, batch, tmp_path):
     stage(Scenario(behave=lambda call: suite(0, failed=2) if "do-other" in call.text else healthy(call)))
     assert fork("one", "--test-command", "do-other")["level"] == "installable"
-    assert purposes(tmp_path / "child") == ["check", "inventory"]
+    # The fork's sandbox has no snapshots, so the check is asked for again once they are made.
+    assert purposes(tmp_path / "child") == ["check", *["restore"] * 4, "check", "inventory"]
 
 
 def test_settings_that_are_not_given_stay_the_parents(fork, stage, tmp_path, monkeypatch):
@@ -187,8 +188,9 @@ def test_the_users_edit_is_kept_and_only_what_follows_it_runs_again(fork, stage,
     stage(repaired())
     assert fork("one", "--script", "mine.sh")["level"] == "runnable"
     assert (tmp_path / "child/one/prometheus_setup.sh").read_text() == text
-    steps = [asked.step for asked in since_fork(tmp_path / "child", CommandRequested) if asked.step]
-    assert [(step.name, step.author) for step in steps] == [("build", "user")]
+    steps = [asked for asked in since_fork(tmp_path / "child", CommandRequested) if asked.purpose == "step"]
+    assert {(asked.step.name, asked.step.author) for asked in steps} == {("build", "user")}
+    assert [event.judgement.name for event in since_fork(tmp_path / "child", StepJudged)] == ["build"]
 
 
 def test_an_edit_that_breaks_the_script_is_not_certified_by_the_parents_results(fork, stage, batch, tmp_path):

@@ -107,7 +107,10 @@ def test_a_run_shows_its_evidence_its_timeline_and_the_error_behind_each_edit(vi
     page.get_by_role("link", name="timeline").click()
     page.get_by_role("searchbox").fill("libfoo")
     page.locator(".entry", has_text="trial:").click()
-    expect(page.locator(".entry[open] pre").last).to_contain_text("fatal error: zlib.h")
+    expect(page.locator(".entry[open] pre").first).to_have_text("apt-get install -y libfoo")
+    page.get_by_role("searchbox").fill("after the trial")
+    (proof := page.locator(".entry", has_text="after the trial, build").first).click()
+    expect(proof.locator("pre").last).to_contain_text("fatal error: zlib.h")
 
 
 def test_prompts_replies_and_cost_are_shown(visit, tmp_path):

@@ -30,11 +30,13 @@ def test_commands_stand_with_their_outcomes_and_edits_with_their_reasons(batch):
     commands = query(
         batch, "SELECT purpose, name, exit_code FROM commands WHERE project = 'one' ORDER BY seq"
     )
-    assert [tuple(row.values()) for row in commands[:4]] == [
+    assert [tuple(row.values()) for row in commands[:6]] == [
         ("step", "tools", 0),
         ("step", "build", 1),
-        ("trial", "build", 1),
         ("trial", "build", 0),
+        ("proof", "build", 1),
+        ("trial", "build", 0),
+        ("proof", "build", 0),
     ]
     edits = query(batch, "SELECT version, reason FROM script_edits WHERE project = 'one' AND version > 1")
     assert [tuple(row.values()) for row in edits] == [(2, "libz is missing"), (3, "tzdata is missing")]

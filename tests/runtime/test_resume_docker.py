@@ -13,7 +13,7 @@ from random import Random
 
 import anyio
 import pytest
-from heragent.events.commands import CommandFinished
+from heragent.events.commands import CommandFinished, CommandRequested
 from heragent.events.reader import LogReader
 from heragent.events.run import RequestInterrupted, RunFinished, RunStarted, TaskOpened
 from heragent.runtime.sandbox import labels
@@ -306,5 +306,5 @@ async def test_an_engine_that_dies_is_a_resumable_stop_and_lost_snapshots_are_ma
             batch.resume()
             assert await batch.finish() == 0, batch.said()
             assert (batch.results()["long"]["level"], batch.events(TaskOpened)) == ("runnable", [])
-            assert any(event.rebuilt for event in batch.events(CommandFinished))
+            assert "restore" in [request.purpose for request in batch.events(CommandRequested)]
             assert await batch.leftovers() == []

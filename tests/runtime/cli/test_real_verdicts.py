@@ -101,7 +101,8 @@ def test_good_files_run_beside_one_that_cannot_be_collected_and_ids_are_whole(ba
 
 def test_an_entry_point_that_only_gives_advice_is_not_runnable(batch):
     result = batch[1]["adviser"]
-    assert (result["level"], result["levels"]["runnable"]["verdict"]) == ("testable", "failed")
+    assert (result["level"], result["levels"]["runnable"]["verdict"]) == ("testable", "absent")
+    assert "adviser notes.txt" in result["levels"]["runnable"]["reason"]
     assert b"\r" not in (batch[0] / "adviser/prometheus_setup.sh").read_bytes()
 
 
