@@ -110,10 +110,10 @@ def key():
 class WatchedTree(MemoryTree):
     def __init__(self, files):
         super().__init__(files)
-        self.readers = []
+        self.reads = []
 
     def read(self, path, limit):
-        self.readers.append(threading.current_thread())
+        self.reads.append((path, threading.current_thread()))
         return super().read(path, limit)
 
 
@@ -268,7 +268,8 @@ async def test_a_graph_is_built_once_and_off_the_event_loop(graphs, options, key
     async with open_graphs(options) as later:
         size = await later.index(key, tree)
     assert msgspec.structs.astuple(size) == (1, 2, 1)
-    assert len(tree.readers) == 1 and tree.readers[0] is not threading.current_thread()
+    paths, threads = zip(*tree.reads, strict=True)
+    assert paths.count("a.md") == 1 and threading.current_thread() not in threads
 
 
 async def test_other_settings_give_another_graph(ask, options):
