@@ -73,6 +73,8 @@ def _up_to_runnable(run: Run) -> Iterator[Item]:
         return
     failures: list[Judgement] = []
     for check in run.pyramid.of_level("runnable"):
+        if check.kind == "integration" and check.guessed and run.standing.testable.verdict == "failed":
+            continue  # It is the suite that has just failed.
         if (judgement := run.judgement_of(check)) is None:
             yield check_request(run, check)
             return

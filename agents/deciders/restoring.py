@@ -23,7 +23,7 @@ def restore(run: Run, event: Event) -> Iterator[Event]:
     elif isinstance(event, CommandFinished) and event.exit_code:
         name = state.steps[state.kept].name
         yield RunSuspended(
-            reason=f"step {name} had passed, but failed when its lost snapshot was made again: {event.headline}"
+            reason=f"step {name} had passed, but failed as its lost snapshot was remade: {event.headline}"
         )
     else:
         step, before = state.steps[state.kept], state.steps[: state.kept]

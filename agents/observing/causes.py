@@ -43,6 +43,7 @@ _NAMED = (
     ("program", r"(?:FileNotFoundError|OSError)\b.*No such file or directory: b?'([\w+-]+)'"),
     ("program", rf"(?:command|linker|tool) {_QUOTED} (?:failed: No such file|not found)"),
     ("program", rf"\b{_NAME}['’\"`]? (?:executable|binary|command|program) (?:was |is )?not found"),
+    ("program", r"\b([A-Z][a-z\d]+)(?:Command|Executable|Binary)Not(?:Found|Installed)"),
     ("program", rf"failed to execute (?:PosixPath\()?'{_NAME}'"),
     ("program", rf"Is `{_NAME}` (?:not )?installed|Could not find `{_NAME}`"),
     ("program", rf"/bin/{_NAME}['’\"]?: (?:bad interpreter|not found|No such file)"),
@@ -56,7 +57,8 @@ _NAMED = (
     ("Python distribution", r"Missing optional dependency '([\w-]+)'|Missing required plugins: ([\w-]+)"),
     (
         "Python distribution",
-        r"(?:Error|Exception)\b(?:.*\n)?.*pip install (?:-U |--upgrade )?[\"'`]?([A-Za-z][\w.-]*\w(?:\[[\w,-]+\])?)",
+        r"(?:Error|Exception)\b(?:.*\n)?.*pip install (?:-U |--upgrade )?"
+        r"[\"'`]?([A-Za-z][\w.-]*\w(?:\[[\w,-]+\])?)",
     ),
     (
         "pytest feature",
@@ -78,23 +80,23 @@ def _refused(port: int) -> str:
 # Messages that name nothing, and what they show to be missing.
 _IMPLIED = (
     ("service", "PostgreSQL", _refused(5432) + r"|\.s\.PGSQL\.5432"),
-    ("service", "MariaDB", _refused(3306) + r"|Can't connect to (local )?(MySQL )?server (on|through socket)"),
+    ("service", "MariaDB", _refused(3306) + r"|Can't connect to (local )?(MySQL )?server (on|through)"),
     ("service", "Redis", _refused(6379)),
-    ("service", "a display", r"(?i)(can.?t|cannot|could ?n.t|unable to|failed to) (open|connect to)( X11?| the)? display"
-     r"|no \$DISPLAY environment|No X11 DISPLAY variable|Missing X server|\bDISPLAY\b.{0,30} (not set|is missing)"
-     r"|could not (connect to display|load the Qt platform)"),
+    ("service", "a display", r"(?i)(can.?t|cannot|could ?n.t|unable to|failed to) (open|connect to)"
+     r"( X11?| the)? display|no \$DISPLAY environment|No X11 DISPLAY variable|Missing X server"
+     r"|\bDISPLAY\b.{0,30} (not set|is missing)|could not load the Qt platform"),
     ("service", "a browser", r"No binary for Chrom\w+ browser|Could not find (expected browser|Chrom)"
      r"|cannot find Chrome binary|chromedriver.{0,20} needs to be in PATH"
      r"|Unable to (obtain|locate) (driver for chrome|chromedriver)"),
     ("pytest feature", "asyncio", r"async def functions are not natively supported"),
-    ("package", "locales-all", r"unsupported locale setting|[Ll]ocale.{0,40} not (available|installed|supported)"
-     r"|locale::facet::_S_create_c_locale"),
+    ("package", "locales-all", r"[Ll]ocale.{0,40} not (available|installed|supported)"
+     r"|unsupported locale setting|locale::facet::_S_create_c_locale"),
     ("package", "tzdata tzdata-legacy", r"ZoneInfoNotFoundError|No time zone found|unknown time zone"
      r"|/usr/share/zoneinfo\S*:? |TZInfo::DataSourceNotFound"),
-    ("package", "netbase", r"(protocol|service/proto) not found|Servname not supported|/etc/(services|protocols)"),
+    ("package", "netbase", r"(protocol|service/proto) not found|Servname not supp|/etc/(services|protocols)"),
     ("package", "media-types", r"/etc/mime\.types"),
     ("package", "wamerican", r"/usr/share/dict/words"),
-    ("package", "fontconfig fonts-dejavu-core", r"Fontconfig (error|head is null)|OSError: cannot open resource"),
+    ("package", "fontconfig fonts-dejavu-core", r"Fontconfig (error|head is null)|cannot open resource"),
     ("package", "ncurses-term", r"could not find terminal|unknown terminal type"),
     ("package", "python3-tk", r"No module named '_?tkinter'"),
     ("package", "gstreamer1.0-plugins-good", r"no element \"\w+\"|missing a plug-in"),
@@ -103,7 +105,7 @@ _IMPLIED = (
     ("program", "gfortran", r"No CMAKE_Fortran_COMPILER|Unknown compiler\(s\): \[\['gfortran"),
     ("program", "nasm", r"No CMAKE_ASM_NASM_COMPILER|nasm/yasm not found"),
     ("program", "pkg-config", r"pkg-config (script could not be|not) found|Could NOT find PkgConfig"
-     r"|Pkg-config (binary )?for machine.* not found|Did not find pkg-config|pkg-config command could not be"),
+     r"|Pkg-config (binary )?for machine.* not found|Did not find pkg-config|pkg-config command could"),
     ("program", "ninja", r"unable to find a build program corresponding to \"Ninja|Could not detect Ninja"),
     ("pkg-config module", "openssl", r"Could not find directory of OpenSSL installation"),
     ("shared object", "libclang.so", r"Unable to find libclang"),
@@ -130,7 +132,7 @@ def causes_in(texts: Iterable[str]) -> tuple[Cause, ...]:
     )
     found = _matches(_NAMED, telling)
     found += [Cause(kind=kind, name=name) for kind, name, pattern in _IMPLIED if re.search(pattern, telling)]
-    if stop := next((line for line in lines if line.startswith("configure: error:")), None):
+    if stop := next((line for line in lines if "configure: error:" in line), None):
         found += sought_before(list(lines), stop)
     return tuple(dict.fromkeys(found))[:MAX_CAUSES]
 

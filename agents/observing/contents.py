@@ -32,8 +32,8 @@ _PLACES["CMake package"] = _PLACES["dependency"] = "|".join(
 KINDS = (*_PLACES, "build dependencies of")
 
 # It is never part of a script, and it never fails: where no index can be had, a short table stands behind it.
-# A mirror that is in the middle of an update refuses its own release's index. Debian 12's names nearly the same
-# packages, and only those that this release has are kept.
+# A mirror that is in the middle of an update refuses its own release's index. Debian 12's names nearly the
+# same packages, and only those that this release has are kept.
 INDEX_STEP = Step(
     name="contents",
     layer="system",
@@ -47,16 +47,19 @@ apt-get update -o APT::Get::List-Cleanup=0 -o Acquire::IndexTargets::deb::Conten
 contents() {{
   mkdir -p /tmp/lists/partial
   echo "deb $mirror $1 main" > /tmp/source.list
-  apt-get update -o Dir::State::Lists=/tmp/lists -o Dir::Etc::SourceList=/tmp/source.list -o Dir::Etc::SourceParts=- \
-    -o Dir::Cache::pkgcache= -o Acquire::IndexTargets::deb::Packages::DefaultEnabled=false
+  apt-get update -o Dir::State::Lists=/tmp/lists -o Dir::Etc::SourceList=/tmp/source.list \
+    -o Dir::Etc::SourceParts=- -o Dir::Cache::pkgcache= \
+    -o Acquire::IndexTargets::deb::Packages::DefaultEnabled=false
   compgen -G '/tmp/lists/*Contents-*'
 }}
 contents "$release" || contents bookworm
 /usr/lib/apt/apt-helper cat-file /tmp/lists/*Contents-* |
-  LC_ALL=C grep -E '^((usr/)?(s?bin|games)/|usr/include/|usr/(lib|share)/\S*\.(so(\.[0-9]+)?|pc|cmake|m4|typelib|pm)\s|usr/lib/python3/dist-packages/[^/]*(/__init__)?\.py\s)' |
+  LC_ALL=C grep -E -e '^((usr/)?(s?bin|games)/|usr/include/|usr/lib/python3/[^/]*/[^/]*(/__init__)?\.py\s)' \
+    -e '^usr/(lib|share)/\S*\.(so(\.[0-9]+)?|pc|cmake|m4|typelib|pm)\s' |
   awk 'NR == FNR {{ known[$1]; next }}
     {{ for (n = split($NF, owners, ","); n; n--) {{ sub(/.*\//, "", owners[n])
-         name = owners[n] in known ? owners[n] : owners[n] "t64"; if (name in known) print $1, name }} }}' /tmp/packages - > {_INDEX}
+         name = owners[n] in known ? owners[n] : owners[n] "t64"
+         if (name in known) print $1, name }} }}' /tmp/packages - > {_INDEX}
 rm -rf /tmp/lists
 exit 0""",
 )
@@ -72,13 +75,13 @@ def lookup(causes: Iterable[Cause]) -> str:
             found = f"grep -iF -- {shlex.quote(cause.name)} {_INDEX} | grep -iE -m 40 {place}"
         else:
             found = (
-                f"apt-cache showsrc --only-source -- {shlex.quote(cause.name)} 2> /dev/null | grep -m1 ^Build-Depends: |"
-                r""" cut -d: -f2- | tr , '\n' | awk '!/\[[^!]/ || /linux-any|amd64/ { sub(/:.*/, "", $1); print "-", $1 }'"""
+                f"apt-cache showsrc --only-source -- {shlex.quote(cause.name)} 2> /dev/null |"
+                r" grep -m1 ^Build-Depends: | cut -d: -f2- | tr , '\n' |"
+                r""" awk '!/\[[^!]/ || /linux-any|amd64/ { sub(/:.*/, "", $1); print "-", $1 }'"""
             )
         label = shlex.join([cause.kind, cause.name])
-        lines.append(
-            f'{found} | while read -r path package; do printf \'%s\\t%s\\t%s\\t%s\\n\' {label} "$path" "$package"; done'
-        )
+        row = rf"""printf '%s\t%s\t%s\t%s\n' {label} "$path" "$package" """
+        lines.append(f"{found} | while read -r path package; do {row}; done")
     return "\n".join([*lines, "exit 0"])
 
 

@@ -43,7 +43,7 @@ _LAUNCH = f"""{LISTENING}
 others=$(listening)
 opened() {{ listening | grep -vxF "${{others:-0}}"; }}
 waits=0
-launch() {{  # Its key, its time limit, the command, and the routes to ask for. It starts in the folder of its key.
+launch() {{  # Its key, which names its folder; its time limit; the command; and the routes to ask for.
   [[ $SECONDS -lt {ALL_LAUNCHES_SECONDS} && ( $waits -lt 4 || $2 -gt {LAUNCH_SECONDS} ) ]] || return
   local deadline=$((SECONDS + $2)) status="" ports
   mkdir -p "$1"
@@ -60,7 +60,7 @@ launch() {{  # Its key, its time limit, the command, and the routes to ask for. 
   for port in $ports; do
     for route in "${{@:4}}"; do
       curl -fsSL --max-time 5 -o answer "http://localhost:$port$route" 2> /dev/null
-      case $? in 0) ;; 22) continue ;; *) break ;; esac  # Unless it is an HTTP error, this port speaks no HTTP.
+      case $? in 0) ;; 22) continue ;; *) break ;; esac  # Any other error: this port speaks no HTTP.
       [ ! -s answer ] || record answer "$port" "$route" "$(grep -acF "$marker" answer)"
       rm -f answer
     done

@@ -1,4 +1,4 @@
-"""The rules' answer to a failure: a search of the distribution's index, or else the remedies not yet tried."""
+"""The rules' answer to a failure: a search of the distribution's index, or else untried remedies."""
 
 import itertools
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Puts the project's own recipe and the ecosystems' knowledge together, as the first plan and its fallback."""
+"""Puts the project's recipe and the ecosystems' knowledge together, as the first plan and its fallback."""
 
 import shlex
 from collections.abc import Callable, Iterable, Sequence
@@ -78,7 +78,7 @@ def _owner(repo: Repository, call: Call) -> tuple[Ecosystem | None, Role | None]
 
 
 def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Plan:
-    """Without `calls` it is the stock plan. Both have the recipe's Debian packages, and so share a snapshot."""
+    """Without `calls` it is the stock plan. Both have the recipe's packages, and so share a snapshot."""
     owners = [_owner(repo, call)[0] for call in calls]
     # A server may embed what its front end builds.
     needed = sorted(ecosystems_of(repo), key=lambda one: not isinstance(one, Part))

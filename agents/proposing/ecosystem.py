@@ -18,7 +18,7 @@ Role = Literal["install", "build", "test", "aside"]
 
 
 class Call(msgspec.Struct, frozen=True, kw_only=True):
-    """One command of the project's own recipe, with its variables filled in. What is unknown keeps its `$`."""
+    """One command of the project's recipe, with its variables filled in. What is unknown keeps its `$`."""
 
     words: tuple[str, ...]  # Unquoted, and without wrappers such as `sudo` or `poetry run`.
     folder: str  # In the container.
@@ -83,7 +83,7 @@ class Ecosystem(ABC):
 
     @abstractmethod
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
-        """Its share of the plan. `calls` are the recipe's to which it gave a role. With none, stock commands."""
+        """Its share of the plan. `calls` are those to which it gave a role. With none, stock commands."""
 
     def role(self, repo: Repository, call: Call) -> Role | None:
         """What a command of this ecosystem's tools is for; None for any other command."""

@@ -94,7 +94,10 @@ def _affected(tests: Sequence[TestResult], causes: Sequence[Cause]) -> list[str]
     for test in failed:
         for cause in named[test.message]:
             by_cause.get(cause, []).append(test.id)
-    return list(dict.fromkeys(id for ids in by_cause.values() for id in ids[:TESTS_A_CAUSE]))[:MAX_RETESTED]
+    ids = [id for ids in by_cause.values() for id in ids[:TESTS_A_CAUSE]]
+    if not ids and causes and len(failed) <= MAX_RETESTED:  # The cause showed only in what they logged.
+        ids = [test.id for test in failed]
+    return list(dict.fromkeys(ids))[:MAX_RETESTED]
 
 
 def _narrowed(suite: Suite, ids: Sequence[str]) -> Suite | None:

@@ -1,4 +1,4 @@
-"""From a failure to repairs: first everything that is missing, at once, and then what each ecosystem knows."""
+"""From a failure to repairs: first all that is missing, at once, and then what each ecosystem knows."""
 
 from collections.abc import Callable, Iterator, Sequence
 

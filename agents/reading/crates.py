@@ -2,11 +2,10 @@
 
 import fnmatch
 import posixpath
-import re
 from typing import Any, NamedTuple
 
 from .folders import ASIDE
-from .repository import Repository, items, once, strings, table
+from .repository import Repository, once, strings, table
 
 MAX_CRATES = 300
 
@@ -67,35 +66,6 @@ def library(repo: Repository, crate: Crate) -> tuple[str, str] | None:
     if not repo.has(root) or stated.get("proc-macro") or {"lib", "rlib"}.isdisjoint(kinds):
         return None
     return str(stated.get("name", crate.name)).replace("-", "_"), root
-
-
-def binaries(repo: Repository, crate: Crate) -> dict[str, str]:
-    """The root file of each program that a plain build makes, by name."""
-    found: dict[str, str] = {}
-    if table(crate.manifest, "package").get("autobins", True):
-        if main := repo.first(crate.path("src/main.rs")):
-            found[crate.name] = main
-        inner = re.compile(rf"{re.escape(crate.path('src/bin'))}/([\w-]+)(?:/main)?\.rs")
-        found |= {match[1]: path for path in repo.paths if (match := inner.fullmatch(path))}
-    for stated in map(table, items(crate.manifest.get("bin"))):
-        name = str(stated.get("name", crate.name))
-        root = (
-            crate.path(str(stated["path"]))
-            if "path" in stated
-            else found.get(name, crate.path("src/main.rs"))
-        )
-        found = {other: path for other, path in found.items() if path != root and other != name}
-        if set(strings(stated.get("required-features"))) <= _default_features(crate):
-            found[name] = root
-    return found
-
-
-def _default_features(crate: Crate) -> set[str]:
-    features, enabled, waiting = table(crate.manifest, "features"), set[str](), ["default"]
-    while waiting:
-        enabled.add(name := waiting.pop())
-        waiting += [each for each in strings(features.get(name)) if each not in enabled]
-    return enabled
 
 
 def _workspace(repo: Repository) -> dict[str, Any]:

@@ -25,7 +25,6 @@ class Dockerfile(msgspec.Struct, frozen=True):
     runs: list[Snippet]
     recipe: list[Snippet]  # Those that run once the repository is copied in, each in its folder of the tree.
     env: dict[str, str]
-    ports: tuple[int, ...]
     command: Snippet | None  # The last stage's ENTRYPOINT and CMD, as one line of shell.
     healthcheck: Snippet | None
 
@@ -46,7 +45,6 @@ def _read(path: str, text: str) -> Dockerfile:
     folder, copied_to = "/", ""
     known: dict[str, str] = {}
     env: dict[str, str] = {}
-    ports: list[int] = []
     last: dict[str, Snippet] = {}
     for line, verb, rest in _instructions(text):
         source = Source(path=path, line=line, note="Dockerfile")
@@ -72,15 +70,13 @@ def _read(path: str, text: str) -> Dockerfile:
             values = {old_form[1]: old_form[2].strip("\"'")} if old_form else _assignments(rest)
             known |= values
             env |= values if verb == "ENV" else {}
-        elif verb == "EXPOSE":
-            ports += map(int, re.findall(r"\b(\d{2,5})\b(?!/udp)", rest))
         elif verb in ("CMD", "ENTRYPOINT"):
             last[verb] = Snippet(_as_shell(rest), source)
         elif verb == "HEALTHCHECK" and rest[:3].upper() == "CMD":
             last[verb] = Snippet(_as_shell(rest[3:].strip()), source)
     parts = [last[verb] for verb in ("ENTRYPOINT", "CMD") if verb in last and last[verb].text]
     command = Snippet(" ".join(part.text for part in parts), parts[0].source, env) if parts else None
-    return Dockerfile(path, tuple(bases), runs, recipe, env, tuple(ports), command, last.get("HEALTHCHECK"))
+    return Dockerfile(path, tuple(bases), runs, recipe, env, command, last.get("HEALTHCHECK"))
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, str]]:

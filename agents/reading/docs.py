@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from ...events.values import Source
 from .repository import Repository, once
@@ -14,7 +15,6 @@ MAX_FILES = 80
 MAX_FILE_CHARACTERS = 200_000
 MAX_CHARACTERS = 1_200_000
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mkd")
-_MANUAL = re.compile(r"\.[18](\.in)?$")
 _TEXT = re.compile(
     r"\.(rst|adoc|asciidoc)$|(^|/)(readme|install|usage|building|hacking)[^/]*$", re.IGNORECASE
 )
@@ -28,6 +28,10 @@ _NOT_GUIDES = re.compile(
 _GUIDES = re.compile(
     r"usage|install|build|quick|start|tutorial|guide|example|cli|command|index", re.IGNORECASE
 )
+_INTRODUCES_OUTPUT = re.compile(
+    r"(?i)\b(outputs?|prints?|results?|produces?|returns?|gives?|yields?|you.{1,10} see)\b[^.]{0,60}$"
+)
+_CODE = re.compile(r"(sh|bash|shell) |\S* \s*([$%❯]|>>>|import|from) ")
 _UNDERLINE = re.compile(r"([=~^*#+\"'`-])\1{2,}")
 _DIRECTIVE = re.compile(r"\.\. +(?:code-block|sourcecode|code|doctest|testcode|prompt) *:: *(\S*)")
 
@@ -38,6 +42,7 @@ class Block(msgspec.Struct, frozen=True):
     heading: str
     source: Source  # The line is that of the block's first line of text.
     intro: str = ""  # The paragraph just before it, and its own title if it has one.
+    shown: tuple[str, ...] = ()  # The lines of the next block, if that is its output.
 
 
 @once
@@ -46,14 +51,13 @@ def doc_files(repo: Repository) -> list[str]:
 
     def rank(path: str) -> tuple[bool, bool, int, str]:
         name = posixpath.basename(path)
-        is_guide = bool(_GUIDES.search(name) or _MANUAL.search(name))
+        is_guide = bool(_GUIDES.search(name))
         return not re.fullmatch(r"(?i)readme(\.\w+)?", path), not is_guide, path.count("/"), path
 
     paths = [
         path
         for path in repo.paths
-        if path.lower().endswith(_MARKDOWN)
-        or any(kind.search(path) for kind in (_MANUAL, _TEXT, _LOOSE_TEXT))
+        if path.lower().endswith(_MARKDOWN) or any(kind.search(path) for kind in (_TEXT, _LOOSE_TEXT))
     ]
     return sorted((path for path in paths if not _NOT_GUIDES.search(path)), key=rank)[:MAX_FILES]
 
@@ -65,14 +69,30 @@ def code_blocks(repo: Repository) -> list[Block]:
     for path in doc_files(repo):
         text = repo.text(path)[: min(room, MAX_FILE_CHARACTERS)]
         room -= len(text)
-        read = _markdown if path.lower().endswith(_MARKDOWN) else _manual if _MANUAL.search(path) else _plain
+        read = _markdown if path.lower().endswith(_MARKDOWN) else _plain
         for language, body, heading, line, intro in read(text):
             if body.strip():
                 source = Source(path=path, line=line, note="docs")
                 blocks.append(
                     Block(language.lower(), textwrap.dedent(body).rstrip() + "\n", heading, source, intro)
                 )
-    return blocks
+    return [replace(one, shown=_output(one, blocks[at + 1 : at + 2])) for at, one in enumerate(blocks)]
+
+
+def _output(block: Block, following: list[Block]) -> tuple[str, ...]:
+    for after in following:
+        is_near = (after.source.path, after.heading) == (block.source.path, block.heading)
+        is_code = (
+            _CODE.match(f"{after.language} {after.text}") or after.text.split()[0] == block.text.split()[0]
+        )
+        is_implied = not after.intro and "print" in block.text and after.language in ("", "text", "output")
+        if (
+            is_near
+            and not is_code
+            and (is_implied or _INTRODUCES_OUTPUT.search(after.intro[-200:].rstrip(".")))
+        ):
+            return tuple(after.text.splitlines())
+    return ()
 
 
 _Found = Iterator[tuple[str, str, str, int, str]]
@@ -163,18 +183,3 @@ def _indent(line: str) -> int:
 def _end_of_indented(lines: list[str], start: int, margin: int) -> int:
     ends = (n for n in range(start, len(lines)) if lines[n].strip() and _indent(lines[n]) <= margin)
     return next(ends, len(lines))
-
-
-def _manual(text: str) -> _Found:
-    """A man page's synopsis and examples, one block a section, with troff's markup removed."""
-    for section in re.finditer(
-        r'(?ms)^\.S[Hh] +"?((?:SYNOPSIS|EXAMPLE|USAGE)[^"\n]*)"?\n(.*?)(?=^\.S[Hh] |\Z)', text
-    ):
-        body = (
-            re.sub(r"\\f(\[\w*\]|\(..|.)|\\[&|^,/%]", "", section[2]).replace("\\-", "-").replace("\\ ", " ")
-        )
-        body = re.sub(r"(?m)^\.(?:[BIR]{1,2}) +(.*)", lambda found: found[1].replace('"', ""), body)
-        body = re.sub(r"\\\*?\([Aa]q", "'", re.sub(r"(?m)^[.'].*", "", body))
-        if section[1].startswith("SYNOPSIS"):
-            body = re.sub(r"(?<=\S)\n(?=\S)", " ", body)
-        yield "", body, section[1].title(), text.count("\n", 0, section.start(2)) + 1, ""

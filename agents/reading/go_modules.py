@@ -1,4 +1,4 @@
-"""A Go project's modules, and the main packages in them."""
+"""A Go project's modules."""
 
 import posixpath
 import re
@@ -6,23 +6,12 @@ import shlex
 from typing import NamedTuple
 
 from ...events.errors import BadInput
-from .folders import own_sources
 from .repository import Repository, once
-
-MAX_COMMANDS = 8
-MAX_FILES = 3000
-_CHORE = re.compile(r"(^|/)(_[^/]*|internal/(?!cmd)[^/]+|gen\w*|ci|build|contrib|misc)(/|$)")
 
 
 class Module(NamedTuple):
     folder: str
     path: str
-
-
-class Command(NamedTuple):
-    name: str
-    folder: str
-    file: str
 
 
 def manifest(repo: Repository) -> str:
@@ -43,28 +32,3 @@ def modules(repo: Repository) -> list[Module]:
 
 def patterns(repo: Repository) -> str:
     return shlex.join(posixpath.join(".", module.folder, "...") for module in modules(repo))
-
-
-@once
-def commands(repo: Repository) -> list[Command]:
-    """The one named after its module comes first."""
-    found: dict[str, tuple[bool, Command]] = {}
-    for path in own_sources(repo, ".go")[:MAX_FILES]:
-        folder, text = posixpath.dirname(path), repo.text(path)
-        is_main = re.search(r"(?m)^package main\b", text) and "func main()" in text
-        is_optional = re.search(r"(?m)^//\s*(go:|\+)build (?!.*(!|linux|unix))", text)
-        module = _module_of(repo, folder) if is_main and not is_optional else None
-        if module and not _CHORE.search(folder):
-            name = _last_element(module.path if folder == module.folder else folder)
-            found.setdefault(name, (name != _last_element(module.path), Command(name, folder, path)))
-    return [command for _, command in sorted(found.values(), key=lambda each: each[0])][:MAX_COMMANDS]
-
-
-def _module_of(repo: Repository, folder: str) -> Module | None:
-    while folder and not repo.has(f"{folder}/go.mod"):
-        folder = posixpath.dirname(folder)
-    return next((module for module in modules(repo) if module.folder == folder), None)
-
-
-def _last_element(path: str) -> str:
-    return posixpath.basename(re.sub(r"/v\d+$", "", path))

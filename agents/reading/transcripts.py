@@ -12,27 +12,12 @@ from .shell.syntax import tokens
 
 MAX_LINE = 600
 MAX_LINES = 4000
-SHELLS = (
-    "",
-    "sh",
-    "bash",
-    "zsh",
-    "shell",
-    "console",
-    "shell-session",
-    "shellsession",
-    "terminal",
-    "text",
-    "txt",
-)
+SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "terminal", "text", "txt")
 _PROMPT = re.compile(r"\s*(?:\(\w+\) )?(?:[\w@:~/.-]*\$|[%❯]) +(\S.*)")
 _ANGLED = re.compile(r"""('[^']*'|"[^"]*")|<([A-Za-z](?:[\w .|/-]*[\w.])?)>""")
 _HEREDOC = re.compile(r"<<-? *[\"']?(\w+)[\"']?")
 _PROSE_WORDS = frozenset(
     {"the", "an", "of", "is", "are", "may", "can", "will", "that", "which", "when", "you", "it", "be", "not"}
-)
-_INTRODUCES_OUTPUT = re.compile(
-    r"(?i)\b(outputs?|prints?|results?|produces?|returns?|gives?|you.{1,10} see)\b[^.]*$"
 )
 
 
@@ -54,13 +39,11 @@ def synopsis_tokens(text: str) -> tuple[str, ...]:
 @once
 def documented_lines(repo: Repository) -> list[Line]:
     """Those of code blocks, and then those quoted in running text."""
-    blocks = code_blocks(repo)
     lines: list[Line] = []
-    for index, block in enumerate(blocks):
+    for index, block in enumerate(code_blocks(repo)):
         found = lines_in(block, index) if block.language in SHELLS else []
-        after = blocks[index + 1] if index + 1 < len(blocks) else None
-        if len(found) == 1 and not found[0].shown and after and _is_output_of(block, after):
-            found = [replace(found[0], shown=tuple(after.text.splitlines()))]
+        if len(found) == 1 and not found[0].shown:
+            found = [replace(found[0], shown=block.shown)]
         lines += found
     for path in doc_files(repo)[:6]:
         for number, text in enumerate(repo.text(path).split("\n")[:MAX_LINES], 1):
@@ -69,18 +52,6 @@ def documented_lines(repo: Repository) -> list[Line]:
                     Line(tokens=synopsis_tokens(quoted), source=Source(path=path, line=number, note="docs"))
                 )
     return [line for line in lines if line.tokens][: MAX_LINES * 5]
-
-
-def _is_output_of(block: Block, after: Block) -> bool:
-    is_near = (after.source.path, after.heading) == (block.source.path, block.heading)
-    is_plain = after.language not in ("sh", "bash", "shell") and not _PROMPT.match(after.text)
-    is_plain = is_plain and after.text.split()[:1] != block.text.split()[:1]
-    return (
-        is_near
-        and is_plain
-        and len(after.intro) < 80
-        and bool(_INTRODUCES_OUTPUT.search(after.intro.rstrip(".")))
-    )
 
 
 def _is_prose(text: str) -> bool:

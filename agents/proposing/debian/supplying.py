@@ -45,13 +45,12 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause, holders
     elif usual := usual_package(cause):
         names = [usual]
     else:
-        names = [
-            name for name in holders.get(cause, ()) if is_package_name(name) and not is_own_copy(repo, name)
-        ]
+        names = [name for name in holders.get(cause, ()) if is_package_name(name)]
         # A heavy tool is worth its weight only where the run cannot go on without it.
         is_needed = cause in failure.causes and not failure.passed and cause.kind in ("program", "dependency")
         names = [name for name in names if is_needed or not is_for_another_job(name)]
-        names = names if cause.kind == "build dependencies of" else names[:1]
+    names = [name for name in names if not is_own_copy(repo, name)]
+    names = names if cause.kind in ("package", "build dependencies of") else names[:1]
     return plan.installing(
         names, f"missing {cause}", for_checks=not failure.step and not _is_compiled_in(cause)
     )

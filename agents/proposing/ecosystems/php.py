@@ -45,6 +45,7 @@ _PACKAGE_OF = {
 _DISABLE = r"""find . \( -name vendor -o -iname 'test*' -o -name 'example*' -o -name .git \) -prune \
   -o -type f \( -name '*.php' -o -path './bin/*' \) \
   -exec perl -0pi -e 's/(\?>)?\s*\z/\nthrow new \\Error("disabled");\n/' {} +"""
+_INVENTORY = """php -r 'echo "php==", PHP_VERSION, PHP_EOL;'; composer show | awk '{ print $1 "==" $2 }'"""
 
 
 class Php(Ecosystem):
@@ -86,7 +87,7 @@ class Php(Ecosystem):
             suites=(Suite(name=runner, source=source, report="junit", runner=test),) * _has_tests(repo),
             checks=(Check(name="classes load", kind="install", command=load, source=source, outside=True),),
             disable=_DISABLE,
-            inventory='php -r \'echo "php==", PHP_VERSION, "\\n";\'\ncomposer show | awk \'{ print $1 "==" $2 }\'',
+            inventory=_INVENTORY,
         )
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:

@@ -1,1 +1,1 @@
-"""The project's own way to build and test itself, from its CI, Dockerfile, dev container, tox, nox or make."""
+"""The project's own way to build and test, from its CI, Dockerfile, dev container, tox, nox or make."""

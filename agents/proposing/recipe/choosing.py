@@ -29,7 +29,7 @@ SIDE_JOB = re.compile(
 _UNUSUAL = re.compile(
     r"(?<![a-z])(e2e|end.to.end|integration|acceptance|smoke|browsers?|nightly|beta|upstream|downstream|latest.deps"
     r"|min(imal|imum)?|msrv|oldest|lowest|pypy\w*|[atm]san|ubsan|saniti\w+|valgrind|miri|arm\w*|aarch64|i686|32.?bit|musl"
-    r"|native|graal\w*|no.?std|no.default|gpu|cuda|docker|bun|deno|typ(es?|ing|echeck)|mypy|style|format|(?<=\d.)dev|perf\w*)(?![a-z])",
+    r"|native|graal\w*|no.?std|no.default|gpu|cuda|docker|bun|deno|typ(es?|ing|echeck)|mypy|style|format|perf\w*)(?![a-z])|\d\.\d+.dev",
     re.IGNORECASE,
 )
 _TEST_SCRIPTS = ("scripts/test", "scripts/test.sh", "script/test", "run_tests.sh", "run-tests.sh", "test.sh")
@@ -82,10 +82,11 @@ def is_side_file(path: str | None) -> bool:
     )
 
 
-def _rank(job: Job) -> tuple[int, bool, bool]:
+def _rank(job: Job) -> tuple[int, bool, bool, bool]:
     story = f"{job.path.rpartition('/')[2]} {job.name} {job.variant}"
     oddities = len(_UNUSUAL.findall(story)) + len(SIDE_JOB.findall(story))
-    return oddities, not re.search(r"(?i)test|unit", job.name), not re.search(r"(?i)test|\bci\b", job.path)
+    is_test, is_plain = (re.search(name, job.name, re.I) for name in ("test|unit", "linux|ubuntu|build|gcc"))
+    return oddities, not is_test, not re.search(r"(?i)test|\bci\b", job.path), not is_plain
 
 
 def _concerns(call: Call, repo: Repository) -> bool:
@@ -93,7 +94,7 @@ def _concerns(call: Call, repo: Repository) -> bool:
 
 
 def _until_tested(calls: list[Call]) -> list[Call]:
-    """What follows the tests cannot matter to them. A test under a condition counts only if no other is sure."""
+    """What follows the tests cannot matter to them. A conditional test counts only if none is sure."""
     is_sure = any(call.text for call in with_role(calls, "test"))
     calls = [call for call in calls if call.text or not is_sure or call.role != "test"]
     return calls[: max(at for at, call in enumerate(calls) if call.role == "test") + 1]

@@ -23,13 +23,16 @@ _NO_WORK = re.compile(
     r"|wait|kill|trap|date|df|du|free|uname|nproc|lscpu|whoami|id|tree|find|grep|head|tail|wc|diff|read|shift|eval"
     r"|ulimit|ldconfig|sysctl|chown|user(add|mod)|rm|git|gh|apt(-\w+)?|add-apt-repository|dpkg\S*|apk|yum|dnf|brew|snap|choco"
     r"|update-\S+|service|systemctl|[Xx]vfb|s?ccache|rustup|nvm|corepack|pyenv|conda|(micro)?mamba|sdk|virtualenv"
-    r"|psql|mysql\S*|createdb|createuser|redis-\S+|pg_\w+|chmod .*(gradlew|mvnw)|python\S* -(c|m (venv|site)))( |$)"
-    r"|(python\S* -m )?(pip[3x]?|npm|yarn|gem|bundle|cargo|go) (install|ci)\b|.* (--?version|-V|--help|version|info)$"
+    r"|psql|mysql\S*|createdb|createuser|redis-\S+|pg_\w+|chmod .*(gradlew|mvnw)"
+    r"|python\S* -(c|m (venv|site)))( |$)"
+    r"|(python\S* -m )?(pip[3x]?|npm|yarn|gem|bundle|cargo|go) (install|ci)\b"
+    r"|.* (--?version|-V|--help|version|info)$"
 )
 _OTHER_JOBS = re.compile(
     r"lint|format|\b(fmt|flake8|ruff|black|isort|mypy|pyright|pylint|pre-commit|bandit|prettier|clippy|vet|staticcheck"
     r"|rubocop|shellcheck|codespell|cppcheck|tidy|audit|licen[cs]e\w*|check\w*|type-?check|bench\w*|docs?|sphinx\S*|mkdocs|doxygen"
-    r"|publish|release|deploy|upload|twine|codecov|coveralls|coverage|[lg]cov\w*|sonar\S*|codacy\S*|sdist|bdist\w*)\b|-m build\b"
+    r"|publish|release|deploy|upload|twine|codecov|coveralls|coverage|[lg]cov\w*|sonar\S*|codacy\S*"
+    r"|sdist|bdist\w*)\b|-m build\b"
 )
 _NEEDS_OUTSIDE = re.compile(
     r"\b(curl|wget|docker(-compose)?|podman|kubectl|helm|aws|gcloud|ssh|playwright|cypress)\b|://"
@@ -49,7 +52,7 @@ _CODE = re.compile(r"^(?!\.).*\.(py|[cm]?[jt]sx?|go|rs|java|kt|groovy|rb|php|[ch
 
 
 def general_role(call: Call, is_own_file: bool) -> Role | None:
-    """For a call that no ecosystem knows and that cannot be opened: whether it is the project's test program."""
+    """Whether a call that no ecosystem knows, and that cannot be opened, is the project's test program."""
     named = " ".join(call.words[:2])
     is_run = is_own_file or call.line.startswith("make ")
     is_test = (
@@ -89,10 +92,10 @@ def is_in_tree(call: Call) -> bool:
 
 def why_left_out(call: Call) -> str | None:
     """Empty where there is nothing to tell, and None for a call that is kept."""
-    if call.role == "aside" or (call.text and _OTHER_JOBS.search(call.line[:200]) and not _is_no_work(call)):
-        return "it lints, measures or publishes"
-    if not call.text or _is_no_work(call) or "GITHUB_" in call.text:
+    if not call.text or _is_no_work(call) or "GITHUB_" in call.text or call.words[0].startswith("$"):
         return ""
+    if call.role == "aside" or _OTHER_JOBS.search(call.line[:200]):
+        return "it lints, measures or publishes"
     if re.search(r"(^|\s|=)(~|/home/tester)(/|\s|$)", call.line) or not is_in_tree(call):
         return "it works on the CI machine, outside the repository"
     if _NEEDS_OUTSIDE.search(call.text):

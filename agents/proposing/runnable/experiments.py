@@ -9,7 +9,8 @@ from ....events.values import Check, Expectation, Source
 from ...reading.repository import Repository
 from ..ecosystem import Program
 from .attempts import Attempt
-from .invocations import Invocation, bounded
+from .helps import batch_options
+from .invocations import Invocation, bounded, is_for_work
 from .placeholders import Filled, filled
 from .replays import is_plain
 from .samples import FILE_NAME, MARKER, SAMPLES, extension, subject
@@ -39,13 +40,15 @@ _DEPENDS_ON_INPUT = (
     f"{{ grep -aq {MARKER} first.1 || "
     "{ cmp -s first.1 first.2 && cmp -s other.1 other.2 && ! cmp -s first.1 other.1; }; }"
 )
+_QUIETLY = 'said=$({} 2>&1 < /dev/null) || {{ echo "$said"; exit 1; }}'  # Its echo is no evidence.
 _CONFIRMS = {"-y", "--yes", "--no-input", "--non-interactive", "--batch"}
 _GENERATES = re.compile(r"-{0,2}(gen(erate)?-?\w*|keygen|new|create|scaffold|startproject)")
 # An echo of the operand, or a complaint about it, is not a result: the outputs must differ in something else.
 _OPERAND_EXPERIMENT = """\
 observe() {{  # What the program prints for the operand $1, without the operand itself.
   rm -rf work && mkdir work
-  printed=$(cd work && HOME=$PWD {call} 2>> ../messages < /dev/null) || {{ echo "$printed"; cat messages; exit 1; }} >&2
+  printed=$(cd work && HOME=$PWD {call} 2>> ../messages < /dev/null) ||
+    {{ echo "$printed"; cat messages; exit 1; }} >&2
   echo "$printed" > last
   echo "${{printed//"$1"/}}"
 }}
@@ -80,7 +83,8 @@ def file_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Att
 def guessed_attempts(repo: Repository, program: Program, calls: Sequence[Invocation]) -> Iterator[Attempt]:
     """The two usual ways to hand a program a file. The proof is as strict as for a documented call."""
     kind = _subject(repo, program, calls)
-    for arguments in (f"sample.{kind}", f"< sample.{kind}"):
+    options = filter(is_for_work, batch_options(program.help, "garden"))
+    for arguments in (f"sample.{kind}", *(f"{one} < sample.{kind}".strip() for one in ["", *options][:3])):
         given = Filled(arguments=arguments, path=f"sample.{kind}", text=SAMPLES[kind], others={})
         yield _with_file(program, given, program.source)
 
@@ -103,7 +107,7 @@ def operand_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
 
 
 def sequence_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """Calls such as `prog add x` and then `prog list`. The last must give back what only an earlier one was told."""
+    """Calls such as `prog add x` and then `prog list`. The last must give back what the first was told."""
     typed = [call for call in calls if _is_as_typed(call) and call.line.block >= 0]
     for told in typed[:MAX_TOLD]:
         page = [
@@ -124,7 +128,7 @@ def sequence_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
         telling = " ".join([told.program.command, *told.arguments[:at], MARKER, *told.arguments[at + 1 :]])
         for asked in near[place + 1 : place + MAX_SEQUENCE]:
             if asked.words[:1] != told.words[:1] and told.words[at] not in asked.words:
-                steps = [f"{step} > /dev/null < /dev/null" for step in (*earlier[:1], telling)]
+                steps = [_QUIETLY.format(step) for step in (*earlier[:1], telling)]
                 text = "\n".join(['export HOME="$PWD"', *steps, f"{asked.text} < /dev/null"])
                 yield _attempt(
                     told, text, text, Expectation(output=(MARKER,)), f", then {' '.join(asked.arguments)}"
@@ -160,7 +164,7 @@ def _is_as_typed(call: Invocation) -> bool:
 
 
 def _operand_of(call: Invocation) -> int | None:
-    """The last word that is data: not an option or its value, and not a first plain word, which is a subcommand."""
+    """The last word that is data: no option or its value, and no subcommand (a first plain word)."""
     pairs = enumerate(pairwise(["", *call.words]))
     places = [at for at, (before, word) in pairs if word and word[0] != "-" and not before.startswith("-")]
     return next(

@@ -13,6 +13,9 @@ MAX_LINE = 600
 _COMMANDS = re.compile(r"(?i)[\s╭─]*(\w+ )*(sub)?commands?( are)?\b\W*")
 _LISTED = re.compile(r"[\s│]{1,8}([a-z][a-z-]*)(?:[,|] ?[\w-]+)*(?: [<\[]\S+)*:?\s{2,}\S")
 _USAGE = re.compile(r"(?i)\s*(?:usage|or)(?: of \S+)?:\s*(?:\$ )?")
+_BATCH = re.compile(
+    r"(?im)^ +(?:-\w,? )?(--[a-z-]+)([= ]<?[A-Z]+>?)? {2,}.*(?:and exit|non-?interactive|batch|to stdout)"
+)
 _OPERAND = re.compile(
     r"(\w+_)?(input|source|src|path|file(name)?|dir(ectory)?|folder)s?(_\w+)?|(in|out)file|output"
 )
@@ -33,6 +36,11 @@ def subcommands_in(help: str) -> list[str]:
         elif is_listing and (listed := _LISTED.match(row)):
             found.append(listed[1])
     return list(dict.fromkeys(found))
+
+
+def batch_options(help: str, value: str) -> list[str]:
+    """Options that, by their description, make an interactive program print its result instead."""
+    return [option + f"={value}" * bool(valued) for option, valued in _BATCH.findall(help)]
 
 
 def lines_of_help(program: Program) -> Iterator[Line]:

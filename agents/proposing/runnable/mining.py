@@ -1,4 +1,4 @@
-"""The rounds of mining: ask the container what it has, try the likely calls, and make checks of those that work."""
+"""The rounds of mining: ask the container what it has, try likely calls, and keep those that work."""
 
 import itertools
 import posixpath
@@ -33,10 +33,11 @@ from .invocations import Invocation, bounded, invocations, is_for_work
 from .replays import is_plain, replay_attempts
 from .requests import LOCAL_URL, answer_in, application_routes, documented_urls
 from .samples import FILE_NAME, MARKER, files_before, repository_files
-from .servers import deployed_attempts, routes_for, served_checks
+from .servers import deployed_attempts, ignores_its_input, routes_for, served_checks
 
 MAX_CHECKS = 8  # Each costs a container.
 MAX_PROGRAMS = 6
+_ADVICE = re.compile(r"(?i)\b(?:pass|use|add|specify|with) (?:the )?['\"`]?(--[a-z][\w-]+)(?![=\w-])")
 _SERVES = re.compile(r"serve|server|runserver|run|dev|start|web|http")
 
 
@@ -60,27 +61,36 @@ def mine(repo: Repository, plan: Plan, seen: Sequence[Observation], is_naive: bo
             )
         more = "\n".join(one.help for one in helps.programs)
         programs[0] = replace(programs[0], help=f"{programs[0].help}\n{more}")
-    attempts, launches = _attempts(repo, programs), dict[str, Launch]()
-    if attempts:
-        if (tried := next(answers, None)) is None:
-            starts = [
-                Start(
-                    one.key,
-                    f"{one.before}\n{one.command}".strip(),
-                    one.files,
-                    routes_for(repo, one),
-                    one.is_slow,
-                )
-                for one in attempts
-            ]
+    attempts, found = _attempts(repo, programs), list[tuple[Attempt, Launch]]()
+    for _ in range(2):
+        if (tried := next(answers, None) if attempts else Observation()) is None:
+            starts = [_start(repo, attempt) for attempt in attempts]
             return MiningFinished(checks=first, question=ask_what_happens(starts, MARKER, services_of(plan)))
         launches = {launch.key: launch for launch in tried.launches}
-    found = [(one, list(_checks(repo, one, launches[one.key]))) for one in attempts if one.key in launches]
-    checks = [check for _, checks in found for check in checks][:MAX_CHECKS]
+        found += [(one, launches[one.key]) for one in attempts if one.key in launches]
+        attempts = list(_as_advised(found))[:2]
+    if any(ignores_its_input(attempt, launch) for attempt, launch in found):
+        found = [(attempt, replace(launch, answers=())) for attempt, launch in found]
+    found.sort(key=lambda each: bool(each[1].status))  # What has just failed can wait.
+    made = [(attempt.title, list(_checks(repo, attempt, launch))) for attempt, launch in found]
+    checks = [check for _, checks in made for check in checks][:MAX_CHECKS]
     return MiningFinished(
         checks=(*first, *_pyramid(repo, plan, programs, checks, built)),
-        tried=tuple(dict.fromkeys(one.title for one, checks in found if not checks)),
+        tried=tuple(dict.fromkeys(title for title, checks in made if not checks)),
     )
+
+
+def _start(repo: Repository, attempt: Attempt) -> Start:
+    command = f"{attempt.before}\n{attempt.command}".strip()
+    return Start(attempt.key, command, attempt.files, routes_for(repo, attempt), attempt.is_slow)
+
+
+def _as_advised(found: Sequence[tuple[Attempt, Launch]]) -> Iterator[Attempt]:
+    """A server that will not start often says which option it wants."""
+    for attempt, launch in found:
+        advice = _ADVICE.search(launch.output) if launch.status and not attempt.check else None
+        if advice and is_for_work(option := advice[1]):
+            yield replace(attempt, title=f"{attempt.title} {option}", command=f"{attempt.command} {option}")
 
 
 def foreseeable(repo: Repository, plan: Plan) -> list[Check]:
@@ -130,7 +140,7 @@ def _attempts(repo: Repository, programs: Sequence[Program]) -> list[Attempt]:
         (2, generator_attempts(calls)),
         (4, operand_attempts(calls)),
         (3, (attempt for program in main for attempt in _bare(repo, program))),
-        (4, (attempt for program in main for attempt in guessed_attempts(repo, program, calls))),
+        (6, (attempt for program in main for attempt in guessed_attempts(repo, program, calls))),
     ]
     chosen: dict[str, Attempt] = {}
     for quota, attempts in kinds:

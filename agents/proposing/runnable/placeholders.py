@@ -9,15 +9,7 @@ import msgspec
 from ...reading.repository import Repository
 from ...reading.shell.syntax import plain
 from .invocations import Invocation
-from .samples import (
-    FILE_NAME,
-    MARKER,
-    SAMPLES,
-    extension,
-    files_before,
-    marked,
-    repository_files,
-)
+from .samples import FILE_NAME, MARKER, SAMPLES, extension, files_before, marked, repository_files
 
 _OUTPUT_OPTION = re.compile(r"-o|--?(out|dest|target|log)[\w-]*")
 _INPUT_WORDS = r"(in|input|source|src|file|filename|filepath|path|document|script)s?"

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 from ....events.values import Check, Expectation
 from ...reading.docs import code_blocks
-from ...reading.repository import Repository, once
+from ...reading.repository import Repository
 from ...reading.shell.syntax import OPERATOR, plain
 from ...reading.transcripts import Line, documented_lines
 from .attempts import Attempt
 from .invocations import Invocation, calls_in
-from .samples import FILE_NAME, MAX_SOURCE_FILES, files_before, source_files
+from .samples import FILE_NAME, files_before
 from .shown import escaped, expectation
 
 MAX_STEPS = 6
@@ -69,9 +69,7 @@ def _replay(repo: Repository, call: Invocation) -> Check | None:
     missing = [path for path in paths - {*files, *copied} if _is_path(path, words) and path not in made]
     text = "\n".join(steps)
     expect = expectation(shown, text)
-    has_input = (
-        files or copied or before or call.feed or call.line.typed or _has_literal_input(repo, call, shown)
-    )
+    has_input = files or copied or before or call.feed or call.line.typed or _has_literal_input(call, shown)
     if missing or not expect or not has_input:
         return None
     if (
@@ -136,24 +134,12 @@ def is_plain(tokens: Sequence[str]) -> bool:
     return set(starts) <= _TOOLS and operators <= {"|", ">", ">>", "<"} and is_settled
 
 
-def _has_literal_input(repo: Repository, call: Invocation, shown: Sequence[str]) -> bool:
+def _has_literal_input(call: Invocation, shown: Sequence[str]) -> bool:
     """A lone word may be a subcommand that prints a fixed text; a number or a phrase is data."""
     operands = [word for word in call.words if not re.match(r"--?[A-Za-z]", word)]
     is_echoed = any(word[:1].isupper() and word in " ".join(shown) for word in operands)
     is_data = any(not re.fullmatch(r"[A-Za-z][\w:-]*", word) for word in operands)
-    if is_data or is_echoed or any(word in " ".join(shown) for word in operands[1:]):
-        return True
-    # A subcommand is spelled somewhere in the program's source.
-    source = _spelling(repo) if operands else ""
-    return bool(source) and any(re.sub("[-_:]", "", word.lower()) not in source for word in operands)
-
-
-@once
-def _spelling(repo: Repository) -> str:
-    """The source in lower case and without separators; empty if there is too much to be sure."""
-    paths = source_files(repo)
-    texts = [] if len(paths) > MAX_SOURCE_FILES else [path + repo.text(path) for path in paths]
-    return re.sub("[-_:]", "", "".join(texts).lower())
+    return is_data or is_echoed or any(word in " ".join(shown) for word in operands[1:])
 
 
 def _is_path(path: str, words: Sequence[str]) -> bool:

@@ -11,12 +11,14 @@ from ....events.errors import BadInput
 from ....events.observations import Launch
 from ....events.values import Check, Server, Source
 from ...reading.dockerfiles import dockerfiles
-from ...reading.repository import Repository, table
+from ...reading.node.manifest import library_entry, scripts
+from ...reading.repository import Repository
 from ...reading.shell.commands import commands_in
 from ...reading.shell.syntax import tokens
 from ...reading.transcripts import Line, documented_lines
 from ..ecosystem import Program
 from .attempts import Attempt
+from .helps import HELP
 from .invocations import calls_in
 from .requests import (
     LOCAL_URL,
@@ -61,9 +63,9 @@ def server_check(
 
 
 def routes_for(repo: Repository, attempt: Attempt) -> list[str]:
-    """What to ask for, should the call open a port: what it was given, what the docs visit, what the code has."""
+    """What to ask for, should it open a port: what it was given, what the docs visit, what the code has."""
     own = [route for text in attempt.files.values() for route in routes_in(text)[:1]]
-    own += [f"/{path.removeprefix('folder/')}" for path, text in attempt.files.items() if MARKER in text]
+    own += _marked_routes(attempt)
     documented = list(dict.fromkeys(route for _, route in documented_urls(repo)))
     return list(dict.fromkeys([*own, *documented[:5], *application_routes(repo)[:12], *attempt.routes, "/"]))
 
@@ -78,7 +80,10 @@ def served_checks(repo: Repository, attempt: Attempt, launch: Launch) -> Iterato
 
     for port in launch.ports:
         requests = [*documented_requests(repo, port, attempt.line), *documented_requests(repo, port)]
-        yield from (check(port, request) for request in requests[:1])
+        stated = [request for request in requests if request.expect.output]
+        yield from (check(port, request) for request in (stated or requests)[:1])
+        if stated:  # Where the docs show an answer, that is the one.
+            return
     for answer in sorted(launch.answers, key=lambda answer: not answer.shows_input)[:1]:
         routes = [
             one.route
@@ -88,6 +93,16 @@ def served_checks(repo: Repository, attempt: Attempt, launch: Launch) -> Iterato
         spelled = next((words for text in reversed(attempt.files.values()) if (words := answer_in(text))), "")
         port = answer.port if answer.port < FIRST_EPHEMERAL_PORT else 0
         yield check(port, route_request(port, routes, MARKER if answer.shows_input else spelled))
+
+
+def ignores_its_input(attempt: Attempt, launch: Launch) -> bool:
+    """It is documented to take a file, and answers for that file without its content."""
+    routes = _marked_routes(attempt) if attempt.source.note in ("docs", HELP) else []
+    return any(answer.route in routes and not answer.shows_input for answer in launch.answers)
+
+
+def _marked_routes(attempt: Attempt) -> list[str]:
+    return [f"/{path.removeprefix('folder/')}" for path, text in attempt.files.items() if MARKER in text]
 
 
 def deployed_attempts(repo: Repository, programs: Sequence[Program]) -> Iterator[Attempt]:
@@ -113,11 +128,13 @@ def _start_lines(repo: Repository) -> Iterator[tuple[Line, tuple[str, ...], dict
     if web := re.search(r"(?m)^web: *(.+)", repo.text("Procfile")):
         source = Source(path="Procfile", line=repo.line_of("Procfile", web[0]), note="web process")
         yield Line(tokens=tokens(web[1]), source=source), (), {}
-    if _start_script(repo):
+    if _is_node_application(repo):
         source = Source(
             path="package.json", line=repo.line_of("package.json", '"start"'), note="start script"
         )
         yield Line(tokens=("npm", "start"), source=source), (), {}
+    if "django" in repo.text("manage.py"):
+        yield Line(tokens=("python", "manage.py", "runserver"), source=Source(path="manage.py")), (), {}
     for line in documented_lines(repo):
         is_start = _STARTER.fullmatch(line.tokens[0]) and line.tokens[0] not in ("npm", "sh", "bash")
         texts = [repo.text(path) for word in line.tokens if is_start for path in _files_named(repo, word)]
@@ -165,8 +182,9 @@ def _in_tree(repo: Repository, line: tuple[str, ...]) -> str:
     return " && ".join(typed) if is_ours and _STARTER.fullmatch(words[0]) else ""
 
 
-def _start_script(repo: Repository) -> str:
+def _is_node_application(repo: Repository) -> bool:
+    """A library's start script serves a demonstration, which need not even use the library."""
     try:
-        return str(table(repo.json("package.json"), "scripts").get("start", ""))
+        return "start" in scripts(repo) and not library_entry(repo)
     except BadInput:  # Its own ecosystem reports that.
-        return ""
+        return False

@@ -14,7 +14,8 @@ COMPLAINT = (
 )
 _VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d\S*|\d+:\d\d(?::\d\d)?\S*|\bv?\d+\.\d+\.\d+\S*|0x[0-9a-fA-F]{6,}|\b[0-9a-f]{8}-[0-9a-f-]{27}"
-    r"|(?<!\S)\S*\d ?(?:[mµn]?s|sec\w*|\w*/s)\b\S*|(?<![\w<])(?:~|[A-Z]:|/(?:home|Users|tmp|private|var/folders|root))[/\\]\S*|^\d+[:-](?=\D)"
+    r"|(?<!\S)\S*\d ?(?:[mµn]?s|sec\w*|\w*/s)\b\S*"
+    r"|(?<![\w<])(?:~|[A-Z]:|/(?:home|Users|tmp|private|var/folders|root))[/\\]\S*|^\d+[:-](?=\D)"
     r"|\[?(?:\.\.\.|…)\]?|\s{2,}|\t|[^\x00-\u1fff]+|\s#.*"
 )
 

@@ -22,7 +22,6 @@ _LITERAL = re.compile(r"""(["'\[{].*["'\]}]|-?[\d.]+|true|false);?""")
 _ASSIGNMENT = re.compile(r"\s*([\w$\s,{}\[\]<>?.:&()]{1,200}?)\s*:?=(?![=>~])(.*)", re.S)
 _KEYWORDS = {"const", "let", "var", "val", "mut", "final", "err", "_"}
 _ASSERTION = re.compile(r"\s*assert(?:_eq|_ne|_equal|\.\w+)?\b")
-_INTRODUCES_OUTPUT = re.compile(r"(?i)\b(outputs?|prints?|results?|produces?|yields?|gives?)\b[^.]{0,40}\W*$")
 _CANNOT_RUN = re.compile(
     r"https?://(?!localhost|127\.)|(?i:api_?key|password|stdin|path/to)|^\s*\.\.\.\s*$", re.M
 )
@@ -56,14 +55,8 @@ class _Statement(NamedTuple):
 
 
 def listings(repo: Repository, dialect: Dialect) -> Iterator[Listing]:
-    blocks = code_blocks(repo)
-    for block, after in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.language.split(",")[0] in dialect.languages:
-            is_near = after and (after.source.path, after.heading) == (block.source.path, block.heading)
-            is_output = after and is_near and _INTRODUCES_OUTPUT.search(after.intro[-200:])
-            yield Listing(
-                block.text, block.source, tuple(after.text.splitlines()) if after and is_output else ()
-            )
+    blocks = (block for block in code_blocks(repo) if block.language.split(",")[0] in dialect.languages)
+    return (Listing(block.text, block.source, block.shown) for block in blocks)
 
 
 def example_files(repo: Repository, suffix: str) -> Iterator[Listing]:

@@ -3,13 +3,14 @@
 import shlex
 
 from ....events.values import Check, Expectation, Source
+from .shown import escaped
 
 _TRACES = "/tmp/programs-started"
 
 
-def traced_suite(program: str, path_pattern: str, command: str, report: str, source: Source) -> Check:
+def traced_suite(program: str, command: str, report: str, source: Source) -> Check:
     """The negative control cannot tell a program from its unit tests, so the dynamic loader is asked."""
-    started = shlex.quote(f"transferring control: {path_pattern}$")
+    started = shlex.quote(f"transferring control: (.*/)?(lt-)?{escaped(program)}$")
     return Check(
         name=f"end-to-end tests of {program}",
         kind="integration",

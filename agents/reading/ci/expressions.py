@@ -1,4 +1,4 @@
-"""GitHub's `${{ … }}` expressions, as far as a file alone can settle them. None stands for an unknown value."""
+"""GitHub's `${{ … }}` expressions, as far as the file can settle them. None stands for an unknown value."""
 
 import json
 import re

@@ -60,24 +60,6 @@ NOT_INSTALLABLE = re.compile(
     r"|core|models?"
     r"|main|data|tools|scripts|local_settings|secrets?|version|_\w*|\w+_pb2\w*"
 )
-FOR_OTHER_SYSTEMS = re.compile(
-    r"pywin32|pypiwin32|pywinpty|windows-curses|winrt.*|winsdk|wmi|pyobjc.*|tensorflow-(macos|metal)"
-    r"|pkg-resources"  # Which Ubuntu's `pip freeze` once listed, though no registry has it.
-)
-# Some of these do install without their device, so each is left out only once it has failed.
-FOR_OTHER_MACHINES = re.compile(
-    FOR_OTHER_SYSTEMS.pattern + r"|mlx.*|flash-attn|apex|xformers|deepspeed|cupy.*|pycuda|tensorrt.*"
-    r"|mamba-ssm|causal-conv1d|rpi-gpio"
-)
-# Import names that people write into requirements files, under which there is nothing of use.
-MISNAMED = _pairs("""
-    sklearn:scikit-learn skimage:scikit-image pytorch:torch pil:pillow cv2:opencv-python-headless yaml:PyYAML
-""")
-CONDA_NAMES = _pairs("""
-    pytorch:torch opencv:opencv-python-headless py-opencv:opencv-python-headless matplotlib-base:matplotlib
-    pytables:tables msgpack-python:msgpack python-graphviz:graphviz pyqt:PyQt5 dask-core:dask
-    psycopg2:psycopg2-binary
-""")
 # Debian packages without which these do not build.
 BUILD_NEEDS = {
     "pygobject": "libgirepository1.0-dev libgirepository-2.0-dev libcairo2-dev",

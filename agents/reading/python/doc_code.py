@@ -18,8 +18,6 @@ MAX_BLOCKS = 400
 MAX_CHARACTERS = 6000
 MAX_MODULES, MAX_DOCUMENTED_MODULES = 300, 6
 _LANGUAGES = ("", "py", "python", "python3", "py3", "pycon", "doctest", "ipython", "console", "text")
-_OUTPUT_LANGUAGES = ("", "text", "txt", "output", "console", "none", "json", "plaintext")
-_OUTPUT = re.compile(r"(?i)^$|output|prints?\b|result|will (show|give|display|produce)|(ll|should) (see|get)")
 _UNDERSTOOD = ast.parse("import numpy as np\nimport pandas as pd\nimport torch").body  # Docs leave these out.
 _INTERNAL = re.compile(r"/_[a-z]|util|helper|compat|internal|vendor")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -30,7 +28,6 @@ class Piece(msgspec.Struct, frozen=True):
     prelude: list[ast.stmt]  # Earlier statements of the page that define what the block uses.
     statements: list[ast.stmt]
     transcript: list[doctest.Example]  # Empty unless it has >>> prompts.
-    shown: list[str]  # The lines of the next block, if that is its output.
 
     @property
     def prelude_text(self) -> str:
@@ -40,14 +37,12 @@ class Piece(msgspec.Struct, frozen=True):
 @once
 def pieces(repo: Repository) -> list[Piece]:
     """Blocks that use the project's package and leave no name undefined."""
-    blocks = code_blocks(repo)
-    places = [at for at, block in enumerate(blocks) if block.language in _LANGUAGES]
     pages: dict[str | None, list[ast.stmt]] = {}
-    found: list[Piece] = []
-    for at in places[:MAX_BLOCKS]:
-        page = pages.setdefault(blocks[at].source.path, _page_start(repo))
-        found += _piece(repo, blocks[at], page, _shown(blocks[at], blocks[at + 1 : at + 2]))
-    return found
+    return [
+        piece
+        for block in [block for block in code_blocks(repo) if block.language in _LANGUAGES][:MAX_BLOCKS]
+        for piece in _piece(repo, block, pages.setdefault(block.source.path, _page_start(repo)))
+    ]
 
 
 def docstring_pieces(repo: Repository) -> Iterator[Piece]:
@@ -67,7 +62,7 @@ def docstring_pieces(repo: Repository) -> Iterator[Piece]:
                 if ">>> " in (text := ast.get_docstring(node) or ""):
                     source = Source(path=path, line=node.body[0].lineno, note="docstring")
                     yield from _piece(
-                        repo, Block("pycon", text + "\n", "", source), _page_start(repo) + names, []
+                        repo, Block("pycon", text + "\n", "", source), _page_start(repo) + names
                     )
 
 
@@ -75,7 +70,7 @@ def _page_start(repo: Repository) -> list[ast.stmt]:
     return [*_UNDERSTOOD, *(ast.Import([ast.alias(name)]) for name in sorted(own_names(repo)))]
 
 
-def _piece(repo: Repository, block: Block, page: list[ast.stmt], shown: list[str]) -> Iterator[Piece]:
+def _piece(repo: Repository, block: Block, page: list[ast.stmt]) -> Iterator[Piece]:
     """Also adds the block's statements to the page."""
     try:
         transcript = doctest.DocTestParser().get_examples(block.text)
@@ -88,7 +83,7 @@ def _piece(repo: Repository, block: Block, page: list[ast.stmt], shown: list[str
     page += tree.body
     modules = imported(ast.Module([*(prelude or []), *tree.body], []))
     if prelude is not None and modules & own_names(repo) and "." not in modules:
-        yield Piece(block, prelude, tree.body, transcript, shown)
+        yield Piece(block, prelude, tree.body, transcript)
 
 
 def _prelude(page: list[ast.stmt], tree: ast.Module) -> list[ast.stmt] | None:
@@ -102,13 +97,3 @@ def _prelude(page: list[ast.stmt], tree: ast.Module) -> list[ast.stmt] | None:
             chosen.insert(0, statement)
             wanted = set[str]() if "*" in names else (wanted - names) | unbound(ast.Module([statement], []))
     return None if wanted else chosen
-
-
-def _shown(block: Block, after: list[Block]) -> list[str]:
-    for other in after:
-        is_near = other.source.path == block.source.path and other.heading == block.heading
-        is_expected = "print" in block.text or re.search(r"output|prints", other.intro)
-        is_plain = other.language in _OUTPUT_LANGUAGES and not re.match(r"[$>]|(import|from) ", other.text)
-        if is_near and is_expected and is_plain and _OUTPUT.search(other.intro):
-            return other.text.splitlines()
-    return []

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from ..dockerfiles import dockerfiles
 from ..repository import Repository, once
 from .distributions import STANDARD
-from .layout import TESTS, is_packaged, local_names, offered, own_files, own_names, python_files
+from .layout import TESTS, is_packaged, local_names, offered, own_files, python_files
 from .syntax import top_imports, tree_of
 
 MAX_ENTRIES = 4
@@ -32,17 +32,6 @@ def entry_modules(repo: Repository) -> list[str]:
     ]
     guarded = (path for path in own[:MAX_FILES] if MAIN_GUARD.search(repo.text(path)))
     return list(dict.fromkeys(found or guarded))[:MAX_ENTRIES]
-
-
-def documented_scripts(repo: Repository) -> list[str]:
-    """Scripts at the top that the README runs, and that use the project's package."""
-    paths = [path for path in own_files(repo) if "/" not in path and MAIN_GUARD.search(repo.text(path))]
-    return [
-        path
-        for path in paths
-        if re.search(rf"(python[\d.]* +|\./){re.escape(path)}", _readme(repo))
-        and top_imports(repo.text(path)) & own_names(repo)
-    ][:MAX_ENTRIES]
 
 
 @once

@@ -12,30 +12,8 @@ from .setup_files import setup_arguments
 
 MAX_PACKAGES = 6
 _MANIFEST = re.compile(r"pyproject\.toml|setup\.py|Pipfile|requirements[\w.-]*\.txt|environment\.ya?ml")
-_OTHER_BUILDS = (
-    "CMakeLists.txt",
-    "configure.ac",
-    "meson.build",
-    "go.mod",
-    "Cargo.toml",
-    "pom.xml",
-    "package.json",
-)
-_OTHER_SOURCES = (
-    ".c",
-    ".cc",
-    ".cpp",
-    ".js",
-    ".ts",
-    ".tsx",
-    ".go",
-    ".rs",
-    ".java",
-    ".kt",
-    ".rb",
-    ".php",
-    ".cs",
-)
+_OTHER_BUILDS = ("CMakeLists.txt", "configure.ac", "meson.build", "go.mod", "Cargo.toml", "pom.xml")
+_OTHER_SOURCES = re.compile(r"\.(c|cc|cpp|js|tsx?|go|rs|java|kt|rb|php|cs)$")
 # Folders whose code is not the project's product.
 ASIDE = re.compile(
     r"(^|/)(\.[^/]+|docs?(_src)?|examples?|samples?|demos?|tutorials?|cookbooks?|notebooks?|benchmarks?"
@@ -66,49 +44,25 @@ class Module(msgspec.Struct, frozen=True):
     path: str  # A package's folder, or a module's file.
 
 
-@once
-def home(repo: Repository) -> str:
-    """The folder of the Python project: the top, unless only a subfolder has a manifest."""
-    folders = {
-        posixpath.dirname(path)
-        for path in repo.paths
-        if path.count("/") <= 2 and _MANIFEST.fullmatch(posixpath.basename(path))
-        if not ASIDE.search(path) and not TESTS.search(path)
-    }
-    is_only_a_workspace = table(repo.toml("pyproject.toml"), "tool", "uv", "workspace") and not is_packaged(
-        repo
-    )
-    if (manifest(repo).path and not is_only_a_workspace) or repo.first(
-        "requirements.txt", "Pipfile", "environment.yml"
-    ):
-        return ""
-    sources = own_files(repo)
-    sizes = {
-        folder: sum(path.startswith(f"{folder}/") for path in sources) for folder in sorted(folders) if folder
-    }
-    best = max(sizes, key=lambda folder: sizes[folder], default="")
-    return (
-        best
-        if best and sizes[best] > sum("/" not in path for path in sources) and sizes[best] * 4 > len(sources)
-        else ""
-    )
-
-
 def share(repo: Repository) -> int:
     """How many source files are Python's to set up. Another language's build scripts are none."""
-    own = len(own_files(repo))
-    if manifest(repo).path:
-        return max(own, 1)
-    others = sum(path.endswith(_OTHER_SOURCES) and not ASIDE.search(path) for path in repo.paths)
-    is_declared = bool(home(repo) or any(map(_MANIFEST.fullmatch, repo.paths)))
-    product = sum(
-        not re.match(r"(scripts?|tools?|devtools|utils?|ci|contrib)/", path) for path in own_files(repo)
-    )
-    if repo.first(*_OTHER_BUILDS) == "package.json" and is_declared:
-        return own if product * 8 > others else 0  # A front end outnumbers its server in files.
-    if repo.first(*_OTHER_BUILDS):
-        return own if product * (3 if is_declared else 1) > others else 0
-    return own if own * (8 if is_declared else 1) >= others else 0
+    own = own_files(repo)
+    if manifest(repo).path and (is_packaged(repo) or "uv.workspace" not in repo.text("pyproject.toml")):
+        return max(len(own), 1)
+    folders = {
+        posixpath.dirname(path) for path in repo.paths if _MANIFEST.fullmatch(posixpath.basename(path))
+    }
+    inner = (folder for folder in folders if folder and folder.count("/") < 2)
+    if not repo.first("requirements.txt", "Pipfile", "environment.yml") and any(
+        sum(path.startswith(f"{folder}/") for path in own) * 2 > len(own) for folder in inner
+    ):
+        return 0  # That subfolder is the project.
+    others = sum(bool(_OTHER_SOURCES.search(path)) and not ASIDE.search(path) for path in repo.paths)
+    product = sum(not re.match(r"(scripts?|tools?|devtools|utils?|ci|contrib)/", path) for path in own)
+    # A front end outnumbers its server in files.
+    weight = 1 if "" not in folders else 3 if repo.first(*_OTHER_BUILDS) else 8
+    counted = product if repo.first(*_OTHER_BUILDS, "package.json") else len(own)
+    return len(own) if counted * weight > others else 0
 
 
 @once
@@ -187,15 +141,6 @@ def own_names(repo: Repository) -> set[str]:
 
 
 def import_names(repo: Repository) -> list[str]:
-    """A project may be nothing but an extension module, which has no Python source to be found by."""
-    extensions = re.findall(r"""Extension\(\s*(?:name *= *)?["']([a-zA-Z]\w*)["']""", repo.text("setup.py"))
-    if (
-        extensions
-        and not _named(repo)
-        and not _declared_names(repo)
-        and "packages" not in setup_arguments(repo)
-    ):
-        return extensions
     return [module.name for module in packages(repo)] or [import_name(manifest(repo).name)]
 
 

@@ -7,7 +7,7 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from ..repository import Repository, items, once, strings, table
-from .requirements import from_table, requirements_file, specifier
+from .requirements import from_table, requirements_file
 from .setup_files import setup_arguments
 
 
@@ -39,7 +39,7 @@ def manifest(repo: Repository) -> Manifest:
     return Manifest(
         path=path or ("setup.cfg" if "name" in setup else ""),
         name=name if isinstance(name, str) else "",
-        requires_python=specifier(str(python or poetry_dependencies.get("python", ""))),
+        requires_python=str(python or poetry_dependencies.get("python", "")),
         classifiers=[line for part in (project, poetry, setup) for line in strings(part.get("classifiers"))],
         dependencies=strings(project.get("dependencies"))
         or from_table(

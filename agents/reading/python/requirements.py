@@ -130,15 +130,6 @@ def specifier(constraint: str) -> str:
     return ",".join(clause for clause in clauses if not others or clause.startswith(">"))
 
 
-def from_conda(spec: str) -> str:
-    """`channel::numpy=1.26=build` as `numpy==1.26.*`."""
-    found = re.match(r"(?:[\w/-]+::)?([\w.-]+)\s*(?:(==?|\s)\s*(\d[\w.]*\w|\d)|([<>!~][^#]*))?", spec)
-    if not found:
-        return ""
-    exact = f"=={found[3]}" + (".*" if found[3].count(".") < 2 else "") if found[3] else ""
-    return found[1] + (exact or specifier(found[4] or ""))
-
-
 def _marker(details: dict[str, Any]) -> str:
     bounds = re.findall(r"([<>=!~]=?)([\d.*]+)", specifier(str(details.get("python", ""))))
     parts = [f'python_full_version {operator} "{version}"' for operator, version in bounds]

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from .....events.observations import Observation
 from .....events.values import Check, Source
-from ....reading.folders import own_sources
-from ....reading.go_modules import commands, manifest, modules, patterns
+from ....reading.folders import absolute, own_sources
+from ....reading.go_modules import manifest, modules, patterns
 from ....reading.repository import Repository
 from ....reading.versions import Version, dotted, numbers
-from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
+from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
 from ...plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from .examples import example_checks
 
@@ -28,6 +28,15 @@ _DISABLE = r"""go list -e -f '{{if .GoFiles}}{{.Name}} {{.Dir}}{{end}}' PATTERNS
   done
 mkdir -p ~/go/bin
 find . ~/go/bin -name .git -prune -o -type f -perm /111 -size +200k -exec cp /bin/false {} \;"""
+# A pattern that matches nothing is only a warning to Go.
+_BUILT = """archives=$(go list -export -f '{{.Export}}' PATTERNS)
+test -n "$archives"
+go list -f '{{if eq .Name "main"}}{{.Target}}{{end}}' PATTERNS | xargs -rn1 test -x"""
+# The shallowest first, and none that only serves the project's own build, tests or docs.
+_DISCOVERY = r"""for path in $(cd FOLDER &&
+  go list -f '{{if eq .Name "main"}}{{len .Dir}} {{.Target}} {{.Dir}}/{{end}}' PATTERNS | sort -n |
+  grep -Ev '/(examples?|samples?|demos?|tests?|e2e|bench[a-z]*|tools|scripts?|hack|docs?|gen|contrib)/' |
+  cut -d ' ' -f 2); do program "${path##*/}" "$path"; done"""
 _INVENTORY = """echo "go==$(go env GOVERSION)"
 go list -e -deps -test -f '{{with .Module}}{{.Path}}=={{.Version}}{{end}}' PATTERNS | sort -u"""
 
@@ -57,22 +66,14 @@ class Go(Ecosystem):
             shlex.quote(option) for option in options_in(tested.words if tested else (), "-short", "--?tags")
         ]
         tags, wanted = [option for option in options if option != "-short"], patterns(repo)
-        build = [command("go build -o /dev/null", *tags, wanted, tag="go build")]
-        if folders := [f"./{program.folder}".rstrip("/") for program in commands(repo)]:
-            build.append(command("go install", *tags, shlex.join(folders)))
-        build.append(
-            command(
-                "go list -e -export -deps -test", *tags, wanted, ">/dev/null  # Compiles what the tests need."
-            )
+        build = (
+            command("go install", *tags, wanted, tag="go install"),
+            command("go list -e -export -deps -test", *tags, wanted, ">/dev/null  # Compiles the tests too."),
         )
         fetch = () if repo.has("vendor/modules.txt") else (command("go mod download"),)
         env = {"GOTOOLCHAIN": "local", "PATH": f"$PATH:{_BIN}"}
         source = Source(path=manifest(repo), note="go")
-        built = [f"test -x {shlex.quote(f'{_BIN}/{program.name}')}" for program in commands(repo)]
-        # A pattern that matches nothing is only a warning to `go build`.
-        compiles = " ".join(
-            ["archives=$(go list -export -f '{{.Export}}'", *tags, f'{wanted})\ntest -n "$archives"']
-        )
+        listed = " ".join([*tags, wanted])
         suite = Suite(
             name="go test",
             source=tested.source if tested else source,
@@ -94,22 +95,21 @@ class Go(Ecosystem):
             packages=packages(_C_COMPILER if uses_c else (), "cgo"),
             stages=(
                 Stage(name="go-modules", why=manifest(repo), commands=fetch, env=env),
-                Stage(name=STAGE, why=manifest(repo), commands=tuple(build), is_build=True),
+                Stage(name=STAGE, why=manifest(repo), commands=build, is_build=True),
             ),
             suites=(suite,) if has_tests else (),
             checks=(
                 Check(
-                    name="go packages", kind="install", command="\n".join([compiles, *built]), source=source
+                    name="go packages",
+                    kind="install",
+                    command=_BUILT.replace("PATTERNS", listed),
+                    source=source,
                 ),
             ),
+            discovery=_DISCOVERY.replace("PATTERNS", listed).replace("FOLDER", absolute(repo)),
             disable=_DISABLE.replace("PATTERNS", wanted),
             inventory=_INVENTORY.replace("PATTERNS", wanted),
         )
-
-    def programs(self, repo: Repository) -> Iterator[Program]:
-        for program in commands(repo):
-            source = Source(path=program.file, note="main package")
-            yield Program(name=program.name, command=shlex.quote(f"{_BIN}/{program.name}"), source=source)
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo)
@@ -136,7 +136,7 @@ class Go(Ecosystem):
         if failure.step == STAGE and re.search(r"undefined: |no matching files found", output):
             generate = command("go generate", patterns(repo))
             yield Repair(
-                "generated files are missing", plan.changing("go build", lambda old: [generate, old])
+                "generated files are missing", plan.changing("go install", lambda old: [generate, old])
             )
 
 

@@ -21,7 +21,8 @@ SIDE_MODULE = re.compile(
 # Java reads neither SSL_CERT_FILE nor PEM. The store lasts for one command, so that no image keeps it.
 _STORE = "/tmp/trusted.p12"
 _MAKE_STORE = command(
-    "/usr/bin/openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage -certpbe PBE-SHA1-3DES -macalg sha1",
+    "/usr/bin/openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage",
+    "-certpbe PBE-SHA1-3DES -macalg sha1",
     f'-in "${{SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}}" -passout pass:changeit -out {_STORE}',
 )
 
@@ -55,7 +56,8 @@ def gathering(name: str, manifest: str, runner: Command, reports: str) -> Suite:
         report="junit",
         runner=runner,
         before=(command("started=$(mktemp)"),),
-        after=f"""find . -path '*/{reports}/*' -name 'TEST-*.xml' -newer "$started" -exec cp --parents -t "$REPORTS" {{}} +""",
+        after=f"""find . -path '*/{reports}/*' -name 'TEST-*.xml' -newer "$started" """
+        '-exec cp --parents -t "$REPORTS" {} +',
     )
 
 

@@ -9,11 +9,7 @@ from msgspec.structs import replace
 from .....events.errors import BadInput
 from .....events.observations import Observation
 from .....events.values import Cause, Check, Source
-from ....reading.c_sources import (
-    NOT_OWN,
-    TESTS,
-    matches,
-)
+from ....reading.c_sources import NOT_OWN, TESTS, matches
 from ....reading.repository import Repository
 from ...debian.catalogue import usual_package
 from ...debian.unwanted import is_own_copy
@@ -21,14 +17,7 @@ from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, with_role
 from ...plan import Package, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS
 from . import artefacts
-from .build import (
-    COMPILE,
-    CONFIGURE,
-    INSTALL,
-    Build,
-    is_namesake,
-    is_plain,
-)
+from .build import COMPILE, CONFIGURE, INSTALL, Build, is_namesake, is_plain
 from .choice import chosen_build, claim
 from .end_to_end import integration_checks
 from .examples import example_checks
@@ -100,7 +89,7 @@ class Native(Ecosystem):
     def foresee(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Cause]:
         if failure.step == CONFIGURE and not failure.passed:
             build = _planned(repo, plan)
-            yield from (need for need in build.needs if need.kind != "m4 macro")
+            yield from build.needs
             if not failure.causes and is_plain(build.project):
                 yield Cause(kind="build dependencies of", name=build.project.lower())
 

@@ -21,10 +21,11 @@ from .cmake import has_compiled_targets
 
 _PROBES = r"/(CMakeFiles|meson-private|\.git)/|/conftest|\.l?o$"
 _ANY_BINARY = "-name 'lib*.a' -o -name '*.so*' -o -perm -u+x"
-_DISCOVERY = r"""built=$(cd {folder} && {programs} | awk -F/ '{{ print length($NF), $0 }}' | sort -n | cut -d ' ' -f 2-)
+_DISCOVERY = r"""built=$(cd {folder} && {programs} |
+  awk -F/ '{{ print length($NF), $0 }}' | sort -n | cut -d ' ' -f 2-)
 while read -r path; do
   name=${{path##*/}}
-  [ ! -f "/usr/local/bin/$name" ] && [ ! -f "/usr/local/sbin/$name" ] || program "$name" "$(printf %q "$name")"
+  [[ ! -f /usr/local/bin/$name && ! -f /usr/local/sbin/$name ]] || program "$name" "$(printf %q "$name")"
 done <<< "$built"
 while read -r path; do  # Libtool keeps a program in .libs, and a script that starts it one folder up.
   [ -z "$path" ] || program "${{path##*/}}" "$(printf %q {folder}/"${{path/.libs\//}}")"
@@ -96,7 +97,8 @@ def _own_binaries(repo: Repository, build: Build, wanted: str) -> str:
     )
     lines = [
         f"find {build.output or '.'} -regextype posix-extended -type f \\( {wanted} \\)",
-        f"! -iregex {shlex.quote(f'.*({_PROBES}).*')} ! \\( -iregex {shlex.quote(f'.*({NOT_OWN}).*')}{own} \\)",
+        f"! -iregex {shlex.quote(f'.*({_PROBES}).*')}",
+        f"! \\( -iregex {shlex.quote(f'.*({NOT_OWN}).*')}{own} \\)",
         *(f"! -path {shlex.quote(f'./{path}')}" for path in stale),
         "-exec grep -qaF $'\\x7fELF' {} \\; -print",
     ]

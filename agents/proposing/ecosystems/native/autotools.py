@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from .....events.values import Cause, Source
+from .....events.values import Source
 from ....reading.c_sources import VENDORED, has_cpp, matches
 from ....reading.makefiles import makefile_in
 from ....reading.repository import Repository
 from ...ecosystem import Call
 from ...plan import Suite, command
 from . import make
-from .build import COMPILE, CONFIGURE, JOBS, Build, is_test_framework, stated_options, wanted_setting
+from .build import COMPILE, CONFIGURE, JOBS, Build, stated_options, wanted_setting
 
 BOOTSTRAP, BUILD_TESTS = "bootstrap", "build tests"  # Tags.
 _BOOTSTRAPS = ("autogen.sh", "bootstrap.sh", "bootstrap", "buildconf", "buildconf.sh")
-_LOOKS_FOR = re.compile(r"(?m)^([ \t]*)(PKG_CHECK_MODULES|AC_CHECK_LIB|AC_CHECK_HEADERS?)\(")
-_KINDS = {"PKG_CHECK_MODULES": "pkg-config module", "AC_CHECK_LIB": "library"}
 
 
 def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
@@ -45,7 +43,6 @@ def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
         manifest=manifest,
         project=project[1] if project else "",
         tools=("autoconf", "automake", "libtool"),
-        needs=(*_needs(text), *_macros(repo, text)),
         configure=(*bootstrap, command("./configure", *options, tag=CONFIGURE)),
         compile=(command("make", JOBS, tag=COMPILE), *tests),
         install=(command("make install"),)
@@ -72,37 +69,3 @@ def _options(text: str) -> Iterator[str]:
         wanted, spelt = wanted_setting(name), name.replace("_", "-")
         if wanted is not None and f"--{'disable' if wanted else 'enable'}-{spelt}" not in text:
             yield f"--{'enable' if wanted else 'disable'}-{spelt}"
-
-
-def _needs(text: str) -> Iterator[Cause]:
-    """What configure stops without, and test frameworks."""
-    for call in _LOOKS_FOR.finditer(text):
-        arguments, is_module = _arguments(text, call.end()), call[2] == "PKG_CHECK_MODULES"
-        names = re.findall(
-            r"(?<![$\w.])[a-zA-Z][\w./+-]*", "".join(arguments[1:2]) if is_module else arguments[0]
-        )
-        is_fatal = not call[1] and ("AC_MSG_ERROR" in arguments[-1] or (is_module and len(arguments) < 4))
-        kind = _KINDS.get(call[2], "header")
-        yield from (Cause(kind=kind, name=name) for name in names if is_fatal or is_test_framework(name))
-
-
-def _arguments(text: str, start: int) -> list[str]:
-    arguments, depth = [""], 0
-    for character in text[start : start + 4000]:
-        depth += (character in "([") - (character in ")]")
-        if depth < 0:
-            break
-        if character == "," and depth == 0:
-            arguments.append("")
-        elif character not in "[]":
-            arguments[-1] += character
-    return arguments
-
-
-def _macros(repo: Repository, text: str) -> Iterator[Cause]:
-    own = text + "".join(map(repo.text, repo.glob("*.m4")))
-    defined = set(re.findall(r"(?:AC_DEFUN\w*|AU_ALIAS|m4_define)\(\s*\[?(\w+)", own))
-    used = dict.fromkeys(re.findall(r"(?m)^[A-Z]{2,}_[A-Z_\d]+\b(?!=)", text))
-    yield from (
-        Cause(kind="m4 macro", name=name) for name in used if name not in defined or "GETTEXT" in name
-    )

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from ....reading.c_sources import VENDORED, code_files, matches
+from ....reading.ci import ci_commands
 from ....reading.repository import Repository, once
 from ...ecosystem import Call
 from . import autotools, cmake, make, meson
 from .build import Build
 
-_USED_BY = {"cmake": "^(cmake|ctest)", "autotools": "^configure", "meson": "^meson", "make": "(?!)"}
+_USED_BY = {"cmake": r"^(cmake|ctest)", "autotools": r"^(\S*/)?configure", "meson": "^meson", "make": "(?!)"}
 _OTHER_MANIFESTS = (
     "setup.py",
     "pyproject.toml",
@@ -32,7 +33,7 @@ def chosen_build(repo: Repository, recipe: Sequence[Call] = ()) -> Build | None:
     builds = [build for system in (cmake, autotools, meson, make) if (build := system.read(repo, recipe))]
     if any(build.system == "autotools" for build in builds):
         builds = [build for build in builds if build.system != "make"]
-    usage = "\n".join(call.line for call in recipe)
+    usage = "\n".join([call.line for call in recipe] or [one.text for one in ci_commands(repo)])
 
     def merit(build: Build) -> tuple[bool, ...]:
         is_used = bool(re.search(_USED_BY[build.system], usage, re.MULTILINE))

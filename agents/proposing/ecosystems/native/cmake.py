@@ -7,16 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .....events.values import Cause, Source
-from ....reading.c_sources import (
-    EXAMPLES,
-    NOT_OWN,
-    TESTS,
-    VENDORED,
-    build_folder,
-    has_cpp,
-    joined,
-    matches,
-)
+from ....reading.c_sources import EXAMPLES, NOT_OWN, TESTS, VENDORED, build_folder, has_cpp, joined, matches
 from ....reading.repository import Repository, once
 from ...debian.catalogue import usual_package
 from ...ecosystem import Call

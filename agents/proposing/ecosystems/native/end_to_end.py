@@ -28,14 +28,8 @@ def integration_checks(repo: Repository, plan: Plan, programs: Iterable[str]) ->
         for path in (*scripts, *recipes[:MAX_SCRIPTS]):
             if _runs(path, repo.text(path), program):
                 whole = check_of(replace(plan, services=()), suite)
-                name = re.sub(r"[.+]", r"[\g<0>]", program)
-                yield traced_suite(
-                    program,
-                    f"(.*/)?(lt-)?{name}",
-                    whole.command,
-                    suite.report,
-                    replace(suite.source, path=path, line=None),
-                )
+                source = replace(suite.source, path=path, line=None)
+                yield traced_suite(program, whole.command, suite.report, source)
                 return
 
 
@@ -45,7 +39,8 @@ def _runs(path: str, text: str, program: str) -> bool:
     by_variable = rf"\$[({{]?{name.upper()}(?:_?(?:BIN|EXE))?[)}}]?"
     use = rf"/{name}|{by_variable}|[\"']{name}(?= -)|(?:^|[|;&(`])[ \t@]*{name}(?= )"
     if path.endswith(("CMakeLists.txt", "meson.build")):  # These name a program to build it, too.
-        use = rf"\b(?:add_test\([^()]*?(?:COMMAND |TARGET_FILE:)|test\('[^']*',)\s*{name}(?:_exe)?>?"
+        names = "|".join([name, *re.findall(rf"(\w+) = executable\(\s*'{name}'", text)])
+        use = rf"\b(?:add_test\([^()]*?(?:COMMAND |TARGET_FILE:)|test\('[^']*',)\s*(?:{names})>?"
     code = re.sub(
         r"(?m)^\s*(#|@?echo [^|\n]*$|@?(rm|cp|ln|test|ls|chmod|install|\$\(RM\)) ).*|-o\s*\S+", "", text
     )

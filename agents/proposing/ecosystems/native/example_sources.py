@@ -15,9 +15,6 @@ _LANGUAGES = ("c", "cpp", "c++", "cxx", "cc")
 _SAMPLES = r"(?<![a-z])(example|sample|demo|tutorial)"
 _MAIN = re.compile(r"\bmain\s*\([^)]*\)\s*(->\s*int\s*|try\s*)?\{")
 _IS_CPP = re.compile(r"::\w|#\s*include\s*<\w+>|\.hpp|\bnamespace\b|\bauto\b")
-_DEFINES_A_FUNCTION = re.compile(
-    r"(?m)^(?!if|for|while|switch)\w[\w:<>*& ]{0,120}[ *&]\w+\([^;{]{0,300}\)\s*\{"
-)
 
 
 class Example(NamedTuple):
@@ -27,16 +24,11 @@ class Example(NamedTuple):
     shown: tuple[str, ...]  # Lines of output that the project gives for it.
 
 
-def examples(repo: Repository, main_header: str) -> Iterator[Example]:
-    """Whole programs first, then loose statements, which are given a `main` and the library's header."""
+def examples(repo: Repository) -> Iterator[Example]:
     blocks = code_blocks(repo)
     whole = [at for at, block in enumerate(blocks) if "#include" in block.text and _MAIN.search(block.text)]
     yield from (_from_block(blocks, at) for at in whole[:MAX_CANDIDATES])
     yield from _in_files(repo)
-    loose = [at for at, block in enumerate(blocks) if block.language in _LANGUAGES]
-    for example in (_from_block(blocks, at) for at in loose[:MAX_CANDIDATES]):
-        if example.shown and not _DEFINES_A_FUNCTION.search(example.text) and "..." not in example.text:
-            yield example._replace(text=_completed(example, main_header))
 
 
 def _from_block(blocks: Sequence[Block], at: int) -> Example:
@@ -50,14 +42,6 @@ def _from_block(blocks: Sequence[Block], at: int) -> Example:
     return Example(
         block.text, block.source, block.language != "c" and bool(_IS_CPP.search(block.text)), shown
     )
-
-
-def _completed(example: Example, main_header: str) -> str:
-    directive = r"(?m)^#.*\n"
-    usual = ("iostream", "string", "vector") if example.is_cpp else ("stdio.h", "stdlib.h", "string.h")
-    includes = "".join(f"#include <{name}>\n" for name in (*usual, main_header))
-    own = "".join(re.findall(directive, example.text))
-    return f"{includes}{own}int main() {{\n{re.sub(directive, '', example.text)}}}\n"
 
 
 def _in_files(repo: Repository) -> Iterator[Example]:

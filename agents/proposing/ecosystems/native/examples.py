@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .....events.values import Check, Expectation
 from ....reading.c_sources import EXAMPLES, HEADER, SOURCE, joined, matches, own_files
 from ....reading.repository import Repository, once
-from .artefacts import cpp_compiler, is_header_only, main_header
+from .artefacts import cpp_compiler, is_header_only
 from .build import Build
 from .example_output import printed_pattern, without_comments
 from .example_sources import Example, examples
@@ -28,13 +28,7 @@ _NOT_THE_LIBRARY = re.compile(
 
 def example_checks(repo: Repository, build: Build, libraries: Sequence[str]) -> list[Check]:
     """Those with documented output come first, but leave room for one of another kind."""
-    if not own_files(repo, HEADER):
-        return []
-    header = main_header(repo, build)
-    included_as = header.rpartition("include/")[2] if "include/" in header else posixpath.basename(header)
-    checks = [
-        check for example in examples(repo, included_as) if (check := _check(repo, build, example, libraries))
-    ]
+    checks = [check for example in examples(repo) if (check := _check(repo, build, example, libraries))]
     documented = [check for check in checks if check.expect.output][: MAX_CHECKS - 1]
     return [*documented, *(check for check in checks if not check.expect.output)][:MAX_CHECKS]
 

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from .....events.values import Cause
 from ....reading.c_sources import SOURCE, committed_binaries, matches, own_files
 from ....reading.makefiles import Makefile, default_goal, makefile_in
 from ....reading.repository import Repository
@@ -47,11 +46,9 @@ def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
     made = {*makefile.rules, *_LINKS.findall(makefile.expand(text))}
     remade = tuple(path for path in committed_binaries(repo) if path in made)
     only_headers = not own_files(repo, SOURCE) and default_goal(makefile) in _NOT_BUILDS
-    libraries = re.findall(r"(?<!\S)-l([\w+-]{1,40})(?!\S)", repo.text(makefile.path))
     return Build(
         system="make",
         manifest=makefile.path,
-        needs=tuple(Cause(kind="library", name=name) for name in libraries),
         configure=configure,
         compile=()
         if only_headers

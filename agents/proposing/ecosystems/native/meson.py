@@ -21,7 +21,8 @@ from .build import (
 
 MAX_FILES = 400
 _CALL = re.compile(
-    r"(?m)^([ \t]*)[^\n#(]*?\b(project|option|dependency|find_library|find_program|test)\s*\(\s*'?([^'()]*)([^()]*)"
+    r"(?m)^([ \t]*)[^\n#(]*?\b(project|option|dependency|find_library|find_program|test)"
+    r"\s*\(\s*'?([^'()]*)([^()]*)"
 )
 _KINDS = {"dependency": "pkg-config module", "find_library": "library", "find_program": "program"}
 _VALUES = {"boolean": ("false", "true"), "feature": ("disabled", "enabled")}

@@ -127,7 +127,7 @@ def _other_ways(repo: Repository, build: Build, plan: Plan, step: str, text: str
             yield Repair(f"configure suggests {option}", plan.adding(CONFIGURE, option))
     yield configuring("Debian's libraries do not fit", _NO_DOWNLOADS)
     # Last of all, a project whose tests do not build can still be installed.
-    if plan.command(BUILD_TESTS):
+    if plan.command(BUILD_TESTS) and step == COMPILE:
         yield Repair("the tests do not build", plan.changing(BUILD_TESTS, lambda _: []))
     else:
         yield configuring("the tests do not build", _TESTS_ON)

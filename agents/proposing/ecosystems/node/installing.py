@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ....reading.folders import ASIDE
 from ....reading.node.manifest import (
     MANIFEST,
     commands,
@@ -181,7 +180,7 @@ def _builds(repo: Repository) -> Iterator[str]:
     )
     stories = (" ".join((*leaf.within, leaf.text)) for leaf in test_leaves(repo))
     asked = any(BUILDS.search(story) and not INSPECTS.search(story) for story in stories)
-    if not is_made and not asked and not re.search(r"\./(dist|build)\b", _tests_opening(repo)):
+    if not is_made and not asked:
         return
     if name := next(
         (name for name in ("build", "compile", "prepack", "prepublishOnly") if name in scripts(repo)), ""
@@ -193,11 +192,6 @@ def _builds(repo: Repository) -> Iterator[str]:
     if not {"build", "compile"} & set(scripts(repo)):
         inline = (leaf for leaf in test_leaves(repo) if leaf.program in ("tsc", "babel", "rollup", "tsup"))
         yield from (leaf.text for leaf in inline if "--noEmit" not in leaf.words)
-
-
-def _tests_opening(repo: Repository) -> str:
-    paths = [path for path in repo.glob("test*.*js", "spec*.*js") if ASIDE.search(path)]
-    return "\n".join(repo.text(path)[:600] for path in paths[:5])
 
 
 def _in_every_member(repo: Repository) -> str:

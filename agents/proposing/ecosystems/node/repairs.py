@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from .....events.values import Cause, Check
+from .....events.values import Check
 from ....reading.node.manifest import (
     MANIFEST,
     folder_in,
@@ -34,7 +34,6 @@ _SCRIPT_FAILED = re.compile(
     r"npm (ERR!|error) (command failed|code ELIFECYCLE)|ELIFECYCLE|YN0009|(?m:^error .*Command failed)"
 )
 _UNREACHABLE = re.compile(r"ENOTFOUND|EAI_AGAIN|Could not resolve host")
-_PEERS = "peers"
 _NAME = re.compile(r"[\w@][\w./-]*")
 _TOO_OLD = re.compile(
     r"engine \"node\" is incompatible|ERR_PNPM_UNSUPPORTED_ENGINE|code EBADENGINE|ERR_REQUIRE_ESM"
@@ -48,18 +47,6 @@ _TOO_NEW = re.compile(
 _FOR_BROWSERS = re.compile(
     r"ReferenceError: (window|document|self|navigator|HTMLElement) is not defined|extension \"\.css\""
 )
-
-
-def supply(repo: Repository, plan: Plan, cause: Cause) -> Plan | None:
-    stage, name = plan.stage(INSTALL), package_of(cause.name)
-    is_peer = name in table(repo.json(MANIFEST), "peerDependencies") and _NAME.fullmatch(name)
-    if stage is None or cause.kind != "Node module" or not is_peer or manager(repo).name != "npm":
-        return None
-    # They go in together, since each installation without --save removes what the last one added.
-    if plan.command(_PEERS) is None:
-        peers = replace(npm_install(repo).adding("--no-save", "--legacy-peer-deps"), tag=_PEERS)
-        plan = plan.using(replace(stage, commands=(*stage.commands, peers)))
-    return plan.adding(_PEERS, name)
 
 
 def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:

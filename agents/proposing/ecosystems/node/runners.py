@@ -29,7 +29,8 @@ class Runner(NamedTuple):
 
 _JEST = Runner(
     "jest",
-    '--reporters=default --reporters="$hook" --ci --coverage=false --watchAll=false --bail=0 --forceExit --json --outputFile="$REPORTS/jest.json"',
+    '--reporters=default --reporters="$hook" --ci --coverage=false --watchAll=false --bail=0'
+    ' --forceExit --json --outputFile="$REPORTS/jest.json"',
     r"--(ci|coverage|collectCoverage|watch|watchAll|bail|json|forceExit|no-coverage|u|updateSnapshot)|-[bu]",
     r"--outputFile|--shard|--reporters",
 )

@@ -74,7 +74,7 @@ def _documented(repo: Repository, piece: Piece) -> Iterator[_Ranked]:
         yield SHOWN + _doubt(repo, tree, inputs), check
     elif not piece.transcript:
         code = re.sub(r"""(["'])[.~]?/?(?:path/to|your)[\w/-]*/(?=[\w.-]+\1)""", r"\1", code)
-        if (tree := parse(code)) and (found := outcome(code, tree, own_names(repo), piece.shown)):
+        if (tree := parse(code)) and (found := outcome(code, tree, own_names(repo), piece.block.shown)):
             inputs = _inputs(repo, tree, stand_ins=found.rank != SHOWN)
             command = _running(repo, "example.py")
             check = _check(repo, source, command, found.expect, {"example.py": found.code}, inputs)
@@ -90,7 +90,7 @@ def _scripts(repo: Repository) -> Iterator[_Ranked]:
         tree, code = tree_of(repo, path), repo.text(path)
         if tree is None or "." in imported(tree) or _CANNOT_RUN.search(code):
             continue
-        found = outcome(code, tree, own_names(repo), [])
+        found = outcome(code, tree, own_names(repo), ())
         if found and found.code == code:
             inputs = _inputs(repo, tree, stand_ins=False)
             command = _running(repo, shlex.quote(posixpath.join(repo.folder, path)))

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from ....reading.python.distributions import BUILD_NEEDS, FOR_OTHER_MACHINES, distribution_for
+from ....reading.python.distributions import BUILD_NEEDS, distribution_for
 from ....reading.python.layout import local_names
 from ....reading.python.manifest import manifest
-from ....reading.python.requirements import from_registry, name_of, requirements_file
+from ....reading.python.requirements import name_of
 from ....reading.repository import Repository
 from ...ecosystem import Repair
 from ...plan import Command, Plan, command
@@ -20,6 +20,7 @@ from .installing import (
     INSTALL,
     LOCK,
     LOCKED,
+    MORE,
     PIP,
     RUST,
     STAGE,
@@ -47,17 +48,15 @@ _TOO_OLD_FOR_PYTHON = (
     r"ImpImporter|No module named '(distutils|imp)'|longintrepr\.h|SafeConfigParser"
     r"|error: .*\b_?Py[A-Z]\w+|Cannot install on Python version"
 )
-_ONLY_REGISTRY_LINES = r"/^ *[-.\/]|:\/\//d; s/(==[0-9.]+)\+\w+/\1/; s/ *\\\r?$//"
 # A message, the variable or the option that answers it, and why.
 _VARIABLES = (
-    (r"Required uv version|Failed to parse:? `uv\.toml`", "UV_NO_CONFIG", "1", "its uv settings are for another uv"),
-    (r"Compatibility with CMake < 3\.5", "CMAKE_POLICY_VERSION_MINIMUM", "3.5", "a dependency's CMake files are old"),
-    (r"-W(implicit-function-declaration|incompatible-pointer-types|int-conversion)\]", "CFLAGS", "-O2 -fpermissive",
+    (r"Required uv version|parse:? `uv\.toml`", "UV_NO_CONFIG", "1", "its uv settings are for another uv"),
+    (r"-W(implicit-[\w-]+|incompatible-pointer-types|int-conversion)\]", "CFLAGS", "-O2 -fpermissive",
      "today's GCC refuses C that older ones only warned of"),
 )  # fmt: skip
 _OPTIONS = (
     ("pre-releases weren't enabled", "--prerelease=allow", "a dependency is a pre-release"),
-    ("--index-strategy unsafe-best-match", "--index-strategy=unsafe-best-match", "its packages are on several indexes"),
+    ("unsafe-best-match", "--index-strategy=unsafe-best-match", "its packages are on several indexes"),
     ("cython_sources", "-b <(echo 'cython<3')", "a dependency predates Cython 3"),
     (r"No module named 'pkg_resources'|setuptools\.command\.test|dash-separated|Invalid dash",
      "-b <(echo 'setuptools<72')", "a setup.py needs an older setuptools"),
@@ -68,11 +67,6 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
     text = re.sub(r"\s*\n\s+", " ", output)
     failed = map(canonicalize_name, _found(text, r"Failed to (?:download and )?build `([\w.-]+)(?:==| @)"))
     unbuilt: list[str] = [name for name in failed if name != canonicalize_name(manifest(repo).name)]
-    for name in unbuilt + _found(text, r"(?:[Ww]heels (?:are available )?for|Because) `?([\w.-]+)"):
-        if FOR_OTHER_MACHINES.fullmatch(name):
-            yield Repair(
-                f"{name} is for another kind of machine", plan.adding(PIP, f"--excludes <(echo {name})")
-            )
     if re.search(_NO_VERSION, text) or "Versioning for this project requires" in text:
         yield version_from_git(repo, plan)
     for pattern, name, value, reason in _VARIABLES:
@@ -96,7 +90,8 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
         yield Repair(f"no fitting {', '.join(names)} is as old as the commit", newer)
     if names or re.search(r"upload date|no publish time", text):
         yield Repair("the requirements cannot be met as of the commit's date", without_date(plan))
-    yield from _for_unreachable(repo, plan, text)
+    if "[tool.uv.sources" in repo.text("pyproject.toml") and re.search(r"Failed to (fetch|download)", text):
+        yield Repair("its own package sources cannot be reached", plan.adding(PIP, "--no-sources"))
     # The rest depart from what the project asks for.
     yield Repair("the lock file cannot be installed as it is", _without_lock(plan))
     yield from _for_versions(repo, plan, text, unbuilt)
@@ -139,7 +134,7 @@ def without_date(plan: Plan) -> Plan:
 
 
 def _without_lock(plan: Plan) -> Plan:
-    for tag in (PIP, f"{PIP} more "):
+    for tag in (PIP, MORE):
         plan = plan.changing(tag, lambda old: old.without(f"-c {LOCKED}"))
     return plan.changing(LOCK, lambda _: [])
 
@@ -155,8 +150,7 @@ def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[Repair
         yield from other_python(repo, plan, versions, f"a requirement needs Python{wanted}")
     for name, tags in re.findall(r"only found wheels for `([\w.-]+)`.*? ABI tags?: (.*)", text)[:1]:
         versions = [version for version in interpreter.RELEASED if f"`cp{version.replace('.', '')}" in tags]
-        if not FOR_OTHER_MACHINES.fullmatch(name):
-            yield from other_python(repo, plan, versions, f"{name} has no wheels for Python {used}")
+        yield from other_python(repo, plan, versions, f"{name} has no wheels for Python {used}")
     if re.search(_TOO_OLD_FOR_PYTHON, text):
         older = [version for version in _pythons_before(used) if version != "3.12"]
         yield from other_python(repo, plan, older, f"a requirement does not build on Python {used}")
@@ -180,38 +174,10 @@ def _for_undeclared_build_needs(
             yield Repair(f"a setup.py imports {module}", changed)
 
 
-def _for_unreachable(repo: Repository, plan: Plan, text: str) -> Iterator[Repair]:
-    """Lines that name a repository, a private index or a path on their author's computer."""
-    signs = r"Git operation failed|Failed to (fetch|download|read|parse)|Distribution not found|Couldn't parse|Unexpected '"
-    if not re.search(rf"{signs}|\+\w+ and you require", text):
-        return
-    for word in (word for word in (plan.command(PIP) or command()).words if re.fullmatch(r"-r [^<]+", word)):
-        file = requirements_file(repo, path := shlex.split(word)[1])
-        is_plain = not file.options and all(map(from_registry, file.lines)) and "+" not in "".join(file.lines)
-        if path != "pyproject.toml" and not is_plain:
-            # Whatever is left out and then turns out to be imported comes back by its module's name.
-            kept = [
-                shlex.quote(re.sub(r"(==[\d.]+)\+\w+", r"\1", line))
-                for line in file.lines
-                if from_registry(line)
-            ]
-            if len(" ".join(kept)) > 600:
-                kept = [f"-r <(sed -E {shlex.quote(_ONLY_REGISTRY_LINES)} {shlex.quote(path)})"]
-            changed = plan.changing(PIP, lambda old, word=word: old.without(re.escape(word))).adding(
-                PIP, *kept
-            )
-            yield Repair(f"{path} names sources that cannot be had", changed)
-    if "[tool.uv.sources" in repo.text("pyproject.toml"):
-        yield Repair("its own package sources cannot be reached", plan.adding(PIP, "--no-sources"))
-    for name in _found(text, r"Failed to (?:download and build|download) `([\w.-]+) @ (?:git\+|http)"):
-        yield Repair(
-            f"{name}'s own source cannot be reached", plan.adding(PIP, f"--overrides <(echo {name})")
-        )
-
-
 def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -> Iterator[Repair]:
     used = version_in(plan)
     absent = _found(text, r"Because ([\w.-]+) was not found in the package registry")
+    absent += _found(text, r"[Ww]heels (?:are available )?for `([\w.-]+)`.* platforms?:")
     gone = _found(text, r"there (?:is no version|are no versions) of ([\w.-]+)")
     gone += _found(text, r"([\w.-]+)==\S+ (?:has no (?:usable )?wheels|was yanked)")
     asked = (

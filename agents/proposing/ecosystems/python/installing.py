@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....reading.python.distributions import BUILD_NEEDS, BUILD_SETTINGS, MISNAMED
+from ....reading.python.distributions import BUILD_NEEDS, BUILD_SETTINGS
 from ....reading.python.imports import import_root
 from ....reading.python.layout import ASIDE, import_names, is_packaged, own_files, packages
 from ....reading.python.manifest import manifest
@@ -21,12 +21,12 @@ from ...rendering import UV
 from .calls import asked_by
 from .install_checks import install_checks
 from .interpreter import DEBIANS, VENV, chosen, commit_day, toolchain, version_in
-from .needs import LOCKS, Needs, all_needs, declared_as, names_in, unfit_names
+from .needs import LOCKS, Needs, all_needs, declared_as, names_in
 from .served_apps import server_needs
 from .suites import runner_needs, suites_of
 
 STAGE, ADDED_STAGE = "python-install", "python-undeclared"
-PIP, LOCK = "pip", "lock"  # The tags of the commands that install, and that export the lock file.
+PIP, MORE, LOCK = "pip", "more", "lock"  # Tags: the first installation, later ones, and the lock's export.
 INSTALL = "uv pip install"
 LOCKED = "/opt/locked.txt"
 AS_OF = "UV_EXCLUDE_NEWER"
@@ -49,8 +49,9 @@ _EXPORTS = {
 }
 RUST = Toolchain(name="rust-for-python", why="an extension is written in Rust", conda=("rust",))
 # What an installation from the checkout has put into the environment's bin folder.
-_DISCOVERY = rf"""for origin in $(grep -l '"file:///app' {VENV}/lib/*/site-packages/*.dist-info/direct_url.json); do
-  for name in $(sed -n 's|^\(\.\./\)*bin/\([^/,]*\),.*|\2|p' "${{origin%/*}}/RECORD"); do program "$name" "$name"; done
+_DISCOVERY = rf"""for origin in $(grep -l '"file:///app' {VENV}/lib/*/site-packages/*/direct_url.json); do
+  names=$(sed -n 's|^\(\.\./\)*bin/\([^/,]*\),.*|\2|p' "${{origin%/*}}/RECORD")
+  for name in $names; do program "$name" "$name"; done
 done"""
 
 
@@ -116,9 +117,6 @@ def install_command(repo: Repository, needs: Needs, suites: Sequence[Suite]) -> 
         f"--config-settings-package {name}:{BUILD_SETTINGS[name]}"
         for name in sorted(known & set(BUILD_SETTINGS))
     ]
-    if unfit := unfit_names(repo, needs):
-        words += [MISNAMED[name] for name in unfit if name in MISNAMED]
-        words.append(f"--excludes <(printf '%s\\n' {shlex.join(unfit)})")
     if day and day < _FIRST_EDITABLE:
         words += [f"--exclude-newer-package {name}={_FIRST_EDITABLE}" for name in ("setuptools", "wheel")]
     return command(INSTALL, *words, tag=PIP)
@@ -132,17 +130,17 @@ def with_build_needs(plan: Plan, distributions: Iterable[str]) -> Plan:
     return plan
 
 
-def with_requirements(repo: Repository, plan: Plan, lines: Iterable[str], options: str = "") -> Plan:
+def with_requirements(repo: Repository, plan: Plan, lines: Iterable[str]) -> Plan:
     """Installs more, in a stage of its own so that the long first installation is not repeated."""
     first, lines = plan.stage(STAGE), list(lines)
     stage = plan.stage(ADDED_STAGE) or Stage(
         name=ADDED_STAGE, why="imported, and not installed so far", env={} if first else as_of(repo)
     )
-    tag = f"{PIP} more {options}"
-    if plan.command(tag) is None:
-        locked = f"-c {LOCKED}" if plan.command(LOCK) and not options else ""
-        stage = replace(stage, commands=(*stage.commands, command(INSTALL, locked, options, tag=tag)))
-    return with_build_needs(plan.using(stage).adding(tag, *map(shlex.quote, lines)), map(name_of, lines))
+    if plan.command(MORE) is None:
+        stage = replace(
+            stage, commands=(command(INSTALL, f"-c {LOCKED}" * bool(plan.command(LOCK)), tag=MORE),)
+        )
+    return with_build_needs(plan.using(stage).adding(MORE, *map(shlex.quote, lines)), map(name_of, lines))
 
 
 def compilers(version: str) -> list[str]:

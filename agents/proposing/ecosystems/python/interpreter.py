@@ -4,12 +4,11 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from ....reading.ci import ci_inputs
 from ....reading.dockerfiles import dockerfiles
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository, once, table
+from ....reading.versions import allows, dotted, numbers, pinned
 from ...ecosystem import Repair
 from ...plan import Plan, Toolchain, command
 
@@ -30,13 +29,6 @@ RELEASED = {
 # How long the wheels of a project's dependencies take to follow a new Python.
 _DAYS_IF_NAMED, _DAYS_OTHERWISE = 120, 400
 _VERSION = r"(?<![\d.])(3\.\d{1,2})(?!\d)"
-_PINS = {
-    ".python-version": _VERSION,
-    "runtime.txt": _VERSION,
-    ".tool-versions": rf"python +{_VERSION}",
-    "environment.yml": rf"- *python *==? *{_VERSION}",
-    "environment.yaml": rf"- *python *==? *{_VERSION}",
-}
 _ENV = {"VIRTUAL_ENV": VENV, "PATH": f"{VENV}/bin:$PATH", "UV_NO_CACHE": "1", "UV_COMPILE_BYTECODE": "1"}
 
 
@@ -47,11 +39,7 @@ def commit_day(repo: Repository) -> datetime.date | None:
 
 
 def allowed(requirement: str) -> list[str]:
-    try:
-        wanted = SpecifierSet(requirement)
-    except InvalidSpecifier:
-        return list(RELEASED)
-    return [version for version in RELEASED if any(f"{version}.{patch}" in wanted for patch in range(30))]
+    return [version for version in RELEASED if allows(requirement.replace("~=", "~>"), numbers(version))]
 
 
 @once
@@ -102,8 +90,10 @@ def _settled(repo: Repository, versions: list[str], days: int) -> str:
 
 def _named(repo: Repository) -> Iterator[tuple[str, list[str]]]:
     """Files that name versions, the most binding first."""
-    for path, pattern in _PINS.items():
-        yield path, re.findall(pattern, repo.text(path) or repo.top.text(path))[:1]
+    if pin := pinned(repo, "python", ".python-version", "runtime.txt"):
+        yield pin.why, [dotted(pin.version[:2])]
+    for path in repo.glob("environment.y*ml"):
+        yield path, re.findall(rf"- *python *==? *{_VERSION}", repo.text(path))
     yield "Pipfile", re.findall(_VERSION, str(table(repo.toml("Pipfile"), "requires")))
     inputs = [one for one in ci_inputs(repo) if re.fullmatch(r"python([-_]versions?)?", one.name)]
     tests = [
@@ -116,7 +106,5 @@ def _named(repo: Repository) -> Iterator[tuple[str, list[str]]]:
     for file in dockerfiles(repo)[:1]:
         yield file.path, re.findall(rf"python:?{_VERSION}", " ".join(file.bases))
     yield "tox.ini", [f"3.{minor}" for minor in re.findall(r"\bpy3(\d{1,2})\b", repo.text("tox.ini"))]
-    for path in repo.glob("README.*", "INSTALL.*")[:3]:
-        yield path, re.findall(rf"create .*python==?{_VERSION}", repo.text(path))
     classifiers = [line for line in manifest(repo).classifiers if ":: Python ::" in line]
     yield manifest(repo).path, re.findall(_VERSION, " ".join(classifiers))

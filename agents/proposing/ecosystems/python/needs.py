@@ -2,25 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 from packaging.utils import canonicalize_name
 
-from ....reading.python.distributions import (
-    ADDED_IN,
-    CONDA_NAMES,
-    FOR_OTHER_SYSTEMS,
-    MISNAMED,
-    REMOVED_IN,
-    STANDARD,
-    provides,
-)
-from ....reading.python.imports import imported_by_product, imported_by_tests
-from ....reading.python.layout import is_packaged, python_files
+from ....reading.python.distributions import provides
+from ....reading.python.imports import imported_by_tests
+from ....reading.python.layout import is_packaged
 from ....reading.python.manifest import manifest
 from ....reading.python.requirements import (
-    from_conda,
     from_registry,
     from_table,
     is_side_tool,
@@ -29,7 +20,7 @@ from ....reading.python.requirements import (
     parsed,
     requirements_file,
 )
-from ....reading.repository import Repository, items, once, strings, table
+from ....reading.repository import Repository, once, strings, table
 from .suites import suite_files
 
 MAX_LISTED = 20  # A longer requirements file is named rather than copied into the script.
@@ -76,9 +67,6 @@ def runtime_needs(repo: Repository) -> Needs:
         needs.sources.append("Pipfile")
     elif path := repo.first(*_RUNTIME_FILES, *([] if is_packaged(repo) else plain)):
         _add_file(repo, needs, path, for_tests=False)
-    elif conda := _conda(repo):
-        needs.sources.append(conda[0])
-        needs.lines += conda[1]
     return needs
 
 
@@ -110,32 +98,11 @@ def all_needs(repo: Repository, stated: tuple[str, ...] = ()) -> Needs:
 
 
 def names_in(repo: Repository, needs: Needs) -> set[str]:
-    return set(map(name_of, _lines_in(repo, needs))) - {""}
-
-
-def unfit_names(repo: Repository, needs: Needs) -> list[str]:
-    """What cannot be meant here: another system's packages, and names of modules rather than packages."""
-    names = {name_of(line) for line in _lines_in(repo, needs) if ";" not in line}
-    standard = STANDARD.difference(*ADDED_IN.values(), *REMOVED_IN.values())
-    return sorted(
-        name for name in names if FOR_OTHER_SYSTEMS.fullmatch(name) or name in MISNAMED or name in standard
-    )
-
-
-def _lines_in(repo: Repository, needs: Needs) -> list[str]:
     declared = manifest(repo)
-    lines = [
-        *declared.dependencies,
-        *needs.lines,
-        *(line for extra in needs.extras for line in declared.extras.get(extra, [])),
-    ]
-    lines += [
-        line
-        for path in needs.files
-        if path != "pyproject.toml"
-        for line in requirements_file(repo, path).lines
-    ]
-    return lines
+    lines = [*declared.dependencies, *needs.lines]
+    lines += [line for extra in needs.extras for line in declared.extras.get(extra, [])]
+    files = (requirements_file(repo, path) for path in needs.files if path != "pyproject.toml")
+    return {name_of(line) for line in (*lines, *(line for file in files for line in file.lines))} - {""}
 
 
 def declared_for(repo: Repository, module: str) -> list[str]:
@@ -231,24 +198,3 @@ def _is_wanted(repo: Repository, line: str) -> bool:
         and not is_side_tool(line)
         and name_of(line) != canonicalize_name(manifest(repo).name)
     )
-
-
-def _conda(repo: Repository) -> tuple[str, list[str]] | None:
-    """A conda environment's pip section, and those of its own packages that the code imports."""
-    for path in repo.glob("environment*.y*ml", "env.y*ml", "conda*.y*ml")[:1]:
-        entries = items(repo.yaml(path).get("dependencies"))
-        modules = imported_by_product(repo) | imported_by_tests(repo) if python_files(repo) else set[str]()
-        lines = [
-            line
-            for line in _from_conda(strings(entries))
-            if any(provides(name_of(line), module) for module in modules)
-        ]
-        lines += [line for entry in entries for line in strings(table(entry).get("pip")) if parsed(line)]
-        return path, lines
-    return None
-
-
-def _from_conda(specs: list[str]) -> Iterator[str]:
-    for line in map(from_conda, specs):
-        name = name_of(line)
-        yield CONDA_NAMES[name] + line[len(name) :] if name in CONDA_NAMES else line

@@ -7,10 +7,10 @@ import msgspec
 
 from .....events.values import Expectation
 from ....reading.python.dataflow import Work, definitions
-from ....reading.python.syntax import calls, dotted, last_name, text_of
+from ....reading.python.syntax import calls, last_name, text_of
 from ...runnable.shown import expectation
 
-SHOWN, STATED, PRINTED, COMPUTED = range(4)  # Ranks, the strongest evidence first.
+SHOWN, STATED, PRINTED = range(3)  # Ranks, the strongest evidence first.
 _WRITES = re.compile(r"save\w*|write\w*|dump\w*|export\w*|to_\w+|render\w*")
 _SHOWN_IN_COMMENT = re.compile(
     r"#\s*(?:=>|->|>+|→|[Oo]utputs?:|[Pp]rints:?|[Rr]eturns:?|[Rr]esult:)\s*(.+)|#\s*([\[{(\d'\"].*)"
@@ -28,7 +28,7 @@ class Outcome(msgspec.Struct, frozen=True):
     code: str  # The example, with `print` around a value that it only names.
 
 
-def outcome(code: str, tree: ast.Module, packages: set[str], shown: list[str]) -> Outcome | None:
+def outcome(code: str, tree: ast.Module, packages: set[str], shown: tuple[str, ...]) -> Outcome | None:
     """The strongest that the example allows. `tree` is that of `code`."""
     work, running, lines = Work(packages, tree.body), _running(tree), code.split("\n")
     prints = [call for call in calls(running) if _is_print(call)]
@@ -48,12 +48,8 @@ def outcome(code: str, tree: ast.Module, packages: set[str], shown: list[str]) -
         return Outcome(STATED, Expectation(effect=f"test -s {name}"), code)
     if any(isinstance(node, ast.Assert) and work.is_result(node.test) for node in tree.body):
         return Outcome(STATED, Expectation(effect="test -e finished"), code)
-    if prints:
-        only_results = all(call in telling or not call.args for call in prints)
-        return Outcome(PRINTED, _HOLDS_A_RESULT, code) if telling and only_results else None
-    if tree.body and _puts_an_object_to_work(tree.body[-1], work):
-        return Outcome(COMPUTED, _HOLDS_A_RESULT, _printing(lines, tree.body[-1]))
-    return None
+    only_results = all(call in telling or not call.args for call in prints)
+    return Outcome(PRINTED, _HOLDS_A_RESULT, code) if telling and only_results else None
 
 
 def written_files(tree: ast.AST, work: Work) -> list[str]:
@@ -70,19 +66,9 @@ def _is_print(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and last_name(node) in ("print", "pprint")
 
 
-def _puts_an_object_to_work(statement: ast.stmt, work: Work) -> bool:
-    """`result = model(data)`, where the project made `model`. Making it is not yet work."""
-    if not isinstance(statement, ast.Assign) or not isinstance(call := statement.value, ast.Call):
-        return False
-    subject = ast.Name(dotted(call.func).partition(".")[0], ast.Load())
-    is_setting_up = re.match(r"(get|set|add|with|create|make|new|build)_|[A-Z]|to$", last_name(call))
-    return bool(call.args) and work.is_result(subject) and not is_setting_up
-
-
-def _printing(lines: list[str], statement: ast.stmt) -> str:
+def _printing(lines: list[str], statement: ast.Expr) -> str:
     """The code up to a statement, and then its value printed."""
-    value = statement.value if isinstance(statement, ast.Expr | ast.Assign) else statement
-    return "\n".join([*lines[: statement.lineno - 1], f"print({ast.unparse(value)})\n"])
+    return "\n".join([*lines[: statement.lineno - 1], f"print({ast.unparse(statement.value)})\n"])
 
 
 def _running(tree: ast.Module) -> ast.Module:

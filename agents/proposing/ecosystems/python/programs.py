@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from .....events.values import Source
-from ....reading.python.imports import documented_scripts, entry_modules, import_root
+from ....reading.python.imports import entry_modules, import_root
 from ....reading.python.layout import import_name, is_packaged, packages
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository
@@ -27,8 +27,6 @@ def programs(repo: Repository) -> Iterator[Program]:
         if repo.has(path := f"{module.path}/__main__.py"):
             command = f"python -m {module.name}"
             yield Program(name=command, command=command, source=Source(path=path, note="main module"))
-    for path in documented_scripts(repo):
-        yield from _application(repo, path)
 
 
 def _application(repo: Repository, path: str) -> Iterator[Program]:

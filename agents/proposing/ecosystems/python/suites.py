@@ -1,26 +1,22 @@
 """The project's test suite, invoked so that it runs to its end and reports every test."""
 
-import ast
 import fnmatch
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
 
-from .....events.values import Check, Source
+from .....events.values import Source
 from ....reading.python.distributions import plugin_for
 from ....reading.python.imports import MAX_FILES, imported_by_tests
-from ....reading.python.layout import ASIDE, TESTS, own_names, python_files
-from ....reading.python.manifest import manifest
+from ....reading.python.layout import ASIDE, TESTS, python_files
 from ....reading.python.setup_files import ini
-from ....reading.python.syntax import calls, dotted, text_of, tree_of
 from ....reading.repository import Repository, once, strings, table
 from ...ecosystem import Call, options_in, with_role
-from ...plan import Command, Plan, Suite, command
-from ...rendering import check_of
+from ...plan import Command, Suite, command
 from .calls import runner_of
 
 NAME = "python-tests"
@@ -59,7 +55,7 @@ def suite_files(repo: Repository) -> list[str]:
 
 
 def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
-    """The recipe's first use of a known runner, or else the stock command. Later uses repeat it in other ways."""
+    """The recipe's first use of a known runner, or else the stock command. Later uses only vary it."""
     if not suite_files(repo):
         return []
     call = next((call for call in with_role(calls, "test") if runner_of(call)), None)
@@ -123,7 +119,7 @@ def _pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> 
 
 
 def _stated_targets(repo: Repository, call: Call, given: Sequence[str]) -> list[str] | None:
-    """The paths that the recipe names. None if they hold only a small part of the tests, or leave it to us."""
+    """The paths that the recipe names. None if they hold few of the tests, or it leaves them to us."""
     operands = [
         word
         for before, word in pairwise(["", *given])
@@ -166,32 +162,6 @@ def runner_needs(repo: Repository, suite: Suite) -> list[str]:
     return ["pytest", *dict.fromkeys(plugin for plugin in plugins if plugin)]
 
 
-def integration_checks(repo: Repository, plan: Plan) -> Iterator[Check]:
-    """The project's tests that start the installed program as a process and give it work."""
-    unit = next((suite for suite in plan.suites if suite.report == "pytest"), None)
-    if unit is None:
-        return
-    files = [path for path in suite_files(repo)[:MAX_FILES] if not _is_foreign(path)]
-    files = [
-        path
-        for path in files
-        if "subprocess" in (text := repo.text(path)) and not re.search(r"patch|[mM]ock", text)
-    ]
-    tests = [
-        f"{path}::{name}"
-        for path in files
-        for name, test in _tests_in(repo, path)
-        if _drives_program(repo, test)
-    ]
-    if tests:
-        source = Source(path=tests[0].partition("::")[0], note="tests that start the program")
-        targets = tuple(shlex.quote(f"{repo.folder}/{test}") for test in tests[:12])
-        check = check_of(
-            replace(plan, services=()), replace(unit, targets=targets, listing=None, source=source)
-        )
-        yield replace(check, name="python-end-to-end", kind="integration", guessed=True)
-
-
 def _is_foreign(path: str) -> bool:
     """Tests of an example or of vendored code. A `tests/examples` folder is the project's own."""
     aside, tests = ASIDE.search(path), TESTS.search(path)
@@ -232,29 +202,3 @@ def _verbose(repo: Repository, words: tuple[str, ...], folder: str) -> tuple[lis
     if "execute_from_command_line" in text and re.search(r"sys\.argv(?!\[0\])|parse_known_args", text):
         return ["python", runner, *rest, "-v", "2"], "unittest"
     return ["python", runner, *rest], "auto"
-
-
-def _tests_in(repo: Repository, path: str) -> Iterator[tuple[str, ast.FunctionDef]]:
-    for node in (tree_of(repo, path) or ast.Module([], [])).body:
-        prefix, members = (f"{node.name}::", node.body) if isinstance(node, ast.ClassDef) else ("", [node])
-        for member in members:
-            if isinstance(member, ast.FunctionDef) and member.name.startswith("test"):
-                yield prefix + member.name, member
-
-
-def _drives_program(repo: Repository, test: ast.FunctionDef) -> bool:
-    source = ast.dump(test)
-    if not re.search(r"Assert\(|attr='assert", source) or re.search(
-        r"raises|NotEq|[uU]sage|[eE]rror|invalid", source + test.name
-    ):
-        return False
-    for call in calls(test):
-        if dotted(call.func).startswith("subprocess.") and call.args and isinstance(call.args[0], ast.List):
-            words = [text_of(word) or "?" for word in call.args[0].elts]
-            is_module = len(words) > 3 and words[1] == "-m" and words[2].partition(".")[0] in own_names(repo)
-            is_script = len(words) > 1 and words[0] in manifest(repo).scripts
-            if (is_module or is_script) and not {"--help", "-h", "help", "--version", "-V", "version"} & set(
-                words
-            ):
-                return True
-    return False

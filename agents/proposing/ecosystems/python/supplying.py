@@ -1,6 +1,5 @@
 """Supplies the modules, distributions and pytest plug-ins that a check lacks."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -8,13 +7,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from .....events.values import Cause
-from ....reading.python.distributions import (
-    BUILD_NEEDS,
-    FOR_OTHER_MACHINES,
-    distribution_for,
-    plugin_for,
-    provides,
-)
+from ....reading.python.distributions import BUILD_NEEDS, distribution_for, plugin_for, provides
 from ....reading.python.imports import folders_holding, imported_by_product, imported_by_tests
 from ....reading.python.layout import TESTS, is_packaged, own_names, packages
 from ....reading.python.manifest import manifest
@@ -22,11 +15,7 @@ from ....reading.python.requirements import name_of
 from ....reading.repository import Repository
 from ...ecosystem import Failure
 from ...plan import Plan
-from .installing import (
-    ADDED_STAGE,
-    STAGE,
-    with_requirements,
-)
+from .installing import ADDED_STAGE, STAGE, with_requirements
 from .needs import all_needs, declared_as, declared_for, names_in
 
 # Gigabytes, which a few failing tests in a suite that already passes do not justify.
@@ -59,11 +48,8 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
         return None  # A build has an environment of its own.
     match cause.kind:
         case "Python module":
-            module = _wanted_of(cause.name, failure.said)
-            for folder in _sibling_projects(repo, module.partition(".")[0])[:1]:
-                return with_requirements(repo, plan, [posixpath.join(repo.top.folder, folder)], "-e")
-            if not (line := _provider(repo, module)):
-                return failure.suite and _with_folder_on_path(repo, plan, failure.suite.name, module)
+            if not (line := _provider(repo, cause.name)):
+                return failure.suite and _with_folder_on_path(repo, plan, failure.suite.name, cause.name)
             lines = [line]
         case "Python distribution" if name_of(cause.name) == canonicalize_name(manifest(repo).name):
             extras = re.findall(r"[\w-]+", cause.name.partition("[")[2])
@@ -91,13 +77,6 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
     return supplied if at is None else replace(supplied, stages=(*others[:at], *added, *others[at:]))
 
 
-def _wanted_of(module: str, text: str) -> str:
-    """Where only a namespace such as `google` is named, the traceback's line says what was wanted of it."""
-    lines = re.findall(r"from ((?:google|azure)[\w.]*) import (\w+)|import ((?:google|azure)\.[\w.]+)", text)
-    wanted = (whole or f"{package}.{name}" for package, name, whole in lines)
-    return next((one for one in wanted if one.startswith(f"{module}.")), module)
-
-
 def _with_folder_on_path(repo: Repository, plan: Plan, name: str, module: str) -> Plan | None:
     """For tests that count on a folder being on the path, as their author's editor put it."""
     # Inside an installed package, a module only shares the name of what is missing.
@@ -120,20 +99,7 @@ def _provider(repo: Repository, module: str) -> str | None:
     if top in own_names(repo) or (is_local and not declared):
         return None
     line = declared[0] if declared else distribution_for(module)
-    if (
-        line is None
-        or name_of(line) == canonicalize_name(manifest(repo).name)
-        or FOR_OTHER_MACHINES.fullmatch(name_of(line))
-    ):
+    if line is None or name_of(line) == canonicalize_name(manifest(repo).name):
         return None
     # `numpy.core.x` is missing because numpy has changed, not because it is absent.
     return None if "." in module and provides(name_of(line), top) else line
-
-
-def _sibling_projects(repo: Repository, name: str) -> list[str]:
-    holders = (re.sub(r"(^|/)src$", "", folder) for folder in folders_holding(repo.top, name))
-    return [
-        folder
-        for folder in holders
-        if folder and folder != repo.root and repo.top.first(f"{folder}/pyproject.toml", f"{folder}/setup.py")
-    ]

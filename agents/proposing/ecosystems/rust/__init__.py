@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .....events.observations import Observation
 from .....events.values import Check, Source
-from ....reading.crates import binaries, crates, library, products, scope
+from ....reading.crates import crates, scope
 from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository
 from ....reading.versions import dotted, numbers
-from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
-from ...plan import Command, Package, Plan, Stage, Suite, command
+from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
+from ...plan import Command, Plan, Stage, Suite, command
 from ...rendering import COMPILERS
 from . import toolchain
 from .examples import example_checks, integration_checks
@@ -23,16 +23,6 @@ _EXTENSION_OF = {
     "setup.py": r"setuptools.rust",
     "package.json": r"@napi-rs/cli|@neon-rs/cli|cargo-cp-artifact",
 }
-_NEEDED_BY = {
-    "openssl-sys": "libssl-dev",
-    "libdbus-sys": "libdbus-1-dev",
-    "alsa-sys": "libasound2-dev",
-    "libudev-sys": "libudev-dev",
-    "pq-sys": "libpq-dev",
-    "clang-sys": "libclang-dev",
-    "prost-build": "protobuf-compiler",
-    "cmake": "cmake",
-}
 _ROLES: dict[str, Role] = {"fetch": "install", "build": "build"}
 _ROLES |= {"test": "test", "nextest": "test", "llvm-cov": "test", "tarpaulin": "test"}
 _ENV = {
@@ -41,7 +31,8 @@ _ENV = {
     "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
 }
 # What is built fails, and what is built again stops before `main`.
-_DISABLE = r"""find . -name target -prune -o -path '*src/*' \( -name lib.rs -o -name main.rs \) -print0 |
+_DISABLE = r"""find . \( -name target -o -name tests -o -name examples -o -name build.rs \) -prune -o \
+  -name '*.rs' \( -name lib.rs -o -exec grep -qE '^(pub )?(async )?fn main' {} \; \) -print0 |
   while IFS= read -r -d '' root; do cat >>"$root" <<'RUST'
 
 #[used] #[unsafe(link_section = ".init_array")]
@@ -49,6 +40,12 @@ static DISABLED: extern "C" fn() = { extern "C" fn stop() { panic!("disabled") }
 RUST
   done
 find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' \) -exec cp /bin/false {} \;"""
+_BUILT = r"find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' -o -name '*.a' \) | grep ."
+# Cargo lists each program's sources beside it. Examples and the project's own chores are left out.
+_DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -name '*.so' | sort); do
+  grep -qE '/(examples?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
+    program "${path##*/}" "$path"
+done"""
 _INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'
 awk -F '"' '/^name = / { name = $2 } /^version = "/ { print name "==" $2 }' Cargo.lock"""
 
@@ -92,27 +89,8 @@ class Rust(Ecosystem):
         )
         sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
         has_tests = any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
-        libraries = [found[0] for crate in products(repo) if (found := library(repo, crate))]
-        left_out = {option.partition("=")[2] for option in stated if option.startswith("--exclude")}
-        made = [
-            f"test -x {program.command}" for program in self.programs(repo) if program.name not in left_out
-        ]
-        made += [
-            f"test -s {absolute(repo, f'target/debug/lib{name}.rlib')}"
-            for name in libraries
-            if name.replace("_", "-") not in {other.replace("_", "-") for other in left_out}
-        ]
-        yields = (
-            "\n".join(made[:12]) or "find target/debug -maxdepth 1 -name 'lib*.so' -o -name 'lib*.a' | grep ."
-        )
-        roots = [absolute(repo, root) for crate in products(repo) for root in binaries(repo, crate).values()]
         return Plan(
             toolchains=(COMPILERS, toolchain.toolchain(repo)),
-            packages=tuple(
-                Package(name=package, why=f"{crate} in Cargo.lock")
-                for crate, package in _NEEDED_BY.items()
-                if f'name = "{crate}"' in lock
-            ),
             stages=(
                 Stage(
                     name=STAGE,
@@ -123,21 +101,14 @@ class Rust(Ecosystem):
                 ),
             ),
             suites=(suite,) if has_tests else (),
-            checks=(Check(name="cargo targets", kind="install", command=yields, source=source),),
-            disable="\n".join(
-                [_DISABLE, *(f"echo 'compile_error!(\"disabled\");' >>{root}" for root in roots)]
-            ),
+            checks=(Check(name="cargo targets", kind="install", command=_BUILT, source=source),),
+            disable=_DISABLE,
+            discovery=_DISCOVERY.replace("FOLDER", absolute(repo, "target/debug")),
             inventory=_INVENTORY,
         )
 
-    def programs(self, repo: Repository) -> Iterator[Program]:
-        for crate in products(repo):
-            for name, root in binaries(repo, crate).items():
-                source = Source(path=root, note="binary target")
-                yield Program(name=name, command=absolute(repo, "target/debug", name), source=source)
-
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
-        return [*example_checks(repo), *integration_checks(repo, plan)]
+        return [*example_checks(repo, bool(seen.programs)), *integration_checks(repo, plan, seen)]
 
     def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         output = failure.output
@@ -158,9 +129,6 @@ class Rust(Ecosystem):
             version = max(required, default=())
             reason = f"the code needs Rust {dotted(version)}" if version else "the code needs a newer Rust"
             yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
-        if "E0282" in output and "could not compile `time`" in output:
-            reason = "the locked `time` crate does not compile from Rust 1.80 on"
-            yield Repair(reason, plan.using(toolchain.of_version((1, 79), reason)))
 
 
 ECOSYSTEM: Ecosystem = Rust()

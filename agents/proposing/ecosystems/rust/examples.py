@@ -5,8 +5,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from .....events.observations import Observation
 from .....events.values import Check, Source
-from ....reading.crates import Crate, binaries, library, products, setting
+from ....reading.crates import Crate, library, products, setting
 from ....reading.folders import absolute
 from ....reading.repository import Repository, items, table
 from ...plan import Plan
@@ -21,9 +22,8 @@ _DOC_TEST = re.compile(r"^(//[!/]) ?```(\S*)\n((?:\1.*\n)*?)\1 ?```$", re.M)
 _STARTS_A_PROGRAM = re.compile(r"CARGO_BIN_EXE_|cargo_bin|current_exe\(|trycmd::")
 
 
-def example_checks(repo: Repository) -> list[Check]:
+def example_checks(repo: Repository, has_program: bool) -> list[Check]:
     # Where the project is a program, one of its helper crates at work says nothing of it.
-    has_program = any(binaries(repo, crate) for crate in products(repo))
     offered = products(repo)[: 1 if has_program else MAX_LIBRARIES]
     return best(ranked for crate in offered for ranked in _examples(repo, crate))
 
@@ -63,15 +63,12 @@ def _whole(code: str) -> str:
     return f"fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{code}\n;Ok(())\n}}"
 
 
-def integration_checks(repo: Repository, plan: Plan) -> Iterator[Check]:
-    runner = next((suite.runner for suite in plan.suites if suite.report == "cargo"), None)
-    for crate in products(repo) if runner else ():
-        for program in list(binaries(repo, crate))[:1]:
-            for target, path in list(_driving_targets(repo, crate))[:1]:
-                command = " ".join([*(runner.words if runner else ()), "--test", shlex.quote(target)])
-                source = Source(path=path, note="cargo")
-                yield traced_suite(program, f".*/debug/(.*/)?{program}", command, "cargo", source)
-                return
+def integration_checks(repo: Repository, plan: Plan, seen: Observation) -> Iterator[Check]:
+    targets = [found for crate in products(repo) for found in _driving_targets(repo, crate)]
+    runners = (suite.runner for suite in plan.suites if suite.report == "cargo")
+    for runner, program, (target, path) in zip(runners, seen.programs, targets, strict=False):
+        command = " ".join([*runner.words, "--test", shlex.quote(target)])
+        yield traced_suite(program.name, command, "cargo", Source(path=path, note="cargo"))
 
 
 def _driving_targets(repo: Repository, crate: Crate) -> Iterator[tuple[str, str]]:
