@@ -40,7 +40,8 @@ _DEPENDS_ON_INPUT = (
     f"{{ grep -aq {MARKER} first.1 || "
     "{ cmp -s first.1 first.2 && cmp -s other.1 other.2 && ! cmp -s first.1 other.1; }; }"
 )
-_QUIETLY = 'said=$({} 2>&1 < /dev/null) || {{ echo "$said"; exit 1; }}'  # Its echo is no evidence.
+# What an earlier call says must not meet the expectation.
+_QUIETLY = '{} > "$PWD.said" 2>&1 < /dev/null || {{ cat "$PWD.said"; exit 1; }}'
 _CONFIRMS = {"-y", "--yes", "--no-input", "--non-interactive", "--batch"}
 _GENERATES = re.compile(r"-{0,2}(gen(erate)?-?\w*|keygen|new|create|scaffold|startproject)")
 # An echo of the operand, or a complaint about it, is not a result: the outputs must differ in something else.

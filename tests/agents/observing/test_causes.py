@@ -73,3 +73,14 @@ def test_only_the_probe_at_which_configure_stopped_is_a_cause():
 
 def test_causes_are_bounded():
     assert len(causes(*(f"sh: 1: tool{number}: not found" for number in range(500)))) == MAX_CAUSES
+
+
+def test_an_exception_may_name_the_program_that_it_lacks():
+    assert [(one.kind, one.name) for one in causes_in(["panes.ScreenCommandNotFound"])] == [
+        ("program", "Screen")
+    ]
+
+
+def test_configure_may_stop_in_the_middle_of_a_line():
+    output = "checking for libpond >= 1.1... no\nchecking the old way... configure: error: it is too old"
+    assert [one.name for one in causes_in([output])] == ["libpond"]

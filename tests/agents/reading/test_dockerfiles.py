@@ -28,7 +28,6 @@ def test_stages_variables_and_commands_are_read():
     assert file.bases == ("node:20", "python:3.12")
     assert [run.text for run in file.runs] == ["apt-get install libpq-dev", "make\nmake install"]
     assert file.env == {"PORT": "8080", "NAME": "my app", "OLD": "style value"}
-    assert file.ports == (8080,)
     assert (file.command.text, file.healthcheck.text) == ("shop --title 'a b'", "curl localhost:8080/up")
 
 

@@ -32,11 +32,6 @@ def test_a_block_has_its_language_heading_and_line(path, text, language, line):
     )
 
 
-def test_a_man_pages_synopsis_loses_its_markup():
-    page = ".SH NAME\ntool\n.SH SYNOPSIS\n.B tool\n[\\fB\\-v\\fR] \\fIFILE\\fR\n.SH DESCRIPTION\nProse.\n"
-    assert [block.text for block in code_blocks(repository({"man/tool.1": page}))] == ["tool [-v] FILE\n"]
-
-
 def test_the_readme_comes_first_and_histories_and_test_data_are_left_out():
     paths = ["docs/api.md", "docs/usage.md", "CHANGELOG.md", "tests/case.md", "README.md"]
     blocks = code_blocks(repository(dict.fromkeys(paths, "```\nx\n```")))

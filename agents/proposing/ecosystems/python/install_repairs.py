@@ -177,7 +177,7 @@ def _for_undeclared_build_needs(
 def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -> Iterator[Repair]:
     used = version_in(plan)
     absent = _found(text, r"Because ([\w.-]+) was not found in the package registry")
-    absent += _found(text, r"[Ww]heels (?:are available )?for `([\w.-]+)`.* platforms?:")
+    absent += _found(text, r"[Ww]heels (?:are available )?for `([\w.-]+)`.* platforms?")
     gone = _found(text, r"there (?:is no version|are no versions) of ([\w.-]+)")
     gone += _found(text, r"([\w.-]+)==\S+ (?:has no (?:usable )?wheels|was yanked)")
     asked = (

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 from heragent.events.errors import BadInput
 from support.plans import Plan
@@ -18,12 +20,12 @@ def test_debians_go_is_used_unless_the_module_needs_a_newer_one(version, toolcha
     assert toolchain in module(version=version).steps["go"].command
 
 
-def test_only_the_products_main_packages_are_programs_and_its_namesake_is_first():
-    paths = ("cmd/aux", "cmd/pond", "examples/a", "internal/gen", "nested")
-    files = {f"{folder}/main.go": MAIN for folder in paths} | {"nested/go.mod": "module other"}
-    plan = module(files | {"make.go": f"//go:build ignore\n{MAIN}"})
-    assert list(plan.programs) == ["pond", "aux"]
-    assert "go install ./cmd/pond ./cmd/aux" in plan.steps["go-build"].command
+def test_only_the_products_main_packages_are_programs_and_the_shallowest_is_first():
+    folders = ("/app/cmd/aux", "/app", "/app/examples/a", "/app/internal/gen")
+    listed = "".join(f"{len(one)} /bin/{one.rpartition('/')[2]} {one}/\n" for one in folders)
+    stand_ins = f"cd() {{ :; }}; go() {{ printf '{listed}'; }}; program() {{ echo \"$1 $2\"; }}"
+    found = subprocess.check_output(["bash", "-c", f"{stand_ins}\n{module({}).plan.discovery}"], text=True)
+    assert found.splitlines() == ["app /bin/app", "aux /bin/aux"]
 
 
 def test_every_module_of_a_workspace_is_tested():
@@ -66,7 +68,7 @@ def test_a_manifest_without_a_module_is_named():
     [
         ("go-build", "missing go.sum entry for module", "-mod=mod"),
         ("go-build", "a@v1.2.0 requires go >= 1.26.0 (running go 1.24.4)", "go-nocgo=1.26"),
-        ("go-build", "./a.go:3:2: undefined: Parser", "go generate ./...\ngo build"),
+        ("go-build", "./a.go:3:2: undefined: Parser", "go generate ./...\ngo install"),
         ("unit", "go-sqlite3 requires cgo to work", "gcc"),
     ],
 )

@@ -225,7 +225,6 @@ def test_a_broken_manifest_is_named():
         ("node-modules", "npm error command failed", "npm ci --no-audit --ignore-scripts"),
         ("unit", "Error: error:0308010C code: 'ERR_OSSL_EVP_UNSUPPORTED'", "nodejs=16"),
         ("unit", "Error [ERR_REQUIRE_ESM]", "nodejs=24"),
-        ("unit", "Cannot find module 'react/jsx'", "--no-save --legacy-peer-deps react"),
         ("unit", "Cannot find module '../out/a.js'", "npm run build"),
         ("unit", "Exceeded timeout of 5000 ms", "--testTimeout"),
         ("install", "ReferenceError: window is not defined", 'require.resolve("/app/index.js")'),

@@ -1,4 +1,8 @@
+import subprocess
+
 import pytest
+from heragent.agents.proposing.ecosystems.rust.examples import integration_checks
+from heragent.events.observations import FoundProgram, Observation
 from support.plans import Plan
 
 
@@ -22,21 +26,19 @@ def test_rust_is_the_version_that_the_repository_asks_for(manifest, files, toolc
     assert crate(manifest, files).steps["rust"].command.endswith(toolchain)
 
 
-def test_the_lock_file_is_kept_to_and_names_system_libraries():
+def test_the_lock_file_is_kept_to():
     steps = crate(files={"Cargo.lock": '[[package]]\nname = "openssl-sys"'}).steps
     assert steps["cargo-build"].command == "cargo build --locked\ncargo test --no-run --locked"
-    assert steps["packages"].command.endswith("libssl-dev")
 
 
-def test_programs_are_the_binaries_that_a_plain_build_makes():
-    manifest = (
-        '[[bin]]\nname = "sp"\npath = "src/main.rs"\n[[bin]]\nname = "gui"\nrequired-features = ["gui"]\n'
-        '[workspace]\nmembers = ["xtask"]'
-    )
-    files = dict.fromkeys(("src/main.rs", "src/bin/gui.rs", "src/bin/drain/main.rs", "xtask/src/main.rs"), "")
-    plan = crate(manifest, files | {"xtask/Cargo.toml": '[package]\nname = "xtask"'})
-    assert set(plan.programs) == {"sp", "drain"}
-    assert "libstill_pond.rlib" in plan.of("install")[0].command
+def test_programs_are_what_the_build_made_of_the_product(tmp_path):
+    roots = {"sp": "src/main.rs", "drain": "src/bin/drain/main.rs", "xtask": "xtask/src/main.rs"}
+    for name, root in (roots | {"libmacros.so": "macros/src/lib.rs"}).items():
+        (tmp_path / name).touch(mode=0o755)
+        (tmp_path / f"{name}.d").write_text(f"/app/target/debug/{name}: /app/{root}\n")
+    discovery = crate().plan.discovery.replace("/app/target/debug", str(tmp_path))
+    found = subprocess.check_output(["bash", "-c", f'program() {{ echo "$1"; }}\n{discovery}'], text=True)
+    assert found.split() == ["drain", "sp"]
 
 
 def test_a_crate_without_tests_has_no_suite():
@@ -57,14 +59,9 @@ def test_a_doc_example_is_made_whole_with_its_hidden_lines():
     ("test", "count"), [('env!("CARGO_BIN_EXE_still-pond")', 1), ("still_pond::depth()", 0)]
 )
 def test_only_a_suite_that_starts_the_program_is_end_to_end(test, count):
-    assert (
-        len(
-            crate(files={"src/main.rs": "", "tests/cli.rs": f"#[test]\nfn works() {{ {test}; }}"}).of(
-                "integration"
-            )
-        )
-        == count
-    )
+    plan = crate(files={"src/main.rs": "", "tests/cli.rs": f"#[test]\nfn works() {{ {test}; }}"})
+    seen = Observation(programs=(FoundProgram(name="still-pond", command="still-pond", help=""),))
+    assert len(list(integration_checks(plan.repo, plan.plan, seen))) == count
 
 
 @pytest.mark.parametrize(

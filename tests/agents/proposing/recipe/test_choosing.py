@@ -228,3 +228,8 @@ def test_a_subfolder_that_the_user_named_follows_the_job_that_tests_it():
     files = {f"{folder}/{path}": text for folder in ("a", "b") for path, text in PYTHON_PROJECT.items()}
     listed = jobs(first="cd a && POND_DEPTH=1 pytest", second="cd b && POND_DEPTH=2 pytest")
     assert depth(Plan(files | {CI: listed}, root="b")) == "2"
+
+
+def test_of_jobs_that_do_not_say_test_the_one_for_linux_is_the_everyday_one():
+    listed = jobs(wolfssl="POND_DEPTH=1 pytest", ubuntu="POND_DEPTH=2 pytest")
+    assert depth(python_project({CI: listed})) == "2"

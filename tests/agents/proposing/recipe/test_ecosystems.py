@@ -18,7 +18,7 @@ def test_go_keeps_tags_and_generators_and_still_tests_every_package():
     steps = ("go vet ./...", "go generate ./...", "POND_DEPTH=3 go test -race -tags sqlite -run One ./a")
     planned = Plan(files | workflow(*steps))
     assert own_commands(planned) == ["go generate ./..."]
-    assert planned.script.index("go generate") < planned.script.index("go build -o /dev/null -tags=sqlite")
+    assert planned.script.index("go generate") < planned.script.index("go install -tags=sqlite")
     assert suite(planned).startswith(
         "export POND_DEPTH=3\ngo test -json -vet=off -count=1 -tags=sqlite ./... |"
     )

@@ -150,3 +150,10 @@ def test_a_later_call_gives_back_what_an_earlier_one_was_told(project, place):
 )
 def test_a_sequence_that_forgets_passes_nothing(project, tool):
     assert not project(usage("tool add x\ntool list"), tool).any_passes
+
+
+@pytest.mark.parametrize(("action", "passes"), [('grep "${1#*=}"', True), ("echo garden", False)])
+def test_an_interactive_program_is_tried_with_the_option_that_makes_it_print(project, action, passes):
+    tool = f'case "$1" in --match=*) {action} ;; *) echo "no terminal" >&2; exit 2 ;; esac'
+    help = "usage: tool [options]\n  -m, --match=TEXT    Print the lines that match and exit\n"
+    assert project({"README.md": "A picker."}, tool, help).any_passes == passes

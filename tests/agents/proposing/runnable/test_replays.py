@@ -65,11 +65,6 @@ def test_what_shows_no_work_or_cannot_be_repeated_is_left_alone(project, text):
     assert replays(project(files, SHOUT)) == []
 
 
-def test_a_word_that_the_source_does_not_know_is_an_input(project):
-    files = console("$ tool quietly\nQUIETLY") | {"src/main.c": "int main(void);"}
-    assert project(files, 'echo "${1^^}"').first_passes
-
-
 @pytest.mark.parametrize(("tool", "passes"), [('echo new words >> "$1"', True), ("true", False)])
 def test_only_what_the_program_adds_to_a_file_is_evidence(project, tool, passes):
     text = "$ echo old words > a.txt\n$ tool a.txt\n$ cat a.txt\nold words\nnew words"

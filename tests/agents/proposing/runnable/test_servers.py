@@ -1,4 +1,8 @@
+import json
+
 import pytest
+from heragent.agents.proposing.runnable.servers import deployed_attempts
+from support.trees import repository
 
 SERVER = """
 import http.server, os, sys, urllib.request
@@ -112,3 +116,22 @@ def test_a_start_command_keeps_its_preparation_and_the_images_plain_variables(pr
     dockerfile = f"FROM python\nENV TITLE=Emma PATH=/venv\nEXPOSE {port}\nCMD touch ready && python3 main.py"
     main = application(port, '200, open("ready").read() + os.environ["TITLE"]')
     assert project({"Dockerfile": dockerfile, "main.py": main}).first_passes
+
+
+def test_a_server_that_asks_for_an_option_is_given_it(project, port):
+    refusing = 'if "--open" not in sys.argv: sys.exit("Set a password, or pass --open")'
+    served = project({"README.md": "A shelf."}, server(port, '200, "Emma"', refusing))
+    assert served.first_passes
+    assert served.checks[0].server.command.endswith("tool --open")
+
+
+@pytest.mark.parametrize(("main", "is_started"), [("lib.js", False), ("demo/server.js", True)])
+def test_a_librarys_start_script_is_not_the_project_at_work(main, is_started):
+    manifest = json.dumps({"main": main, "scripts": {"start": "node demo/server.js"}})
+    repo = repository({"package.json": manifest, "lib.js": "", "demo/server.js": ""})
+    assert bool(list(deployed_attempts(repo, []))) == is_started
+
+
+def test_a_django_site_is_migrated_and_started():
+    [attempt] = deployed_attempts(repository({"manage.py": "import django"}), [])
+    assert attempt.command == "cd /app && python manage.py migrate && python manage.py runserver"

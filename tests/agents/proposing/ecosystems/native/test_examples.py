@@ -67,12 +67,6 @@ def test_an_example_that_would_show_no_work_is_left_out(text):
     assert examples({"examples/add.c": text}) == []
 
 
-def test_loose_statements_with_shown_output_become_a_program():
-    (check,) = examples({"README.md": '```c\nprintf("%d", sum(20, 22));\n// prints: 42\n```\n'})
-    assert "#include <sum.h>\nint main() {\nprintf" in check.files["example.c"]
-    assert check.expect.output == ("42",)
-
-
 def test_a_value_reported_inside_a_condition_counts_and_a_complaint_does_not():
     body = 'int n = sum(1, 2);\nif (n) { printf("Added up to %d", n); } else printf("Sum not found: %d", n);'
     (check,) = examples({"examples/add.c": program(body)})

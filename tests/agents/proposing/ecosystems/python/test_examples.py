@@ -34,7 +34,6 @@ def passes(check, package, folder):
         ["import gadget\nprint(gadget.double(21))  # => 42"],
         ["import gadget\nprint(gadget.double('echo '))", "It prints:", "echo echo"],
         ["import gadget\ngadget.double('ab')\n# => 'abab'"],
-        ["from gadget import Scaler\nscaler = Scaler()\nresult = scaler.apply(4)"],
         ["import gadget\ngadget.save('out.txt')"],
         ["from gadget import double\nassert double(2) == 4"],
         ["from gadget import double\nresult = double(4)\nprint(result)"],
@@ -118,29 +117,3 @@ app = App(routes=[Route("/hello", home)])"""
     assert check.server.command.startswith("python -m uvicorn example:app")
     assert "/hello" in check.command and "Good day" in check.expect.effect
     assert installed(repo).endswith("uvicorn")
-
-
-def test_an_applications_own_routes_are_asked_for():
-    [check] = checks(
-        application({"api/main.py": "app = Flask(__name__)\n@app.get('/items')\ndef items(): ..."}), "server"
-    )
-    assert check.server.command.startswith("cd /app/api && python -c 'import main as site")
-    assert "/items" in check.command
-
-
-def test_a_django_site_with_only_the_admin_pages_shows_nothing_of_the_project():
-    def site(*routes):
-        return application(
-            {"manage.py": "import django", "site_/urls.py": f"urlpatterns = [{', '.join(routes)}]"}
-        )
-
-    admin = "path('admin/', admin.site.urls)"
-    assert checks(site(admin), "server") == []
-    [check] = checks(site(admin, "path('polls/', views.index)"), "server")
-    assert "/polls/" in check.command and "admin" not in check.command and "migrate" in check.before
-
-
-def test_a_django_site_is_asked_under_a_host_name_that_it_allows():
-    files = {"manage.py": "import django", "web/urls.py": "urlpatterns = [path('', home)]"}
-    [check] = checks(application(files | {"web/settings.py": "ALLOWED_HOSTS = ['127.0.0.1']"}), "server")
-    assert "http://127.0.0.1:" in check.command

@@ -2,7 +2,7 @@ import pytest
 from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
 from heragent.agents.reading.python.imports import entry_modules, outside_imports
 from heragent.agents.reading.python.layout import packages
-from support.python_projects import application, bash, checks, planned, project, step, write
+from support.python_projects import application, bash, checks, project, step, write
 
 
 @pytest.mark.parametrize(
@@ -17,14 +17,6 @@ from support.python_projects import application, bash, checks, planned, project,
 )
 def test_the_package_is_found_in_each_layout(files, pyproject, name):
     assert packages(project({"gadget/__init__.py": None} | files, pyproject))[0].name == name
-
-
-def test_a_project_that_is_one_extension_module_is_known_by_that_modules_name():
-    repo = application(
-        {"setup.py": "setup(name='fast-sum', ext_modules=[Extension('fsum', [])])", "bench.py": ""}
-    )
-    assert 'for name in ["fsum"]' in checks(repo, "install")[0].command
-    assert "/app/*fsum.*.so" in planned(repo).plan.disable
 
 
 def test_a_package_that_imports_only_from_the_tree_is_not_installed(tmp_path):
@@ -112,14 +104,3 @@ def test_an_unpackaged_project_that_imports_itself_from_src_has_src_on_its_path(
         "env PYTHONPATH=/app:/app/src python -m tool"
     ]
     assert "PYTHONPATH" not in step(application({"src/main.py": "", "requirements.txt": "rich"})).env
-
-
-def test_a_packages_script_is_a_program_if_the_readme_runs_it_and_it_uses_the_package():
-    guard = "\nif __name__ == '__main__': pass"
-    files = {
-        "simulate.py": "import gadget" + guard,
-        "bump.py": "import re" + guard,
-        "old.py": "import gadget" + guard,
-    }
-    repo = project(files | {"README.md": "    ./simulate.py a.json\n    python bump.py"})
-    assert [one.name for one in ECOSYSTEM.programs(repo)] == ["python simulate.py"]

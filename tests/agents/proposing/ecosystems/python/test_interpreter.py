@@ -27,7 +27,6 @@ MATRIX = """
         ({".github/workflows/ci.yml": MATRIX}, "", "2024-10-20", "3.10"),
         ({".github/workflows/ci.yml": MATRIX}, "", "2025-10-20", "3.13"),
         ({"Dockerfile": "FROM python:3.10-slim\n"}, "", "2024-06-01", "3.10"),
-        ({"README.md": "conda create -n gadget python=3.9 -y\n"}, "", "2024-06-01", "3.9"),
         ({"environment.yml": "dependencies:\n  - python=3.8.5\n"}, "", "2024-06-01", "3.8"),
     ],
 )

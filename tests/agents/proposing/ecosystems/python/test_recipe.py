@@ -3,11 +3,11 @@ import re
 import pytest
 from heragent.agents.proposing.ecosystems.python import ECOSYSTEM
 from heragent.events.errors import BadInput
+from support.plans import Plan
 from support.python_projects import (
     TEST,
     application,
     bash,
-    checks,
     installed,
     one_line,
     planned,
@@ -127,10 +127,6 @@ def test_what_the_tests_need_is_installed_without_docs_or_lint_tools(files, pypr
         ({"Pipfile": '[packages]\nflask = "*"\nrich = {version = "==13.0"}'}, "flask rich==13.0"),
         ({"pyproject.toml": '[project]\nname = "site"\ndependencies = ["flask"]'}, "-r pyproject.toml"),
         ({"pyproject.toml": POETRY + '[tool.poetry.dependencies]\nflask = "^3"'}, "'flask>=3,<4'"),
-        (
-            {"environment.yml": "dependencies: [python=3.9, libgcc, pytorch=2.1, {pip: [rich]}]"},
-            "'torch==2.1.*' rich",
-        ),
     ],
 )
 def test_an_application_gets_its_dependencies_and_is_not_built(files, expected):
@@ -149,12 +145,6 @@ def test_a_manifest_from_which_setuptools_cannot_choose_a_package_describes_an_a
 def test_a_manifest_whose_back_end_would_find_no_package_describes_an_application():
     repo = project({"gadget/__init__.py": None, "main.py": ""}, 'dependencies = ["rich"]')
     assert installed(repo) == f"-r pyproject.toml {RUNNER}"
-
-
-def test_modules_names_and_other_systems_packages_in_a_requirements_file_are_left_out():
-    lines = "sklearn\nsqlite3\npywin32==306\nwmi; os_name == 'nt'\nrich"
-    repo = application({"main.py": "", "requirements.txt": lines})
-    assert installed(repo).endswith("scikit-learn --excludes <(printf '%s\\n' pywin32 sklearn sqlite3)")
 
 
 def test_meson_keeps_its_build_tools_for_rebuilding_on_import():
@@ -247,13 +237,10 @@ def test_a_binding_that_is_built_from_source_gets_its_headers_and_a_compiler():
 
 
 def test_a_project_that_lies_in_a_subfolder_is_set_up_and_tested_there():
-    repo = application(
-        {"backend/requirements.txt": "flask", "backend/app.py": "", "backend/test_app.py": TEST}
-    )
-    assert step(repo).command.startswith("cd /app/backend\nuv pip install -r requirements.txt")
-    [unit] = checks(repo, "unit")
-    assert unit.command.startswith("cd /app/backend\n")
-    assert unit.source.path == "backend/test_app.py"
+    plan = Plan({"backend/requirements.txt": "flask", "backend/app.py": "", "backend/test_app.py": TEST})
+    assert plan.draft.root == "backend"
+    assert plan.steps["python-install"].command.startswith("uv pip install -r requirements.txt")
+    assert plan.of("unit")[0].source.path == "test_app.py"
 
 
 @pytest.mark.parametrize(

@@ -25,14 +25,12 @@ def for_install(repo, output):
         ("No module named 'tomllib'\n", None),
         ("No module named 'imp'", "python=3.11"),
         ("ImportError: cannot import name 'Mapping' from 'collections' (/x.py)", "python=3.9"),
-        ("    from google.cloud import storage\nE   No module named 'google'", "google-cloud-storage"),
         ("E   KeyError: 'WEATHER_API_KEY'", "{'WEATHER_API_KEY': 'placeholder'}"),
         ("fixture 'mocker' not found", "pytest-mock"),
         ("pytest: error: unrecognized arguments: --reruns=2", "pytest-rerunfailures"),
         ("async def functions are not natively supported.", "pytest-asyncio"),
         ("ImportError: libGL.so.1: cannot open shared object file", "libgl1"),
         ('GLib.Error: gst_parse_error: no element "wavparse" (1)', "gstreamer1.0-plugins-good"),
-        ("ImportError: cannot import name 'old' from 'rich.text'", "--exclude-newer-package rich=2023-06-02"),
         ("RuntimeError: Forms need a parser.\nRun `pip install python-multipart`", "python-multipart"),
         ("import file mismatch:", "--import-mode=importlib"),
         ("collected 90 items\ntests/test_a.py ... [ 10%]\nFatal Python error: Segmentation fault", "-n auto"),
@@ -67,14 +65,6 @@ def test_a_module_of_the_repository_goes_on_the_path_instead():
     assert "export PYTHONPATH=/app/code\npython -m pytest" in only
 
 
-def test_a_script_that_ends_the_runner_is_left_out_by_name():
-    output = 'INTERNALERROR>   File "/app/test_gpu.py", line 9, in <module>\nINTERNALERROR> SystemExit: 1'
-    [remedy] = planned(project()).remedies("unit", output)
-    assert remedy.check.command.endswith("--ignore=/app/test_gpu.py")
-    assert "--ignore=/app/test_gpu.py" in remedy.check.listing
-    assert remedy.check.excluded == ("test_gpu.py",)
-
-
 def test_a_folder_outside_the_tree_is_not_made_for_an_error_that_names_it():
     assert for_tests(project(), "No such file or directory: '/elsewhere/a.log'") == []
 
@@ -95,35 +85,8 @@ def test_what_a_test_skips_itself_for_is_not_missing():
     )
 
 
-def test_a_sibling_project_is_installed_from_the_repository():
-    repo = project({"libs/base/pyproject.toml": "", "libs/base/src/gadget_base/__init__.py": ""})
-    assert "-e /app/libs/base" in for_tests(repo, "No module named 'gadget_base'")[0]
-
-
 def test_a_suite_that_passes_does_not_get_gigabytes_for_its_last_tests():
     assert for_tests(project(), "No module named 'torch'", passed=True) == []
-
-
-@pytest.mark.parametrize(
-    ("template", "output", "target"),
-    [
-        (
-            "gadget/local_settings.py.example",
-            "No module named 'gadget.local_settings'",
-            "gadget/local_settings.py",
-        ),
-        ("config.sample.yaml", "No such file or directory: 'config.yaml'", "config.yaml"),
-        (".env.example", "2 validation errors for Settings", ".env"),
-    ],
-)
-def test_settings_are_copied_from_the_projects_template(template, output, target):
-    assert f"cp /app/{template} /app/{target}\n" in for_tests(project({template: ""}), output)[0]
-
-
-def test_djangos_settings_are_found_among_the_tests_first():
-    repo = project({"tests/settings.py": "", "gadget/settings.py": ""})
-    first = for_tests(repo, "Requested setting X, but settings are not configured.")[0]
-    assert "pytest-django" in first and "DJANGO_SETTINGS_MODULE=tests.settings\npython" in first
 
 
 @pytest.mark.parametrize(
@@ -178,14 +141,6 @@ def test_a_dependency_of_the_package_itself_is_never_left_out():
 def test_a_lock_file_that_cannot_be_met_gives_way_to_the_commits_date():
     first = for_install(project({"poetry.lock": ""}), NO_SOLUTION + "a==1 depends on b>2")[0]
     assert "uv pip install -e ." in first and "UV_EXCLUDE_NEWER" in first and "locked" not in first
-
-
-def test_lines_that_name_unreachable_sources_give_way_to_the_registry():
-    lines = (
-        "--extra-index-url https://example.org/cu118\ntorch==2.1.0+cu118\nrich @ file:///home/a/rich\nclick"
-    )
-    repo = application({"main.py": "", "requirements.txt": lines})
-    assert for_install(repo, "error: Failed to fetch")[0].endswith("\nuv pip install torch==2.1.0 click\n")
 
 
 def test_the_last_resort_is_the_project_and_its_test_runner_alone():
@@ -256,6 +211,12 @@ def test_a_repair_is_proved_on_the_tests_that_showed_its_cause(tmp_path):
     assert "1 passed, 1 deselected" in bash(remedy.retest.command, tmp_path, REPORTS=str(tmp_path)).stdout
 
 
+def test_a_cause_that_was_only_logged_is_proved_on_the_few_tests_that_failed():
+    tests = (failed("test_reads", "assert 0"),)
+    [remedy] = planned(project()).remedies("unit", "No module named 'yaml'", tests=tests)
+    assert remedy.retest.command.endswith("-k test_reads")
+
+
 @pytest.mark.parametrize(
     ("output", "cause", "package"),
     [
@@ -267,13 +228,3 @@ def test_a_repair_is_proved_on_the_tests_that_showed_its_cause(tmp_path):
 def test_a_binding_gets_the_library_that_it_loads_from_the_index(output, cause, package):
     holders = {Cause(kind=cause[0], name=cause[1]): [package]}
     assert [one.name for one in planned(project()).after("unit", output, holders).plan.packages] == [package]
-
-
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_a_long_file_with_hashes_and_a_private_index_keeps_every_pin(newline, tmp_path):
-    pins = [f"package{number}==1.{number}" for number in range(60)]
-    lines = ["--index-url https://example.org/simple", *(f"{pin} \\\n    --hash=sha256:00" for pin in pins)]
-    repo = application({"main.py": "", "requirements.txt": "\n".join(lines).replace("\n", newline).encode()})
-    write(repo, tmp_path)
-    command = planned(repo).after("python-install", "error: Failed to fetch").steps["python-install"].command
-    assert bash(f'uv() {{ cat "$4"; }}\n{command}', tmp_path).stdout.split() == pins

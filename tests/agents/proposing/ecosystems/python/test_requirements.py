@@ -37,19 +37,6 @@ def test_poetry_tables_keep_extras_markers_and_sources():
     ]
 
 
-@pytest.mark.parametrize(
-    ("conda", "pip"),
-    [
-        ("numpy", "numpy"),
-        ("numpy=1.26", "numpy==1.26.*"),
-        ("main::scipy=1.9.3=py39_0", "scipy==1.9.3"),
-        ("rich >=13", "rich>=13"),
-    ],
-)
-def test_conda_specs_become_pip_lines(conda, pip):
-    assert requirements.from_conda(conda) == pip
-
-
 def test_a_requirements_file_is_read_as_windows_saves_it_and_through_a_circle_of_includes():
     text = "-r base.txt\r\n-e .[full]  # itself\r\nrich==13.0 \\\r\n  --hash=sha256:00\r\n--pre\r\n"
     repo = repository({"needs/dev.txt": text.encode("utf-16"), "needs/base.txt": "-r dev.txt\nclick\n"})

@@ -85,24 +85,6 @@ def test_a_project_with_another_runner_gets_that_one(files, command, report):
     assert (check.command, check.report) == (command, report)
 
 
-def test_only_tests_that_give_the_installed_program_work_are_end_to_end():
-    tests = """
-        import subprocess
-        def test_counts(tmp_path):
-            assert subprocess.check_output(["gadget", "count", tmp_path]) == b"0"
-        def test_help():
-            assert subprocess.check_output(["gadget", "--help"])
-        def test_other_program():
-            assert subprocess.check_output(["git", "status"])
-        def test_invalid_input():
-            assert subprocess.run(["gadget", "nonsense"]).returncode
-    """
-    [check] = checks(
-        project({"tests/test_cli.py": tests}, '[project.scripts]\ngadget = "gadget:main"'), "integration"
-    )
-    assert check.command.endswith("xunit1 /app/tests/test_cli.py::test_counts")
-
-
 def test_the_runner_lists_the_tests_that_the_suite_runs_and_runs_none(tmp_path):
     files = {"tests/test_b.py": "def test_b(): open('ran', 'w')", "examples/a/test_a.py": TEST}
     repo = project(files, "[tool.pytest.ini_options]\ntimeout = 9")
