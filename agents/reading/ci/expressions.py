@@ -20,8 +20,8 @@ def expanded(value: Any, context: dict[str, Any], depth: int = 1) -> Any:
         return _EXPRESSION.sub(lambda found: _text(evaluated(found[1], context)), value)
     if not depth:
         return ""
-    if isinstance(value, dict):
-        return {key: expanded(item, context, depth - 1) for key, item in table(value).items()}
+    if (entries := table(value)) or value == {}:
+        return {key: expanded(item, context, depth - 1) for key, item in entries.items()}
     return [expanded(item, context, depth - 1) for item in items(value)]
 
 

@@ -24,7 +24,7 @@ _EXTENSION_OF = {
     "package.json": r"@napi-rs/cli|@neon-rs/cli|cargo-cp-artifact",
 }
 _ROLES: dict[str, Role] = {"fetch": "install", "build": "build"}
-_ROLES |= {"test": "test", "nextest": "test", "llvm-cov": "test", "tarpaulin": "test"}
+_TESTS = ("test", "nextest", "llvm-cov", "tarpaulin")
 _ENV = {
     "CARGO_PROFILE_DEV_DEBUG": "0",
     "CARGO_INCREMENTAL": "0",
@@ -64,7 +64,7 @@ class Rust(Ecosystem):
         verb = re.match(r"(?:cargo|cross) (?:\+\S+ |-\S+ )*(\S+)", call.line)
         if verb is None or verb[1] in ("run", "xtask"):
             return None
-        return _ROLES.get(verb[1], "aside")
+        return "test" if verb[1] in _TESTS else _ROLES.get(verb[1], "aside")
 
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
         lock, source = repo.text("Cargo.lock"), Source(path="Cargo.toml", note="cargo")
