@@ -10,7 +10,7 @@ import anyio
 
 from ...agents.observing.text import printable
 from ...events.base import Record
-from ...events.commands import CheckJudged, StepJudged
+from ...events.commands import CheckJudged, CommandRequested, StepJudged
 from ...events.models import CallRefused, ModelAnswered, ModelFailed
 from ...events.planning import CheckRefused, DraftFinished
 from ...events.repair import RemedyFailed, RemedyProposed, RemedyRefused, RemedyUndone
@@ -53,6 +53,8 @@ def _ending(run: Run) -> str:
 def _plain(run: Run, records: Sequence[Record]) -> None:
     for record in records:
         if label := _NEWS.get(type(record.event)):
+            is_retest = isinstance(run.answered, CommandRequested) and run.answered.purpose == "retest"
+            label = "retest" if is_retest and label == "check" else label
             tell(f"{run.name}: {label} {' '.join(narrate(record.event).split())[:240]}")
     if not run.is_active:
         tell(_ending(run))

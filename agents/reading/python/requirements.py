@@ -1,4 +1,4 @@
-"""Requirements as projects write them: pip's lines, Poetry's and Pipenv's tables, conda's specs."""
+"""Requirements as projects write them: pip's lines, and Poetry's and Pipenv's tables."""
 
 import posixpath
 import re
