@@ -21,7 +21,7 @@ MAX_HELP_BYTES = 12_000
 HELP_SECONDS = 15
 LAUNCH_SECONDS = 10
 SERVER_SECONDS = 60
-ALL_LAUNCHES_SECONDS = 240
+ALL_LAUNCHES_SECONDS = 200
 _MARK = "@@"
 _SAY = f"""set +e +o pipefail
 record() {{ local IFS=$'\\t'; printf '{_MARK}%s\\n' "$*"; }}
@@ -45,11 +45,12 @@ opened() {{ listening | grep -vxF "${{others:-0}}"; }}
 waits=0
 launch() {{  # Its key, which names its folder; its time limit; the command; and the routes to ask for.
   [[ $SECONDS -lt {ALL_LAUNCHES_SECONDS} && ( $waits -lt 4 || $2 -gt {LAUNCH_SECONDS} ) ]] || return
-  local deadline=$((SECONDS + $2)) status="" ports
-  mkdir -p "$1"
+  local start=$SECONDS status="" ports
+  mkdir -p "$1" && touch output
   (cd "$1" && exec setsid bash -euo pipefail -c "$3") > output 2>&1 < /dev/null &
   local child=$!
-  until ports=$(opened) || [ $SECONDS -ge $deadline ]; do
+  # A slow starter shows that it is alive by printing, so the limit is one of silence, up to three times over.
+  until ports=$(opened) || ((SECONDS - start >= 3 * $2 || $(date +%s) - $(date +%s -r output) >= $2)); do
     kill -0 $child 2> /dev/null || {{ wait $child; status=$?; break; }}
     sleep 0.2
   done

@@ -54,7 +54,7 @@ def documented_lines(repo: Repository) -> list[Line]:
     return [line for line in lines if line.tokens][: MAX_LINES * 5]
 
 
-def _is_prose(text: str) -> bool:
+def is_prose(text: str) -> bool:
     """Indented paragraphs look like code blocks, and a sentence may open with the program's name."""
     bare = re.sub(r"""'[^']*'|"[^"]*"|#.*""", "", text)
     return len(set(bare.split()) & _PROSE_WORDS) > 1 and not re.search(r" --?[a-zA-Z]", bare)
@@ -84,7 +84,7 @@ def lines_in(block: Block, index: int) -> list[Line]:
             typed, shown = shown[: shown.index("^D")], shown[shown.index("^D") + 1 :]
         # A comment after a blank line introduces the next command.
         shown = re.sub(r"(^|\n\n)(#.*\n?)+$", "", "\n".join(shown).rstrip()).splitlines()
-        if text.strip() and len(text) <= MAX_LINE and (prompt or not _is_prose(text)):
+        if text.strip() and len(text) <= MAX_LINE and (prompt or not is_prose(text)):
             given = "".join(f"{row}\n" for row in typed)
             lines.append(
                 Line(

@@ -48,7 +48,7 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause, holders
         names = [name for name in holders.get(cause, ()) if is_package_name(name)]
         # A heavy tool is worth its weight only where the run cannot go on without it.
         is_needed = cause in failure.causes and not failure.passed and cause.kind in ("program", "dependency")
-        names = [name for name in names if is_needed or not is_for_another_job(name)]
+        names = [name for name in names if is_needed or not any(map(is_for_another_job, (name, cause.name)))]
     names = [name for name in names if not is_own_copy(repo, name)]
     names = names if cause.kind in ("package", "build dependencies of") else names[:1]
     return plan.installing(

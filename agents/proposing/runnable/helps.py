@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...reading.transcripts import Line, synopsis_tokens
+from ...reading.transcripts import Line, is_prose, synopsis_tokens
 from ..ecosystem import Program
 
 HELP = "its help"
@@ -56,5 +56,5 @@ def lines_of_help(program: Program) -> Iterator[Line]:
         if usage and words:  # It may call itself by its path, its class or its interpreter.
             skipped = 3 if words[:2] in (("python", "-m"), ("java", "-jar")) else 1
             words = (name, *(f"{{{word}}}" if _OPERAND.fullmatch(word) else word for word in words[skipped:]))
-        if words and len(row) <= MAX_LINE * (3 if usage else 1):
+        if words and len(row) <= MAX_LINE * (3 if usage else 1) and (usage or not is_prose(row)):
             yield Line(tokens=words, source=source)
