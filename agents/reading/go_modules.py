@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ...events.errors import BadInput
 from .repository import Repository, once
 
+MAX_FILES = 1000
+
 
 class Module(NamedTuple):
     folder: str
@@ -27,7 +29,16 @@ def modules(repo: Repository) -> list[Module]:
         if not name:
             raise BadInput(f"{path} has no `module` line. Run `go mod init` there, or name another folder.")
         found.append(Module(posixpath.dirname(path), name[1]))
-    return found
+    is_bare = any("/" not in path for path in repo.glob("*.go")) and not repo.glob("*go.mod")
+    return [Module("", _own_path(repo))] if is_bare else found
+
+
+def _own_path(repo: Repository) -> str:
+    """A project from before modules shows its path where it imports one of its own folders."""
+    paths = repo.glob("*.go")[:MAX_FILES]
+    folders = {posixpath.dirname(path) for path in paths}
+    imports = (re.findall(r'"(\w+\.\w+/[\w.-]+/[\w.-]+)/([\w./-]+)"', repo.text(path)) for path in paths)
+    return next((top for found in imports for top, rest in found if rest in folders), "project")
 
 
 def patterns(repo: Repository) -> str:

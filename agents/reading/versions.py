@@ -41,7 +41,8 @@ def pinned(repo: Repository, tool: str, *files: str) -> Asked | None:
 def tested(repo: Repository, *inputs: str) -> Iterator[Asked]:
     """The released versions that CI gives to actions under these names."""
     for given in ci_inputs(repo):
-        for value in given.values if given.name in inputs else ():
+        is_for_releases = re.search(r"publish|release|deploy", given.source.path or "")
+        for value in given.values if given.name in inputs and not is_for_releases else ():
             if "$" not in value and "-ea" not in value.lower() and (version := numbers(value)):
                 yield Asked(version, given.source.path or "CI")
 

@@ -21,7 +21,7 @@ from .keeping import variables
 MAX_JOBS_READ = 40
 SIDE_JOB = re.compile(
     r"(?<![a-z])(release|publish|deploy|docs?|documentation|doxygen|pages|website|codeql|coverity|sonar\w*"
-    r"|lint\w*|\w*fuzz\w*|bench\w*|cross|android|windows|mingw|wasm\w*|packag\w+|examples?|samples?|demos?"
+    r"|lint\w*|\w*fuzz\w*|bench\w*|cross|android|windows|mingw|wasm\w*|(?<!python-)packag\w+|examples?|samples?|demos?"
     r"|contrib|fixtures?|testdata|vendor|third.?party|node_modules)(?![a-z])",
     re.IGNORECASE,
 )

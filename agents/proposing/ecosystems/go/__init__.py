@@ -71,6 +71,8 @@ class Go(Ecosystem):
             command("go list -e -export -deps -test", *tags, wanted, ">/dev/null  # Compiles the tests too."),
         )
         fetch = () if repo.has("vendor/modules.txt") else (command("go mod download"),)
+        if not repo.has(manifest(repo)):
+            fetch = (command("[ -f go.mod ] || go mod init", modules(repo)[0].path), command("go mod tidy"))
         env = {"GOTOOLCHAIN": "local", "PATH": f"$PATH:{_BIN}"}
         source = Source(path=manifest(repo), note="go")
         listed = " ".join([*tags, wanted])

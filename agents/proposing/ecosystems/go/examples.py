@@ -19,6 +19,9 @@ from ...runnable.snippets import (
 )
 
 GO = Dialect(("go", "golang"), "//", r"fmt\.Println\((.*)\)", 'fmt.Println("result:", EXPRESSION)')
+_LOGGING = GO._replace(
+    printing=r"log\.Println\((.*)\)", show='log.SetFlags(0); log.Println("result:", EXPRESSION)'
+)
 MAX_FILES = 400
 _EXAMPLE = re.compile(r"^func (Example\w*)\(\) \{\n(.*?)^\}", re.M | re.S)
 _OUTPUT = re.compile(r"(?i)//\s*(?:unordered )?output:[\s/]*[^\s/]")
@@ -52,7 +55,8 @@ def _programs(repo: Repository) -> Iterator[tuple[int, Check]]:
     command = f'go -C {absolute(repo)} build -o "$PWD/example" "$PWD/main.go"\ntimeout 60 ./example'
     for listing in (*listings(repo, GO), *example_files(repo, ".go")):
         is_whole = "package main" in listing.code and "func main()" in listing.code
-        if is_whole and (example := checkable(listing, GO, _imported(repo, listing.code))):
+        dialect = GO if '"fmt"' in listing.code or '"log"' not in listing.code else _LOGGING
+        if is_whole and (example := checkable(listing, dialect, _imported(repo, listing.code))):
             yield example_check(listing.source, example, "main.go", command)
 
 

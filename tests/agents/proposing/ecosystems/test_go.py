@@ -74,3 +74,16 @@ def test_a_manifest_without_a_module_is_named():
 )
 def test_a_known_failure_has_a_remedy(where, output, repair):
     assert repair in module({"a_test.go": ""}).repaired(where, output)[0]
+
+
+def test_a_project_from_before_modules_gets_one_under_the_path_that_it_imports_itself_by():
+    imports = 'import (\n"example.com/other/lib/depth"\n"example.com/me/pond/reeds"\n)'
+    plan = Plan({"pond.go": f"package pond\n{imports}", "reeds/reeds.go": "package reeds"})
+    assert plan.steps["go-modules"].command == "[ -f go.mod ] || go mod init example.com/me/pond\ngo mod tidy"
+
+
+def test_an_example_may_log_its_result():
+    imports = 'import (\n"log"\n"example.com/pond/v2"\n)'
+    code = f"package main\n{imports}\nfunc main() {{\nlog.Println(pond.Depth(3))\n}}"
+    [check] = module({"examples/basic/main.go": code}).of("example")
+    assert 'log.SetFlags(0); log.Println("result:", pond.Depth(3))' in check.files["main.go"]

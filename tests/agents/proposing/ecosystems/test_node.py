@@ -235,3 +235,10 @@ def test_a_known_failure_has_a_remedy(where, output, repair):
     plan = package({"package-lock.json": "{}"}, scripts=scripts, peerDependencies={"react": "*"})
     assert any(repair in text for text in plan.repaired(where, output))
     assert plan.repaired(where, "expected 2 to equal 3") == []
+
+
+def test_the_version_that_only_publishes_is_not_the_one_that_tests():
+    steps = [{"uses": "actions/setup-node@v4", "with": {"node-version": 14}}]
+    publishing = json.dumps({"on": "push", "jobs": {"send": {"runs-on": "ubuntu-latest", "steps": steps}}})
+    files = {"package.json": "{}", "index.js": "", ".github/workflows/publish.yml": publishing}
+    assert Plan(files).plan.toolchain("node").version == "22"

@@ -233,3 +233,11 @@ def test_a_subfolder_that_the_user_named_follows_the_job_that_tests_it():
 def test_of_jobs_that_do_not_say_test_the_one_for_linux_is_the_everyday_one():
     listed = jobs(wolfssl="POND_DEPTH=1 pytest", ubuntu="POND_DEPTH=2 pytest")
     assert depth(python_project({CI: listed})) == "2"
+
+
+def test_the_usual_name_of_a_python_workflow_does_not_make_it_one_for_packaging():
+    files = {
+        ".github/workflows/integration.yml": jobs(test="POND_DEPTH=1 pytest"),
+        ".github/workflows/python-package.yml": jobs(unit="POND_DEPTH=2 pytest"),
+    }
+    assert depth(python_project(files)) == "2"
