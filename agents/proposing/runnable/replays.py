@@ -135,11 +135,12 @@ def is_plain(tokens: Sequence[str]) -> bool:
 
 
 def _has_literal_input(call: Invocation, shown: Sequence[str]) -> bool:
-    """A lone word may be a subcommand that prints a fixed text; a number or a phrase is data."""
-    operands = [word for word in call.words if not re.match(r"--?[A-Za-z]", word)]
-    is_echoed = any(word[:1].isupper() and word in " ".join(shown) for word in operands)
+    """A number or a phrase is data. A lone word may be a subcommand, unless the help knows of none."""
+    operands, help = [word for word in call.words if not re.match(r"--?[A-Za-z]", word)], call.program.help
+    is_echoed = any(word in " ".join(shown) for at, word in enumerate(operands) if at or word[:1].isupper())
     is_data = any(not re.fullmatch(r"[A-Za-z][\w:-]*", word) for word in operands)
-    return is_data or is_echoed or any(word in " ".join(shown) for word in operands[1:])
+    has_no_commands = re.search(r"(?i)usage", help) and not re.search(r"(?i)command|cmd|action", help)
+    return is_data or is_echoed or bool(has_no_commands and any(word not in help for word in operands))
 
 
 def _is_path(path: str, words: Sequence[str]) -> bool:

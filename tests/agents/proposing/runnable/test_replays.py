@@ -114,3 +114,12 @@ def test_what_the_docs_promise_is_checked_even_if_the_program_fails(project):
 def test_no_experiment_of_ours_overrules_the_answer_that_the_docs_show(project):
     readme = "```console\n$ tool 24\n576\n```"
     assert not project({"README.md": readme}, "echo $(($1 + $1))").any_passes
+
+
+@pytest.mark.parametrize(
+    ("help", "is_input"),
+    [("usage: tool WORD", True), ("usage: tool COMMAND", False), ("usage: tool [motto | WORD]", False)],
+)
+def test_a_lone_word_is_an_input_where_the_help_knows_no_such_subcommand(project, help, is_input):
+    made = project({"README.md": "```console\n$ tool motto\nTwelve beds\n```"}, "echo Twelve beds", help)
+    assert any(check.expect.output for check in made.checks) == is_input
