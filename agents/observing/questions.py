@@ -60,7 +60,7 @@ launch() {{  # Its key, which names its folder; its time limit; the command; and
   tail -c 1500 output | shown 1500
   for port in $ports; do
     for route in "${{@:4}}"; do
-      curl -fsSL --max-time 5 -o answer "http://localhost:$port$route" 2> /dev/null
+      curl -fsSL --max-time 15 -o answer "http://localhost:$port$route" 2> /dev/null
       case $? in 0) ;; 22) continue ;; *) break ;; esac  # Any other error: this port speaks no HTTP.
       [ ! -s answer ] || record answer "$port" "$route" "$(grep -acF "$marker" answer)"
       rm -f answer

@@ -24,6 +24,7 @@ from ...events.repair import DiagnosisFinished, DiagnosisRequested
 from ...events.values import TestResult
 from ...projections.run import Run
 from ..context import Context
+from ..observing.causes import causes_in
 from ..observing.text import readable
 from ..ports.graph import Graphs
 from ..ports.sandbox import Sandbox
@@ -94,6 +95,8 @@ async def diagnose(context: Context[Run], request: DiagnosisRequested) -> Diagno
         tests=msgspec.json.decode(tests, type=tuple[TestResult, ...]),
         causes=judgement.causes,
     )
+    # A judgement that 0.1.0 made names no causes.
+    failure = replace(failure, causes=failure.causes or causes_in([failure.said] * bool(judgement.exit_code)))
     if check and any(cause.kind == "Python module" for cause in failure.causes):
         failure = replace(failure, undeclared=await _undeclared(context))
     answers = "\n".join(readable(context.load(blob)) for blob in run.observations.lookups)

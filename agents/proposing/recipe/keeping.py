@@ -20,7 +20,7 @@ MAX_FILES_SEARCHED = 1500
 # They show something, steer the shell, or set up the CI machine in ways that the plan has its own for.
 _NO_WORK = re.compile(
     r"(ls|pwd|cd|pushd|popd|set|shopt|source|\.|env|printenv|which|type|command|test|\[|true|false|:|exit|return|sleep"
-    r"|wait|kill|trap|date|df|du|free|uname|nproc|lscpu|whoami|id|tree|find|grep|head|tail|wc|diff|read|shift|eval"
+    r"|wait|kill|trap|date|df|du|free|uname|nproc|lscpu|whoami|id|locale|file|tree|find|grep|head|tail|wc|diff|read|shift|eval"
     r"|ulimit|ldconfig|sysctl|chown|user(add|mod)|rm|git|gh|apt(-\w+)?|add-apt-repository|dpkg\S*|apk|yum|dnf|brew|snap|choco"
     r"|update-\S+|service|systemctl|[Xx]vfb|s?ccache|rustup|nvm|corepack|pyenv|conda|(micro)?mamba|sdk|virtualenv"
     r"|psql|mysql\S*|createdb|createuser|redis-\S+|pg_\w+|chmod .*(gradlew|mvnw)"

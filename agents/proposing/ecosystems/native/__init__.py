@@ -87,7 +87,7 @@ class Native(Ecosystem):
         return [*example_checks(repo, build, seen.libraries), *integration_checks(repo, plan, products)]
 
     def foresee(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Cause]:
-        if failure.step == CONFIGURE and not failure.passed:
+        if failure.step in (CONFIGURE, COMPILE) and not failure.passed:
             build = _planned(repo, plan)
             yield from build.needs
             if not failure.causes and is_plain(build.project):

@@ -31,10 +31,10 @@ _UNWANTED_SWITCH = (
     r"(.*_)?(werror|warn(ing)?s?_(as|are)_errors?|fatal_warnings|docs?|documentation|doxygen|man_?pages?"
     r"|benchmarks?|clang_tidy|lto|ipo|post_build_(unit_?)?tests?)"
 )
-# A recipe's options for its own compilers, folders and instruments.
+# A recipe's options for its own compilers, folders, instruments and release builds.
 _NOT_FOR_US = re.compile(
     r"(?i)^-?D?(CMAKE_(?!CXX_STANDARD)|CC=|CXX=|\w*FLAGS)|^--(prefix|host|build|libdir|buildtype)|saniti|[atm]san|ubsan"
-    r"|coverage|gcov|valgrind|fuzz|ccache|vcpkg|conan|=/|=\.\./"
+    r"|coverage|gcov|valgrind|fuzz|ccache|vcpkg|conan|static|builtin|bundled|=/|=\.\./"
 )
 _TEST_FRAMEWORKS = (
     "gtest",

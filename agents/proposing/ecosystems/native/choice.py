@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ....reading.c_sources import VENDORED, code_files, matches
+from ....reading.c_sources import NOT_OWN, code_files, matches
 from ....reading.ci import ci_commands
 from ....reading.repository import Repository, once
 from ...ecosystem import Call
@@ -48,8 +48,12 @@ def claim(repo: Repository) -> int:
     if build is None:
         return 0
     ours = len(code_files(repo))
-    theirs = sum(matches(_OTHER_CODE, path) and not matches(VENDORED, path) for path in repo.paths)
+    theirs = sum(matches(_OTHER_CODE, path) and not matches(NOT_OWN, path) for path in repo.paths)
     manifests = [path for path in repo.glob(*_OTHER_MANIFESTS) if "/" not in path]
+    if not re.search(
+        r"build-backend|\[(project|tool\.poetry)", repo.text("pyproject.toml")
+    ):  # Only settings.
+        manifests = [path for path in manifests if path != "pyproject.toml"]
     if not manifests:
         return ours if build.system != "make" or ours * 4 >= theirs else 0
     if any(re.search(_BUILT_BY_ANOTHER, repo.text(path)) for path in manifests):

@@ -274,3 +274,16 @@ def test_a_helper_that_only_the_tests_use_is_not_the_product():
     files = {"CMakeLists.txt": CTEST + "add_test(NAME a COMMAND maker in.txt)"}
     assert end_to_end(files, FoundProgram(name="maker", command="/app/build/maker")) == []
     assert len(end_to_end(files, FoundProgram(name="maker", command="maker"))) == 1
+
+
+def test_tests_and_lint_settings_in_python_do_not_take_a_project_from_make():
+    files = {"Makefile": "tool: a.o\n\t$(CC) -o $@ a.o", "pyproject.toml": "[tool.ruff]"}
+    files |= {f"tests/t{number}.py": "" for number in range(30)}
+    assert (drafted(files).draft.ecosystems, drafted(files).draft.root) == (("native",), "")
+
+
+def test_a_build_that_fails_for_no_known_cause_gets_what_debian_builds_the_project_with():
+    holders = {Cause(kind="build dependencies of", name="tool"): ["libonig-dev"]}
+    planned = drafted({"configure.ac": "AC_INIT([tool], [1])", "Makefile.am": ""})
+    repaired = planned.after("compile", "make: *** No rule to make target 'all'.", holders)
+    assert "libonig-dev" in repaired.steps["packages"].command
