@@ -164,7 +164,8 @@ def _is_work(expression: str, names: Collection[str], derived: set[str]) -> bool
     if re.search(r"\b(require|import|use)\b|(?i:(\.|::)(get_?)?version(\(\))?\W*$)", bare):
         return False
     uses = re.finditer(
-        r"(?<![\w$.])([\w$]+)(?=(!?\(|(?:(?:\.|::|\\|->)\w+)+(?:[(!]| [\"\w\[:])|<[\w, ]*>\()?)", bare
+        r"(?<![\w$.])([\w$]+)(?=(!?\(|(?:(?:\.|::|\\|->)\w+)+(?:[(!]|\[\w+\]\(| [\"\w\[:])|<[\w, ]*>\()?)",
+        bare,
     )
     return any(use[1] in derived or (use[1] in names and use[2]) for use in uses)
 

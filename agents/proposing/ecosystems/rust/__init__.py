@@ -43,7 +43,7 @@ find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' \) -exec c
 _BUILT = r"find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' -o -name '*.a' \) | grep ."
 # Cargo lists each program's sources beside it. Examples and the project's own chores are left out.
 _DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -name '*.so' | sort); do
-  grep -qE '/(examples?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
+  grep -qE '[/_-](examples?|demos?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
     program "${path##*/}" "$path"
 done"""
 _INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .....events.observations import Observation
 from .....events.values import Check, Source
 from ....reading.crates import Crate, library, products, setting
-from ....reading.folders import absolute
+from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository, items, table
 from ...plan import Plan
 from ...runnable.snippets import Dialect, Listing, best, checkable, example_check, example_files, listings
@@ -18,7 +18,8 @@ RUST = Dialect(
     ("rust", "rs"), "//", r'println!\("\{(?::#?\?)?\}",\s*(.*)\)', 'println!("result: {:?}", EXPRESSION);'
 )
 MAX_LIBRARIES = 3
-_DOC_TEST = re.compile(r"^(//[!/]) ?```(\S*)\n((?:\1.*\n)*?)\1 ?```$", re.M)
+MAX_FILES = 40
+_DOC_TEST = re.compile(r"^( *//[!/]) ?```(\S*)\n((?:\1.*\n)*?)\1 ?```$", re.M)
 _STARTS_A_PROGRAM = re.compile(r"CARGO_BIN_EXE_|cargo_bin|current_exe\(|trycmd::")
 
 
@@ -38,7 +39,11 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
         f"--extern {shlex.quote(name)}={absolute(repo, f'target/debug/lib{name}.rlib')} example.rs\n"
         "timeout 60 ./example"
     )
-    for listing in (*listings(repo, RUST), *_doc_tests(repo, root), *example_files(repo, ".rs")):
+    others = [path for path in own_sources(repo, ".rs") if path.startswith(posixpath.dirname(root) + "/")]
+    documented = (
+        one for path in dict.fromkeys([root, *others[:MAX_FILES]]) for one in _doc_tests(repo, path)
+    )
+    for listing in (*listings(repo, RUST), *documented, *example_files(repo, ".rs")):
         code = re.sub(r"(?m)^[ \t]*#( |$)", "", listing.code)  # rustdoc hides these lines.
         imported = " ".join(re.findall(rf"\buse {re.escape(name)}::([^;]*);", code))
         names: set[str] = {name, *re.findall(r"\w+", imported)} if name in code else set()
@@ -48,12 +53,12 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
             )
 
 
-def _doc_tests(repo: Repository, root: str) -> Iterator[Listing]:
-    text = repo.text(root)
+def _doc_tests(repo: Repository, path: str) -> Iterator[Listing]:
+    text = repo.text(path)
     for found in _DOC_TEST.finditer(text):
         if found[2] in ("", "rust"):
-            source = Source(path=root, line=text.count("\n", 0, found.start()) + 2, note="docs")
-            yield Listing(re.sub(r"(?m)^//[!/] ?", "", found[3]), source)
+            source = Source(path=path, line=text.count("\n", 0, found.start()) + 2, note="docs")
+            yield Listing(re.sub(r"(?m)^ *//[!/] ?", "", found[3]), source)
 
 
 def _whole(code: str) -> str:

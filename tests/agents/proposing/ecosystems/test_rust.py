@@ -33,6 +33,7 @@ def test_the_lock_file_is_kept_to():
 
 def test_programs_are_what_the_build_made_of_the_product(tmp_path):
     roots = {"sp": "src/main.rs", "drain": "src/bin/drain/main.rs", "xtask": "xtask/src/main.rs"}
+    roots["pond-demo"] = "pond-demo/src/main.rs"
     for name, root in (roots | {"libmacros.so": "macros/src/lib.rs"}).items():
         (tmp_path / name).touch(mode=0o755)
         (tmp_path / f"{name}.d").write_text(f"/app/target/debug/{name}: /app/{root}\n")
@@ -76,3 +77,10 @@ def test_only_a_suite_that_starts_the_program_is_end_to_end(test, count):
 )
 def test_a_known_failure_has_a_remedy(output, repair):
     assert repair in crate(files={"Cargo.lock": "version = 3"}).repaired("cargo-build", output)[0]
+
+
+def test_the_example_of_a_method_counts_wherever_in_the_crate_it_stands():
+    lines = ("```", "use still_pond::Pond;", "assert_eq!(Pond::dig(2).depth(), 2);", "```")
+    method = "impl Pond {\n" + "".join(f"    /// {line}\n" for line in lines) + "    fn depth() {}\n}"
+    [check] = crate(files={"src/digging/mod.rs": method}).of("example")
+    assert (check.source.path, check.expect.output) == ("src/digging/mod.rs", ("the assertions held",))
