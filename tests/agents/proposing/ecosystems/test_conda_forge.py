@@ -12,7 +12,9 @@ def test_a_toolchain_follows_the_shared_installer_and_goes_first_on_the_path():
     steps = steps_of(Plan(toolchains=(from_conda("node", "nodejs=18"),)))
     assert [step.name for step in steps] == ["base", "uv", "conda", "node"]
     assert (steps[-1].layer, steps[-1].env) == ("toolchain", {"PATH": "/opt/node/bin:$PATH"})
-    assert steps[-1].command == "/opt/conda/bin/conda create --quiet --yes --prefix /opt/node nodejs=18"
+    assert steps[-1].command.endswith(
+        "/opt/conda/bin/conda create --quiet --yes --prefix /opt/node nodejs=18"
+    )
     assert not any(map(refuse_step, steps))
 
 

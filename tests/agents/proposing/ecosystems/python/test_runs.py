@@ -14,7 +14,7 @@ NAMES = ("python-cli", "python-library", "python-server")
 MESSY_APPLICATION = {
     "requirements.txt": "pywin32==306\nargparse\nclick==8.1.999\n",
     "main.py": "import click\nimport yaml\nimport settings\n",
-    "settings.py.example": "DEBUG = False\n",
+    "settings.py": "DEBUG = False\n",
     "tests/test_main.py": "def test_it(mocker):\n    import main\n    assert not main.settings.DEBUG\n",
 }
 LEFT_OUT_OF_ITS_PACKAGE = {
