@@ -109,9 +109,9 @@ def _toolchain_step(toolchain: Toolchain) -> Step:
     if toolchain.debian:
         lines.append(_wrapped([APT_INSTALL, *toolchain.debian]))
     if toolchain.conda:
-        trust = 'CONDA_SSL_VERIFY="${SSL_CERT_FILE:-true}"'  # Conda does not read that variable by itself.
+        trust = 'env CONDA_SSL_VERIFY="${SSL_CERT_FILE:-true}"'  # Conda ignores that variable.
         create = f"/opt/conda/bin/conda create --quiet --yes --prefix {prefix} {shlex.join(toolchain.conda)}"
-        lines.append(_wrapped([trust, create]))
+        lines.append(f"{trust} {create}")
         env = {"PATH": f"{prefix}/bin:$PATH"} | env
     text = "\n".join([*lines, *_lines(toolchain.then, "")])
     return Step(name=toolchain.name, layer=toolchain.layer, command=text, why=toolchain.why, env=env)
