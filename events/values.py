@@ -218,6 +218,7 @@ class Remedy(Value, frozen=True, kw_only=True):
     plan: Blob | None = None  # The changed plan, from which `edits` and `check` were rendered.
     causes: tuple[Cause, ...] = ()  # Those that it is to remove.
     retest: Check | None = None  # The few tests that showed them. These run before the whole suite does.
+    withheld: tuple[str, ...] = ()  # Packages that it does without, since an outside host has them.
     is_groundwork: bool = False  # It only makes later repairs possible, so it need not get further itself.
 
 

@@ -9,7 +9,7 @@ from ...events.commands import CheckJudged, CommandFinished, CommandRequested, S
 from ...projections.pyramid import check_key
 from ...projections.run import Run
 from ...projections.script import prefix_keys
-from ..judging.verdicts import after_control, judge_check, judge_step, needs_control
+from ..judging.verdicts import after_control, judge_check, judge_step, needs_control, unless_withheld
 from ..roster import decider
 
 
@@ -22,7 +22,7 @@ def judge(run: Run, result: CommandFinished) -> Iterator[Event]:
     if request.purpose == "step" and request.step:
         yield StepJudged(key=keys[request.after], judgement=judge_step(request.step, result))
     elif request.purpose == "check" and (check := request.check):
-        judgement = judge_check(check, result, ratio)
+        judgement = unless_withheld(judge_check(check, result, ratio), run)
         if judgement.verdict == "passed" and needs_control(check, result):
             yield replace(request, purpose="control", command=run.draft.disable)
         else:

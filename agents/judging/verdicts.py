@@ -138,6 +138,18 @@ def _judgement(name: str, verdict: Verdict, reason: str, result: CommandFinished
     )
 
 
+def unless_withheld(judgement: Judgement, run: Run) -> Judgement:
+    """A suite that cannot start without what an outside host has is blocked."""
+    withheld = {name for remedy in run.repairs.kept for name in remedy.withheld}
+    missed = {cause.name for cause in judgement.causes}
+    has_started = judgement.counts is None or judgement.counts.passed
+    if judgement.verdict != "failed" or has_started or not missed or not missed <= withheld:
+        return judgement
+    return replace(
+        judgement, verdict="blocked", reason=f"it needs {_listed(sorted(missed))}, from an outside host"
+    )
+
+
 def needs_control(check: Check, result: CommandFinished) -> bool:
     """A known runner's report, from a command that the rules wrote, is the only thing taken on trust."""
     if not check.certifies:

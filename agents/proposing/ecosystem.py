@@ -70,6 +70,7 @@ class Repair(msgspec.Struct, frozen=True):
     plan: Plan
     causes: tuple[Cause, ...] = ()  # Those that it is to remove.
     check: Check | None = None  # A correction of a check that the plan does not hold.
+    withheld: tuple[str, ...] = ()
 
 
 class Ecosystem(ABC):

@@ -44,6 +44,7 @@ def remedy_of(
         check=check,
         plan=store(msgspec.json.encode(repair.plan)),
         causes=repair.causes,
+        withheld=repair.withheld,
         retest=_retest(repair, failure),
     )
 

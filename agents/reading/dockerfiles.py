@@ -26,7 +26,6 @@ class Dockerfile(msgspec.Struct, frozen=True):
     recipe: list[Snippet]  # Those that run once the repository is copied in, each in its folder of the tree.
     env: dict[str, str]
     command: Snippet | None  # The last stage's ENTRYPOINT and CMD, as one line of shell.
-    healthcheck: Snippet | None
 
 
 @once
@@ -72,11 +71,9 @@ def _read(path: str, text: str) -> Dockerfile:
             env |= values if verb == "ENV" else {}
         elif verb in ("CMD", "ENTRYPOINT"):
             last[verb] = Snippet(_as_shell(rest), source)
-        elif verb == "HEALTHCHECK" and rest[:3].upper() == "CMD":
-            last[verb] = Snippet(_as_shell(rest[3:].strip()), source)
     parts = [last[verb] for verb in ("ENTRYPOINT", "CMD") if verb in last and last[verb].text]
     command = Snippet(" ".join(part.text for part in parts), parts[0].source, env) if parts else None
-    return Dockerfile(path, tuple(bases), runs, recipe, env, command, last.get("HEALTHCHECK"))
+    return Dockerfile(path, tuple(bases), runs, recipe, env, command)
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, str]]:

@@ -31,7 +31,7 @@ _GUIDES = re.compile(
 _INTRODUCES_OUTPUT = re.compile(
     r"(?i)\b(outputs?|prints?|results?|produces?|returns?|gives?|yields?|you.{1,10} see)\b[^.]{0,60}$"
 )
-_CODE = re.compile(r"(sh|bash|shell) |\S* \s*([$%❯]|>>>|import|from) ")
+_CODE = re.compile(r"(sh|bash|shell) |\S* \s*([$%❯]|>>>|import|from) |(?s:.*)\);\n")
 _UNDERLINE = re.compile(r"([=~^*#+\"'`-])\1{2,}")
 _DIRECTIVE = re.compile(r"\.\. +(?:code-block|sourcecode|code|doctest|testcode|prompt) *:: *(\S*)")
 

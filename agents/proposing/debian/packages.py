@@ -1,4 +1,4 @@
-"""The Debian packages that a repository names in its CI, Dockerfiles, scripts and install notes."""
+"""The Debian packages that a repository names in its CI, Dockerfiles and scripts."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,27 +17,15 @@ MAX_PACKAGES = 60
 MAX_FILES = 40
 _APT = ("apt", "apt-get", "aptitude", "apt-fast")
 _TAKES_A_VALUE = {"-o", "-t", "-c", "--option", "--target-release"}
-_NOTES = re.compile(
-    r"(docs?/(.*/)?|\.github/)?(readme|install|build|compil|contribut|hacking|develop)[\w-]*"
-    r"(/[\w-]+)?(\.(md|rst|txt|adoc|markdown))?",
-    re.IGNORECASE,
-)
 _SCRIPTS = ("ci/*.sh", ".ci/*.sh", ".github/*.sh", ".travis/*.sh", "*install*dep*.sh", "*prereq*.sh")
 _LISTS = ("apt.txt", "binder/apt.txt", ".binder/apt.txt", "Aptfile", "apt-packages.txt", "packages.txt")
-# A virtual environment cannot see Debian's Python packages. It needs what pip builds these ones from.
-_BEHIND_PYTHON_PACKAGES = {
-    "python3-gi": ("libgirepository1.0-dev", "libgirepository-2.0-dev", "libcairo2-dev"),
-    "python3-gst-1.0": ("gir1.2-gstreamer-1.0", "gir1.2-gst-plugins-base-1.0"),
-    "python3-cairo": ("libcairo2-dev",),
-    "python3-dbus": ("libdbus-1-dev", "libglib2.0-dev"),
-}
 _Mention = tuple[Iterable[str], str]  # Names, and the file that gives them.
 
 
 def named_packages(repo: Repository, recipe: Recipe | None) -> list[Package]:
-    """The test job is believed before other jobs, and what runs before what is written."""
+    """The test job is believed before other jobs. What neither names, a failure will."""
     own = [(_installed_by(call.words), call.source.path or "") for call in recipe.calls] if recipe else []
-    for mentions in (own, _in_automation(repo.top), _in_notes(repo)):
+    for mentions in (own, _in_automation(repo.top)):
         if found := _wanted(repo, mentions):
             return found[:MAX_PACKAGES]
     return []
@@ -50,7 +38,7 @@ def _wanted(repo: Repository, mentions: Iterable[_Mention]) -> list[Package]:
         for word in (re.split(r"[=/]", word)[0] for word in words):
             names = rows("renamed").get(word) or [re.sub(r"^(libboost.*?)-?1\.\d+(\.\d+)?", r"\1", word)]
             if is_python and word.startswith("python"):
-                names = _BEHIND_PYTHON_PACKAGES.get(word, ())
+                continue  # A virtual environment cannot see Debian's Python packages.
             for name in names:
                 if is_package_name(name) and not is_for_another_job(name) and not is_own_copy(repo, name):
                     found.setdefault(name, Package(name=name, why=path))
@@ -72,16 +60,6 @@ def _in_automation(repo: Repository) -> Iterator[_Mention]:
             yield from ((_installed_by(command.words), path) for command in commands_in(text, env=env))
     for field in re.findall(r"(?m)^Build-Depends:(.*(?:\n[ \t].*)*)", repo.text("debian/control")):
         yield re.findall(r"(?:^|,)\s*([a-z0-9][\w+.-]+)", field), "debian/control"
-
-
-def _in_notes(repo: Repository) -> Iterator[_Mention]:
-    pattern = rf"\b(?:{'|'.join(_APT)}) +(?:-\S+ +)*install (?:\\\n|[^\n`#])+"
-    for path in list(filter(_NOTES.fullmatch, repo.paths))[:MAX_FILES]:
-        for command in (one for text in re.findall(pattern, repo.text(path)) for one in commands_in(text)):
-            names = _installed_by(command.words)
-            # A line that installs the project itself is for its users, not for building it.
-            if not any(is_own_copy(repo, name) for name in names):
-                yield names, path
 
 
 def _installed_by(words: Sequence[str]) -> list[str]:

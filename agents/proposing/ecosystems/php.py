@@ -31,16 +31,6 @@ _DEBIAN_PHP = Toolchain(
     debian=("composer", "php-cli", "php-mbstring", "php-xml", "unzip"),
     env={"COMPOSER_ALLOW_SUPERUSER": "1"},
 )
-# Extensions that Debian packs apart from PHP itself.
-_PACKAGE_OF = {
-    **{
-        name: f"php-{name}"
-        for name in ("curl", "gd", "intl", "zip", "bcmath", "gmp", "soap", "ldap", "redis")
-    },
-    **dict.fromkeys(("sqlite3", "pdo_sqlite"), "php-sqlite3"),
-    **dict.fromkeys(("mysqli", "pdo_mysql"), "php-mysql"),
-    **dict.fromkeys(("pgsql", "pdo_pgsql"), "php-pgsql"),
-}
 # A statement at the end of a file runs whenever the file is loaded, and upsets no `declare` or `namespace`.
 _DISABLE = r"""find . \( -name vendor -o -iname 'test*' -o -name 'example*' -o -name .git \) -prune \
   -o -type f \( -name '*.php' -o -path './bin/*' \) \
@@ -65,7 +55,7 @@ class Php(Ecosystem):
         other = Toolchain(
             name="php", why=f"{MANIFEST}: PHP {dotted(version)}", conda=(f"php={dotted(version)}",)
         )
-        names = [_PACKAGE_OF[name[4:]] for name in wanted if name[:4] == "ext-" and name[4:] in _PACKAGE_OF]
+        names = [_package_of(name[4:]) for name in wanted if name.startswith("ext-")]
         install = command("composer install --no-interaction --no-progress", tag="composer")
         if _needs_no_registry(repo):
             install = command("composer dump-autoload --no-interaction")
@@ -102,13 +92,17 @@ class Php(Ecosystem):
         if failure.step != STAGE or failure.passed:
             return
         missing = re.findall(r"requires? (?:PHP extension )?ext-(\w+)", failure.output)
-        if names := [_PACKAGE_OF[name] for name in missing if name in _PACKAGE_OF]:
+        if names := list(map(_package_of, missing)):
             reason = f"a dependency needs {', '.join(dict.fromkeys(names))}"
             yield Repair(reason, plan.installing(names, reason))
         if re.search(r"your php version .* does not satisfy", failure.output):
             yield Repair(
                 "a dependency predates this PHP", plan.adding("composer", "--ignore-platform-req=php+")
             )
+
+
+def _package_of(extension: str) -> str:
+    return f"php-{extension.lower().replace('_', '-')}"
 
 
 def _requirements(repo: Repository) -> dict[str, str]:

@@ -15,7 +15,6 @@ class Attempt(msgspec.Struct, frozen=True, kw_only=True):
     before: str = ""
     check: Check | None = None  # What would show that it did work, if it ends by itself.
     line: Line | None = None  # Where the docs show it.
-    routes: tuple[str, ...] = ()
     is_slow: bool = False  # It is likely to be a server.
 
     @property

@@ -8,13 +8,14 @@ import msgspec
 
 from ....events.values import Expectation
 from ...reading.docs import doc_files
+from ...reading.folders import own_sources
 from ...reading.repository import Repository, once
 from ...reading.shell.syntax import OPERATOR, plain
 from ...reading.transcripts import Line, documented_lines
-from .samples import MAX_SOURCE_FILES, source_files
 from .shown import expectation
 
 MAX_ROUTES = 6
+MAX_SOURCE_FILES = 400
 LOCAL_URL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(\d{4,5})(/[\w./?=&%-]*)?")
 _ROUTE = re.compile(
     r"""(?:@\w+\.(?:route|get|page)|\b(?:app|router|server|r|e|mux|http)\.(?:get|GET|Get|Handle|HandleFunc|route)"""
@@ -24,7 +25,7 @@ _ROUTE = re.compile(
 )
 _SIGN_OF_LIFE = re.compile(r"health|ping|ready|live|status|version|metrics|favicon|robots")
 # A framework's own welcome page, or an error sent with status 200, is not the application's answer.
-_ANSWERED = (
+ANSWERED = (
     """test -s answer && ! grep -aEq 'The install worked successfully|"error" *: *[{"]|^Traceback' answer"""
 )
 _CURL = "curl -fsSL --max-time 15 -o answer -w '%{http_code} %{url_effective}\\n'"
@@ -50,7 +51,7 @@ def route_request(port: int, routes: Iterable[str], holding: str = "", options: 
             f'  if {curl} {address}"$route" && {good}; then break; fi\n'
             "  rm -f answer\ndone"
         )
-    effect = f"{_ANSWERED} && {good}" if holding else _ANSWERED
+    effect = f"{ANSWERED} && {good}" if holding else ANSWERED
     return Request(f"{command}\nhead -c 600 answer", Expectation(effect=effect))
 
 
@@ -72,7 +73,7 @@ def documented_requests(repo: Repository, port: int, near: Line | None = None) -
             shown = re.findall(r': *("[^"]+")', "\n".join(line.shown)) or line.shown
             pieces = () if "-i" in line.tokens or "-v" in line.tokens else expectation(shown, "").output
             command = f"{_CURL} {' '.join(arguments)}\nhead -c 4000 answer"
-            yield Request(command, Expectation(output=pieces, effect=_ANSWERED))
+            yield Request(command, Expectation(output=pieces, effect=ANSWERED))
 
 
 def routes_in(text: str) -> list[str]:
@@ -98,6 +99,7 @@ def documented_urls(repo: Repository) -> list[tuple[int, str]]:
 
 @once
 def application_routes(repo: Repository) -> list[str]:
-    paths = source_files(repo)
+    paths = own_sources(repo, ".py", ".js", ".mjs", ".ts", ".go", ".rs", ".rb", ".php")
+    paths += repo.glob("*src/main/*.java", "*src/main/*.kt")
     routes = {route for path in paths[:MAX_SOURCE_FILES] for route in routes_in(repo.text(path))}
     return sorted(routes, key=lambda route: (route.count("/"), len(route), route))

@@ -11,11 +11,6 @@ from ...reading.transcripts import SHELLS, Line, documented_lines
 
 MARKER = "marigold"  # Only ever in an input's content, so in an output it shows that the input was read.
 MAX_INPUT = 20_000
-MAX_SOURCE_FILES = 400
-_SOURCE = re.compile(r"\.(py|[cm]?js|ts|go|rs|java|kt|rb|php|sh|[ch]|cc|[ch]pp|cxx)$")
-_NOT_THE_APP = re.compile(
-    r"(^|/)(tests?|spec|examples?|docs?\w*|vendor|node_modules|static|dist)/|[._]test\.|(^|/)test_"
-)
 FILE_NAME = re.compile(r"(?<![\w/.-])(?:\./)?((?:[\w-]+/)*[A-Za-z][\w-]*\.[a-z][a-z0-9]{0,5})(?![\w/(]|\.\w)")
 _WEB_PAGE = (
     f"<!DOCTYPE html>\n<html><head><title>Garden</title></head><body><p>A  {MARKER}</p></body></html>\n"
@@ -137,24 +132,11 @@ def subject(repo: Repository, operands: Iterable[str]) -> str:
     """The extension of the files that a program works on, by its operands or the README's opening."""
     seen = Counter(kind for kind in map(extension, operands) if kind in SAMPLES and kind != "txt")
     if not seen:
-        opening = re.sub(r"<[^>]*>|\(?http\S*|\]\(\S*|```\w*|.*(image|code\S*)::.*", "", readme(repo)[:8000])
+        readme = "".join(map(repo.text, doc_files(repo)[:1]))
+        opening = re.sub(r"<[^>]*>|\(?http\S*|\]\(\S*|```\w*|.*(image|code\S*)::.*", "", readme[:8000])
         named = _SUBJECT.findall(" ".join(opening.split())[:500])
         seen.update(_kind((data or code).lower()) for data, code in named)
     return seen.most_common(1)[0][0] if seen else "txt"
-
-
-def source_files(repo: Repository) -> list[str]:
-    return [
-        path
-        for path in repo.paths
-        if _SOURCE.search(path) and not _NOT_THE_APP.search(path.partition("src/main/")[0])
-    ]
-
-
-def readme(repo: Repository) -> str:
-    """The longest, since a bare README often only points to README.md."""
-    paths = [path for path in doc_files(repo)[:3] if re.fullmatch(r"(?i)readme(\.\w+)?", path)]
-    return max(map(repo.text, paths), key=len, default="")
 
 
 def marked(text: str) -> str | None:

@@ -21,7 +21,7 @@ from .attempts import Attempt
 from .helps import HELP
 from .invocations import calls_in
 from .requests import (
-    LOCAL_URL,
+    ANSWERED,
     Request,
     answer_in,
     application_routes,
@@ -58,7 +58,7 @@ def server_check(
         files=files or {},
         before=before,
         server=server,
-        guessed=not request.expect.output and source.note != "docs",
+        guessed=not request.expect.output and (source.note != "docs" or request.expect.effect == ANSWERED),
     )
 
 
@@ -67,7 +67,7 @@ def routes_for(repo: Repository, attempt: Attempt) -> list[str]:
     own = [route for text in attempt.files.values() for route in routes_in(text)[:1]]
     own += _marked_routes(attempt)
     documented = list(dict.fromkeys(route for _, route in documented_urls(repo)))
-    return list(dict.fromkeys([*own, *documented[:5], *application_routes(repo)[:12], *attempt.routes, "/"]))
+    return list(dict.fromkeys([*own, *documented[:5], *application_routes(repo)[:12], "/"]))
 
 
 def served_checks(repo: Repository, attempt: Attempt, launch: Launch) -> Iterator[Check]:
@@ -107,34 +107,33 @@ def _marked_routes(attempt: Attempt) -> list[str]:
 
 def deployed_attempts(repo: Repository, programs: Sequence[Program]) -> Iterator[Attempt]:
     """The application, as its Dockerfile, Procfile, start script or README starts it in its own folder."""
-    for line, routes, env in _start_lines(repo):
+    for line, env in _start_lines(repo):
         call = next(calls_in(line, programs), None)
         if command := call.text * call.is_work if call else _in_tree(repo, line.tokens):
             values = {"PORT": str(FREE_PORT)} | env if re.search(r"\$\{?PORT\b", command) else env
             setting = "".join(f"export {name}={value} && " for name, value in values.items())
             title = call.program.name if call else " ".join(command.split()[:3])
             start = f"cd {shlex.quote(repo.folder)} && {setting}{command}"
-            yield Attempt(title=title, command=start, source=line.source, routes=routes, is_slow=True)
+            yield Attempt(title=title, command=start, source=line.source, is_slow=True)
 
 
-def _start_lines(repo: Repository) -> Iterator[tuple[Line, tuple[str, ...], dict[str, str]]]:
-    """Each with the routes of its health check, and its variables."""
+def _start_lines(repo: Repository) -> Iterator[tuple[Line, dict[str, str]]]:
+    """Each with its variables."""
     for file in dockerfiles(repo)[:3]:
         if file.command:
-            urls = LOCAL_URL.finditer(file.healthcheck.text if file.healthcheck else "")
             line = Line(tokens=tokens(file.command.text), source=file.command.source)
             env = {name: value for name, value in file.env.items() if _SETTING.fullmatch(f"{name}={value}")}
-            yield line, tuple(url[2] or "/" for url in urls), env
+            yield line, env
     if web := re.search(r"(?m)^web: *(.+)", repo.text("Procfile")):
         source = Source(path="Procfile", line=repo.line_of("Procfile", web[0]), note="web process")
-        yield Line(tokens=tokens(web[1]), source=source), (), {}
+        yield Line(tokens=tokens(web[1]), source=source), {}
     if _is_node_application(repo):
         source = Source(
             path="package.json", line=repo.line_of("package.json", '"start"'), note="start script"
         )
-        yield Line(tokens=("npm", "start"), source=source), (), {}
+        yield Line(tokens=("npm", "start"), source=source), {}
     if "django" in repo.text("manage.py"):
-        yield Line(tokens=("python", "manage.py", "runserver"), source=Source(path="manage.py")), (), {}
+        yield Line(tokens=("python", "manage.py", "runserver"), source=Source(path="manage.py")), {}
     for line in documented_lines(repo):
         is_start = _STARTER.fullmatch(line.tokens[0]) and line.tokens[0] not in ("npm", "sh", "bash")
         texts = [repo.text(path) for word in line.tokens if is_start for path in _files_named(repo, word)]
@@ -142,7 +141,7 @@ def _start_lines(repo: Repository) -> Iterator[tuple[Line, tuple[str, ...], dict
             texts and re.search(rf"{_SERVERS}|runserver", " ".join(line.tokens))
         )
         if is_served and "/" not in (line.source.path or ""):
-            yield line, (), {}
+            yield line, {}
 
 
 def _files_named(repo: Repository, word: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which services a project's checks need, by its CI and compose files or by how a check failed."""
+"""Which services a project's checks need, by its CI or by how a check failed."""
 
 import re
 from collections.abc import Iterator
@@ -25,9 +25,9 @@ _SUPPLIES = {
 
 
 def with_services(repo: Repository, plan: Plan) -> Plan:
-    """Those that CI runs its tests beside, or that a compose file hands to the project's own container."""
+    """Those that CI runs its tests beside."""
     for kind in KINDS:
-        stated = next((service for service in _stated(repo, kind) if _is_used(repo, kind, service)), None)
+        stated = next((service for service in _stated(repo, kind) if _is_used(repo, service)), None)
         why = stated.source.path if stated else _brought_in_by(repo, kind)
         # Two SQL servers are alternatives in a matrix, and their variables would clash.
         if why and not (kind is MYSQL and any(one.name == POSTGRES.name for one in plan.services)):
@@ -69,9 +69,7 @@ def _stated(repo: Repository, kind: Kind) -> Iterator[Container]:
     )
 
 
-def _is_used(repo: Repository, kind: Kind, service: Container) -> bool:
-    if not service.job:
-        return any(_names_host(value, service) for value in service.client_env.values())
+def _is_used(repo: Repository, service: Container) -> bool:
     own = [one for one in ci_commands(repo) if one.source.path == service.source.path]
     return any(_RUNS_TESTS.search(one.text) for one in own if service.job == one.job)
 

@@ -1,18 +1,15 @@
 """What a project's continuous integration does on Linux. Paths are relative to the tree's top."""
 
-import re
-
 import msgspec
 
 from ....events.values import Source
 from ..repository import Repository, once, strings, table
 from ..snippet import Snippet
 from . import github, others
-from .jobs import UNKNOWN, Job, defaulted, variables_of
+from .jobs import UNKNOWN, Job, variables_of
 
 MAX_JOBS = 600
 MAX_SNIPPETS = 1500
-_COMPOSE_FILE = re.compile(r"([^/]+/){0,2}(docker-)?compose[\w.-]*\.ya?ml")
 
 
 class ActionInput(msgspec.Struct, frozen=True):
@@ -30,7 +27,7 @@ class Service(msgspec.Struct, frozen=True):
     ports: tuple[str, ...]  # As written: "5432", "5433:5432".
     source: Source
     name: str = ""  # The host name by which other containers reach it.
-    job: str = ""  # Empty in a compose file.
+    job: str = ""
     client_env: dict[str, str] = msgspec.field(default_factory=dict[str, str])  # What its users are given.
 
 
@@ -72,25 +69,20 @@ def ci_inputs(repo: Repository) -> list[ActionInput]:
 
 @once
 def ci_services(repo: Repository) -> list[Service]:
-    """Containers that CI jobs run beside, and then those of compose files."""
+    """Containers that CI jobs run beside."""
     top = repo.top
     found: list[Service] = []
     for job in linux_jobs(top):
         env = {name: value.replace(UNKNOWN, "") for step in job.steps for name, value in step.env.items()}
         found += [_service(top, job.path, name, spec, job.name, env) for name, spec in job.services]
-    for path in [path for path in top.paths if _COMPOSE_FILE.fullmatch(path)][:20]:
-        specs = table(top.yaml(path), "services")
-        own = [spec for spec in map(table, specs.values()) if "build" in spec]
-        env = {name: value for spec in own for name, value in variables_of(spec).items()}
-        found += [_service(top, path, name, spec, "", env) for name, spec in specs.items()]
     return list({(one.source.path, one.job, one.image): one for one in found if one.image}.values())
 
 
 def _service(top: Repository, path: str, name: str, spec: object, job: str, env: dict[str, str]) -> Service:
     details = table(spec)
-    image = defaulted(spec if isinstance(spec, str) else str(details.get("image", details.get("name", ""))))
+    image = spec if isinstance(spec, str) else str(details.get("image", details.get("name", "")))
     name = name or str(details.get("alias", "")) or image.partition(":")[0].rpartition("/")[2]
-    ports = tuple(map(defaulted, strings(details.get("ports"))))
+    ports = tuple(strings(details.get("ports")))
     own = {key: value for key, value in variables_of(details).items() if UNKNOWN not in value}
     return Service(image, own, ports, _source(top, path, image.partition(":")[0]), name, job, env)
 

@@ -38,8 +38,4 @@ def variables_of(holder: dict[str, Any]) -> dict[str, str]:
             name, equals, value = line.partition("=")
             if equals:
                 env[name] = value.strip("\"'")
-    return {name: defaulted(value) for name, value in env.items() if name.isidentifier()}
-
-
-def defaulted(text: str) -> str:
-    return re.sub(r"\$\{\w+:?-([^}]*)\}", r"\1", text)
+    return {name: value for name, value in env.items() if name.isidentifier()}

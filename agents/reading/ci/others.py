@@ -1,4 +1,4 @@
-"""GitLab, Travis, CircleCI and Azure Pipelines."""
+"""GitLab, Travis and CircleCI."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ _CIRCLE_VALUE = re.compile(r"<< *(?:parameters\.([\w-]+)|[^<>\n]*) *>>")
 
 
 def jobs(top: Repository) -> Iterator[Job]:
-    for read in (_gitlab, _circle, _travis, _azure):
+    for read in (_gitlab, _circle, _travis):
         yield from (job for job in list(read(top))[:MAX_JOBS] if not OTHER_SYSTEM.search(job.name))
 
 
@@ -128,18 +128,3 @@ def _circle(top: Repository, path: str = ".circleci/config.yml") -> Iterator[Job
             own, *beside = items(job.get("docker")) or [{}]
             found = list(steps(job, {}, variables_of(table(own)) | variables_of(job), 0))
             yield Job(path=path, name=name, steps=found, services=[("", spec) for spec in beside])
-
-
-def _azure(top: Repository) -> Iterator[Job]:
-    for path in top.glob("azure-pipelines*.yml", ".azure-pipelines/*.yml")[:10]:
-        file = top.yaml(path)
-        stages = [file, *map(table, items(file.get("stages")))]
-        for job in [file, *(table(job) for stage in stages for job in items(stage.get("jobs")))]:
-            env = variables_of(file) | variables_of(job)
-            steps = [
-                JobStep(path=path, anchor=text.partition("\n")[0], run=text, env=env | variables_of(step))
-                for step in map(table, items(job.get("steps")))
-                for text in strings(step.get("script") or step.get("bash"))
-            ]
-            if steps and not OTHER_SYSTEM.search(str(job.get("pool") or file.get("pool"))):
-                yield Job(path=path, name=str(job.get("job", "job")), steps=steps)

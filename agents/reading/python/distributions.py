@@ -11,13 +11,10 @@ def _pairs(text: str) -> dict[str, str]:
 
 
 # Modules that some supported Python has in its standard library, whichever one runs HerAgent.
-REMOVED_IN = {
-    "3.12": {"asynchat", "asyncore", "distutils", "imp", "smtpd"},
-    "3.13": {"aifc", "audioop", "cgi", "cgitb", "chunk", "crypt", "imghdr", "lib2to3", "mailcap", "nntplib"}
-    | {"pipes", "sndhdr", "sunau", "telnetlib", "uu", "xdrlib"},
-}
-ADDED_IN = {"3.9": {"zoneinfo", "graphlib"}, "3.11": {"tomllib"}, "3.14": {"annotationlib", "compression"}}
-STANDARD = sys.stdlib_module_names.union(*REMOVED_IN.values(), *ADDED_IN.values(), {"__main__"})
+REMOVED = re.findall(r"\w+", """asynchat asyncore distutils imp smtpd aifc audioop cgi cgitb chunk crypt
+    imghdr lib2to3 mailcap nntplib pipes sndhdr sunau telnetlib uu xdrlib""")  # fmt: skip
+ADDED_IN = _pairs("zoneinfo:3.9 graphlib:3.9 tomllib:3.11 annotationlib:3.14 compression:3.14")
+STANDARD = sys.stdlib_module_names.union(REMOVED, ADDED_IN, {"__main__"})
 
 # Import names that differ from their distribution's name. The longest dotted prefix wins.
 BY_MODULE = _pairs("""
@@ -60,26 +57,9 @@ NOT_INSTALLABLE = re.compile(
     r"|core|models?"
     r"|main|data|tools|scripts|local_settings|secrets?|version|_\w*|\w+_pb2\w*"
 )
-# Debian packages without which these do not build.
-BUILD_NEEDS = {
-    "pygobject": "libgirepository1.0-dev libgirepository-2.0-dev libcairo2-dev",
-    "pycairo": "libcairo2-dev",
-    "dbus-python": "libdbus-1-dev libglib2.0-dev",
-    "psycopg2": "libpq-dev",
-    "mysqlclient": "default-libmysqlclient-dev",
-    "python-ldap": "libldap2-dev libsasl2-dev",
-    "pyaudio": "portaudio19-dev",
-    "pygraphviz": "libgraphviz-dev graphviz",
-    "pyicu": "libicu-dev",
-    "gdal": "libgdal-dev",
-    "mpi4py": "libopenmpi-dev",
-    "pycups": "libcups2-dev",
-    "systemd-python": "libsystemd-dev",
-    "uwsgi": "libpcre2-dev",
-}
 # Older releases also compile their own tests, which today's GLib breaks.
 BUILD_SETTINGS = {"pygobject": "setup-args=-Dtests=false"}
-# pytest's options, settings, marks and fixtures, by the plugin that adds them.
+# pytest's options, settings, marks and fixtures, by the plugin that adds them. Projects use these unasked.
 PLUGINS = {
     "pytest-cov": r"--(no-)?cov\b.*",
     "pytest-xdist": r"-n\w*|--numprocesses.*|--dist\b.*|worker_id",
@@ -87,37 +67,8 @@ PLUGINS = {
     "pytest-django": r"--(ds|reuse-db|create-db|no-?migrations)\b.*|DJANGO_SETTINGS_MODULE|django_\w+",
     "pytest-mock": r"(\w+_)?mocker",
     "pytest-timeout": r"--timeout.*|timeout",
-    "pytest-env": r"env",
-    "pytest-benchmark": r"--benchmark-.*|benchmark",
     "pytest-rerunfailures": r"--reruns.*",
-    "pytest-html": r"--html.*|--self-contained-html",
-    "pytest-socket": r"--disable-socket|--allow-(hosts|unix-socket).*",
-    "pytest-doctestplus": r"--doctest-(plus|rst)|doctest_plus",
     "pytest-forked": r"--forked",
-    "pytest-instafail": r"--instafail",
-    "pytest-randomly": r"--randomly-.*",
-    "pytest-qt": r"qtbot|qapp|qt_api",
-    "pytest-httpx": r"httpx_mock",
-    "pytest-httpserver": r"httpserver",
-    "pytest-httpbin": r"httpbin\w*",
-    "pytest-aiohttp": r"aiohttp_(client|server)",
-    "pytest-subtests": r"subtests",
-    "pytest-freezer": r"freezer",
-    "pytest-datadir": r"(shared_)?datadir",
-    "pytest-recording": r"--record-mode.*",
-    "pytest-flake8": r"--flake8",
-    "pytest-mypy": r"--mypy",
-    "pytest-mpl": r"--mpl",
-    "allure-pytest": r"--alluredir.*",
-    "nbval": r"--nbval.*",
-    "nbmake": r"--nbmake",
-    "xdoctest": r"--xdoctest.*",
-    "requests-mock": r"requests_mock",
-    "respx": r"respx_mock",
-    "pyfakefs": r"fs",
-    "syrupy": r"snapshot",
-    "faker": r"faker",
-    "anyio": r"anyio_backend",
 }
 
 

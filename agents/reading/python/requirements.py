@@ -8,7 +8,7 @@ import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from ..repository import Repository, items, once, strings, table
+from ..repository import Repository, items, once, table
 
 MAX_INCLUDES = 30
 _INCLUDE = re.compile(r"(?:-r|--requirement)[ =]*(\S+)")
@@ -33,10 +33,8 @@ _SIDE_TOOL = re.compile(
 class RequirementsFile(msgspec.Struct, frozen=True):
     """A requirements file, with the files that it includes."""
 
-    path: str
     lines: tuple[str, ...]  # Requirements, URLs and paths.
     extras: tuple[str, ...]  # Those it asks of the project itself, as in `-e .[full]`.
-    options: tuple[str, ...]
 
 
 def name_of(line: str) -> str:
@@ -73,7 +71,6 @@ def own_extras(line: str) -> list[str] | None:
 def requirements_file(repo: Repository, path: str) -> RequirementsFile:
     lines: list[str] = []
     extras: list[str] = []
-    options: list[str] = []
     files = [path]
     for current in files:
         for raw in repo.text(current).replace("\\\n", " ").split("\n"):
@@ -84,56 +81,27 @@ def requirements_file(repo: Repository, path: str) -> RequirementsFile:
                     files.append(other)
             elif (asked := own_extras(line)) is not None:
                 extras += asked
-            elif line.startswith("-") and not line.startswith(("-e", "--editable")):
-                options.append(line)
-            elif line:
+            elif line and (not line.startswith("-") or line.startswith(("-e", "--editable"))):
                 lines.append(line)
-    return RequirementsFile(path, tuple(dict.fromkeys(lines)), tuple(extras), tuple(options))
+    return RequirementsFile(tuple(dict.fromkeys(lines)), tuple(extras))
 
 
 def from_table(entries: dict[str, Any]) -> list[str]:
     """Poetry's or Pipenv's dependency table as PEP 508 lines."""
-    lines: list[str] = []
-    for name, choices in entries.items():
-        for choice in items(choices) if name != "python" else []:
-            details = table(choice) or {"version": choice}
-            extras = f"[{','.join(strings(details['extras']))}]" if details.get("extras") else ""
-            if "path" in details:
-                lines.append(f"./{posixpath.normpath(str(details['path']))}")
-            elif "git" in details:
-                ref = next(
-                    (f"@{details[key]}" for key in ("rev", "tag", "ref", "branch") if key in details), ""
-                )
-                lines.append(f"{name}{extras} @ git+{str(details['git']).removeprefix('git+')}{ref}")
-            else:
-                lines.append(f"{name}{extras}{specifier(str(details.get('version', '')))}{_marker(details)}")
-    return [line for line in lines if line != "./."]
+    choices = ((name, choice) for name in entries if name != "python" for choice in items(entries[name]))
+    return [line for name, choice in choices if (line := _line(name, choice)) != "./."]
 
 
-def specifier(constraint: str) -> str:
-    """Poetry's `^1.2` and `~1.2` in PEP 440. Of alternatives, only the lowest bound is kept."""
-    first, *others = re.split(r"\s*\|+\s*", constraint)
-    clauses: list[str] = []
-    for operator, version in re.findall(r"(\^|~=|~|[<>=!]=?)?\s*v?(\d[\w.*+!-]*)", first):
-        numbers = [int(number) for number in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
-        if operator in ("^", "~"):
-            changing = next((at for at, number in enumerate(numbers) if number), len(numbers) - 1)
-            at = changing if operator == "^" else min(1, len(numbers) - 1)
-            clauses += [
-                f">={version.rstrip('.*')}",
-                "<" + ".".join(map(str, [*numbers[:at], numbers[at] + 1])),
-            ]
-        elif operator in ("", "=", "=="):
-            clauses.append(f">={version.rstrip('.*')}" if others else f"=={version}")
-        else:
-            clauses.append(operator + (version if operator == "!=" else version.rstrip(".*")))
-    return ",".join(clause for clause in clauses if not others or clause.startswith(">"))
+def _line(name: str, choice: Any) -> str:
+    from poetry.core.factory import Factory
 
-
-def _marker(details: dict[str, Any]) -> str:
-    bounds = re.findall(r"([<>=!~]=?)([\d.*]+)", specifier(str(details.get("python", ""))))
-    parts = [f'python_full_version {operator} "{version}"' for operator, version in bounds]
-    parts += [f'sys_platform == "{platform}"' for platform in strings(details.get("platform"))]
-    parts += [f"sys_platform {test}" for test in strings(details.get("sys_platform"))]
-    parts += [f"({marker})" for marker in strings(details.get("markers"))]
-    return f"; {' and '.join(parts)}" if parts else ""
+    if path := table(choice).get("path") or table(choice).get(
+        "file"
+    ):  # Poetry would look for it on the host.
+        return f"./{posixpath.normpath(str(path))}"
+    try:
+        line = Factory.create_dependency(name, choice).to_pep_508()
+    except (ValueError, TypeError, AttributeError):
+        return name
+    # PEP 508 has no alternatives, so of those only the lowest bound is kept.
+    return re.sub(r" \((?:(>=?[^,|)]+)[^)]*\|\|[^)]*|[^)]*\|\|[^)]*|([^)]*))\)", r"\1\2", line, count=1)

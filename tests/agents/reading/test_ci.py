@@ -78,9 +78,8 @@ def test_other_systems_are_read():
         ".gitlab-ci.yml": "unit: {script: [gitlab]}\nwindows: {script: [nmake]}",
         ".travis.yml": "install: travis\njobs: {include: [{os: osx, script: brew}]}",
         ".circleci/config.yml": "jobs: {a: {steps: [checkout, {run: one}, {run: {command: two}}]}}",
-        "azure-pipelines.yml": "steps: [{bash: azure}]",
     }
-    assert sorted(texts(files)) == ["azure", "gitlab", "one", "travis", "two"]
+    assert sorted(texts(files)) == ["gitlab", "one", "travis", "two"]
 
 
 def test_broken_and_oddly_shaped_files_give_nothing():
@@ -92,16 +91,6 @@ def test_a_nest_of_aliases_is_not_unfolded():
     nest = "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {{x: *a{n}, y: *a{n}}}\n" for n in range(60))
     workflow = nest + "jobs: {a: {runs-on: *a60, services: {db: *a60}, steps: [{run: make, name: *a60}]}}"
     assert texts({".github/workflows/a.yml": workflow, ".gitlab-ci.yml": nest}) == ["make"]
-
-
-def test_a_compose_service_comes_with_what_the_projects_container_is_told():
-    compose = """
-        services:
-          web: {build: ., environment: ["DB_HOST=db"]}
-          db: {image: "postgres:16", environment: {POSTGRES_DB: "${NAME:-shop}"}, ports: ["5433:5432"]}
-    """
-    [db] = ci_services(repository({"compose.yaml": compose}))
-    assert (db.name, db.env, db.client_env) == ("db", {"POSTGRES_DB": "shop"}, {"DB_HOST": "db"})
 
 
 def jobs(files):

@@ -28,7 +28,7 @@ def test_stages_variables_and_commands_are_read():
     assert file.bases == ("node:20", "python:3.12")
     assert [run.text for run in file.runs] == ["apt-get install libpq-dev", "make\nmake install"]
     assert file.env == {"PORT": "8080", "NAME": "my app", "OLD": "style value"}
-    assert (file.command.text, file.healthcheck.text) == ("shop --title 'a b'", "curl localhost:8080/up")
+    assert file.command.text == "shop --title 'a b'"
 
 
 def test_the_main_file_comes_first_and_vendored_ones_are_left_out():

@@ -1,5 +1,6 @@
 """Runnable checks for a Go library: its Example functions, and whole programs from its docs."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ from .....events.values import Check, Expectation, Source
 from ....reading.folders import absolute
 from ....reading.go_modules import modules
 from ....reading.repository import Repository
+from ....reading.statements import at_work
 from ...runnable.snippets import (
     SHOWN,
     Dialect,
@@ -18,10 +20,8 @@ from ...runnable.snippets import (
     listings,
 )
 
-GO = Dialect(("go", "golang"), "//", r"fmt\.Println\((.*)\)", 'fmt.Println("result:", EXPRESSION)')
-_LOGGING = GO._replace(
-    printing=r"log\.Println\((.*)\)", show='log.SetFlags(0); log.Println("result:", EXPRESSION)'
-)
+_PRINTS = r'fmt\.Print(?:ln\(|f\("%[+#]?\w(?:\\n)?", )(.*)\)'
+GO = Dialect(("go", "golang"), "//", _PRINTS, 'fmt.Println("result:", EXPRESSION)')
 MAX_FILES = 400
 _EXAMPLE = re.compile(r"^func (Example\w*)\(\) \{\n(.*?)^\}", re.M | re.S)
 _OUTPUT = re.compile(r"(?i)//\s*(?:unordered )?output:[\s/]*[^\s/]")
@@ -32,22 +32,25 @@ def example_checks(repo: Repository) -> list[Check]:
 
 
 def _functions(repo: Repository) -> Iterator[tuple[int, Check]]:
-    """Go compares the output with the comment. One in a package of its own sees only what users see."""
+    """Go compares the output with the comment."""
     paths = [
         path for path in repo.glob("*_test.go") if not re.search(r"(^|/)(internal|vendor|testdata)/", path)
     ]
     for path in sorted(paths, key=lambda path: (path.count("/"), "example" not in path))[:MAX_FILES]:
-        code = repo.text(path)
-        names = _imported(repo, code) if re.search(r"(?m)^package \w+_test\b", code) else set[str]()
-        for found in _EXAMPLE.finditer(code) if names else ():
-            if _OUTPUT.search(found[2]) and names & set(re.findall(r"(\w+)\.\w+[({]", found[2])):
+        code, folder = repo.text(path), absolute(repo, posixpath.dirname(path))
+        is_outside = re.search(r"(?m)^package \w+_test\b", code)
+        for found in _EXAMPLE.finditer(code):
+            # Inside its package, it calls what that exports by a bare name.
+            names = _imported(repo, code) if is_outside else re.findall(r"\b[A-Z]\w*", found[2])
+            if _OUTPUT.search(found[2]) and any(at_work(found[2].split("\n"), GO.comment, names)):
                 source = Source(path=path, line=code.count("\n", 0, found.start()) + 1, note="example")
-                example = Example(SHOWN, code, Expectation(output=(f"--- PASS: {found[1]} ",)))
+                example = Example(SHOWN, found[0], Expectation(output=(f"--- PASS: {found[1]} ",)))
                 command = (
-                    f'go -C {absolute(repo)} test -c -vet=off -o "$PWD/example" "$PWD/example_test.go"\n'
-                    f"./example -test.v -test.timeout 60s -test.run '^{found[1]}$'"
+                    f'go -C {folder} test -c -vet=off -o "$PWD/example.test"\n'
+                    f"./example.test -test.v -test.timeout 60s -test.run '^{found[1]}$'"
                 )
-                yield example_check(source, example, "example_test.go", command)
+                before = f"cp -r {folder}/testdata ." * ("testdata" in found[2])
+                yield example_check(source, example, "example.txt", command, before)
                 break
 
 
@@ -55,8 +58,7 @@ def _programs(repo: Repository) -> Iterator[tuple[int, Check]]:
     command = f'go -C {absolute(repo)} build -o "$PWD/example" "$PWD/main.go"\ntimeout 60 ./example'
     for listing in (*listings(repo, GO), *example_files(repo, ".go")):
         is_whole = "package main" in listing.code and "func main()" in listing.code
-        dialect = GO if '"fmt"' in listing.code or '"log"' not in listing.code else _LOGGING
-        if is_whole and (example := checkable(listing, dialect, _imported(repo, listing.code))):
+        if is_whole and (example := checkable(listing, GO, _imported(repo, listing.code))):
             yield example_check(listing.source, example, "main.go", command)
 
 

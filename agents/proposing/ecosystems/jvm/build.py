@@ -98,4 +98,4 @@ def main_class(repo: Repository, folder: str) -> str:
 
 def classpath(repo: Repository, classes: list[str], listed: str) -> str:
     own = ":".join(absolute(repo, folder) for folder in classes)
-    return own + (f':"$(cat {absolute(repo, listed)})"' if listed else "")
+    return f'{own}:"$(cat {absolute(repo, listed)})"'

@@ -98,19 +98,12 @@ def read(repo: Repository, stated: Sequence[str]) -> Build:
     options = ["-B", "-ntp", "-Dmaven.repo.local=/home/tester/.m2/repository"]
     options += [f"-D{name}" for plugin, name in SKIPS.items() if plugin in texts]
     mvn = shlex.join(["mvn", *(word for pom in left_out for word in ("-pl", f"!{pom.folder}"))])
-    needs_classpath = any(
-        _has_dependencies(pom, everything[0]) and not _is_fat(pom) for pom in built[:1]
-    ) or any(
-        _main_class(repo, pom) and not _is_fat(pom) and _has_dependencies(pom, everything[0]) for pom in built
-    )
     listing = f"dependency:build-classpath -DincludeScope=runtime -Dmdep.outputFile=target/{CLASSPATH_FILE}"
-    modules = [_module(repo, pom, needs_classpath) for pom in built]
+    modules = [_module(repo, pom) for pom in built]
     started = [
         found for pom, module in zip(built, modules, strict=True) for found in _program(repo, pom, module)
     ]
-    build = command(
-        mvn, *stated, "--quiet clean package", listing * needs_classpath, NO_TEST, *_LENIENT, tag="mvn"
-    )
+    build = command(mvn, *stated, "--quiet clean package", listing, NO_TEST, *_LENIENT, tag="mvn")
     why = "pom.xml" + "".join(f"; {pom.folder} is an Eclipse plug-in, and is left out" for pom in left_out)
     commands = (*trusting(build), *(command(link) for _, link in started if link))
     suite = gathering("maven", "pom.xml", command(mvn, *stated, "--offline", "test"), "surefire-reports")
@@ -132,11 +125,6 @@ def read(repo: Repository, stated: Sequence[str]) -> Build:
     )
 
 
-def _has_dependencies(pom: Pom, top: Pom) -> bool:
-    listed = (each for one in (pom, top) for each in one.root.findall("dependencies/dependency"))
-    return any(each.findtext("scope", "").strip() not in ("test", "provided") for each in listed)
-
-
 def _is_fat(pom: Pom) -> bool:
     """An assembly is made by `package` only where the build asks for it."""
     assembles = "jar-with-dependencies" in pom.values("build//descriptorRef") and "single" in pom.values(
@@ -145,9 +133,9 @@ def _is_fat(pom: Pom) -> bool:
     return pom.uses(_SPRING_BOOT) or pom.uses("maven-shade-plugin") or assembles
 
 
-def _module(repo: Repository, pom: Pom, is_listed: bool) -> Module:
+def _module(repo: Repository, pom: Pom) -> Module:
     target = posixpath.join(pom.folder, "target")
-    path = classpath(repo, [f"{target}/classes"], f"{target}/{CLASSPATH_FILE}" * is_listed)
+    path = classpath(repo, [f"{target}/classes"], f"{target}/{CLASSPATH_FILE}")
     return Module(pom.folder, pom.value("artifactId") or "app", f"{target}/classes", path)
 
 

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from ....reading.versions import Asked
 from ...ecosystem import Failure, Repair
 from ...plan import Plan
@@ -67,11 +65,6 @@ def repairs(plan: Plan, failure: Failure) -> Iterator[Repair]:
         yield Repair(
             "the tests fetch more when they run",
             plan.changing("mvn", lambda old: old.without(re.escape(NO_TEST))),
-        )
-    if suite and "has not been packaged yet" in output:
-        yield Repair(
-            "tests need the jar",
-            plan.using(replace(suite, runner=suite.runner.without("test").adding("package"))),
         )
 
 

@@ -1,6 +1,5 @@
 """C and C++ projects: CMake, autotools, Meson and Make."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from .....events.errors import BadInput
 from .....events.observations import Observation
 from .....events.values import Cause, Check, Source
-from ....reading.c_sources import NOT_OWN, TESTS, matches
+from ....reading.c_sources import TESTS, matches
 from ....reading.repository import Repository
 from ...debian.catalogue import usual_package
 from ...debian.unwanted import is_own_copy
@@ -24,14 +23,6 @@ from .examples import example_checks
 from .repairs import repairs
 
 _INVENTORY = r"dpkg-query -W -f '${Package}==${Version}\n' | grep -E '^(gcc|cmake|meson|autoconf|.*-dev)=='"
-_GENERATORS = {
-    ".y": "bison",
-    ".yy": "bison",
-    ".l": "flex",
-    ".ll": "flex",
-    ".gperf": "gperf",
-    ".vala": "valac",
-}
 _COMPANIONS = {"libgtest-dev": ["libgmock-dev"], "autopoint": ["gettext"]}
 _TESTS = re.compile(r"ctest|meson test|(g?make|ninja|cmake --build) (.* )?(dist)?(check|test)[\w-]*( |$)")
 _BUILDS = re.compile(
@@ -117,12 +108,8 @@ def _packages(repo: Repository, build: Build) -> Iterator[Package]:
     for name in dict.fromkeys(filter(None, map(usual_package, build.needs))):
         if name not in (*COMPILERS.debian, *build.tools) and not is_own_copy(repo, name):
             yield from packages([name, *_COMPANIONS.get(name, ())], build.manifest)
-    for path in repo.paths:
-        suffix = posixpath.splitext(path)[1]
-        if suffix in _GENERATORS and not matches(NOT_OWN, path):
-            yield Package(name=_GENERATORS[suffix], why=path)
-        elif suffix == ".py" and build.suites and matches(TESTS, path):
-            yield Package(name="python3", why=path)
+    if build.suites:  # Builds drop such tests in silence if they find no interpreter.
+        yield from (Package(name="python3", why=path) for path in repo.glob("*.py") if matches(TESTS, path))
 
 
 ECOSYSTEM = Native()

@@ -24,12 +24,6 @@ from .build import (
 )
 
 _PLACES = ("", "src", "source", "cmake", "build/cmake", "cpp", "c")
-# How a test program that ctest does not know of writes JUnit XML, by its framework.
-_JUNIT_OPTIONS = {
-    "gtest": '--gtest_output=xml:"$REPORTS/{}.xml"',
-    "doctest": '--reporters=junit --out="$REPORTS/{}.xml"',
-    "catch": '--reporter junit --out "$REPORTS/{}.xml"',
-}
 MAX_TEST_PROGRAMS = 8
 MAX_FILES = 400
 _CALL = re.compile(r"""(?m)^[ \t]*(\w+)[ \t]*\(((?:"[^"]*"|[^()"#]|#[^\n]*\n){0,2000})""")
@@ -186,12 +180,5 @@ def _suites(repo: Repository, calls: list[_Call], top: str, output: str) -> Iter
         yield Suite(name=f"cmake target {name}", source=runners[0].source(repo), report="auto", runner=runner)
     else:
         for name, call in list(programs.items())[:MAX_TEST_PROGRAMS]:
-            text = "".join(
-                repo.text(joined(posixpath.dirname(call.path), word)) for word in call.arguments[1:]
-            )
-            option = next(
-                (one for key, one in _JUNIT_OPTIONS.items() if re.search(rf"#\s*include\s*.\S*{key}", text)),
-                "",
-            )
-            runner = command(f'"$(find {output} -type f -name {name} -print -quit)"', option.format(name))
+            runner = command(f'"$(find {output} -type f -name {name} -print -quit)"')
             yield Suite(name=name, source=call.source(repo), report="auto", runner=runner)

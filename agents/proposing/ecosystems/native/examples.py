@@ -3,18 +3,21 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from .....events.values import Check, Expectation
+from msgspec.structs import replace
+
+from .....events.values import Check
 from ....reading.c_sources import EXAMPLES, HEADER, SOURCE, joined, matches, own_files
 from ....reading.repository import Repository, once
+from ....reading.statements import without_comments
+from ...runnable.snippets import Dialect, Listing, best, checkable, example_check, example_files, listings
 from .artefacts import cpp_compiler, is_header_only
 from .build import Build
-from .example_output import printed_pattern, without_comments
-from .example_sources import Example, examples
 
-MAX_CHECKS = 4
+C = Dialect(("c", "cpp", "c++", "cxx", "cc", ""), "//", "", '__builtin_puts("result: " EXPRESSION);')
 MAX_CHARACTERS = 20_000
+_IS_CPP = re.compile(r"::\w|#\s*include\s*<\w+>|\.hpp|\bnamespace\b|\bauto\b")
 _INCLUDE = re.compile(r"(?m)^\s*#\s*include\s*[<\"]([\w./+-]+)[>\"]")
 # Examples that wait for arguments, input or a peer cannot be run unattended.
 _NEEDS_MORE = re.compile(
@@ -22,45 +25,27 @@ _NEEDS_MORE = re.compile(
     r"|(while\s*\((1|true)\)|for\s*\(;;\))\s*\{?\s*u?sleep"
 )
 _NOT_THE_LIBRARY = re.compile(
-    r"(?i)version|^(main|size|sizeof|printf|fprintf|puts|free|malloc|exit|str\w+|mem\w+|return|while|assert|std|endl|cout|string|vector)$"
+    r"(?i)version|^(main|size|sizeof|\w*printf|puts|for|switch|time|free|malloc|exit|str\w+|mem\w+|return|while|assert|std|endl|cout|string|vector)$"
 )
 
 
 def example_checks(repo: Repository, build: Build, libraries: Sequence[str]) -> list[Check]:
-    """Those with documented output come first, but leave room for one of another kind."""
-    checks = [check for example in examples(repo) if (check := _check(repo, build, example, libraries))]
-    documented = [check for check in checks if check.expect.output][: MAX_CHECKS - 1]
-    return [*documented, *(check for check in checks if not check.expect.output)][:MAX_CHECKS]
+    found = (*listings(repo, C), *example_files(repo, ".c", ".cc", ".cpp", ".cxx"))
+    return best(ranked for listing in found for ranked in _check(repo, build, listing, libraries))
 
 
-def _expectation(example: Example, code: str) -> Expectation:
-    if example.shown:
-        return Expectation(output=example.shown)
-    if pattern := printed_pattern(code):
-        return Expectation(pattern=pattern)
-    # Its assertions are what it states. They hold if it exits 0, provided that they were compiled in.
-    return Expectation(effect="grep -qa __assert_fail example" if re.search(r"\bassert\s*\(", code) else "")
-
-
-def _check(repo: Repository, build: Build, example: Example, libraries: Sequence[str]) -> Check | None:
-    code, path = without_comments(example.text), example.source.path or ""
-    if len(example.text) > MAX_CHARACTERS or _NEEDS_MORE.search(code):
-        return None
+def _check(
+    repo: Repository, build: Build, listing: Listing, libraries: Sequence[str]
+) -> Iterator[tuple[int, Check]]:
+    code, folder = without_comments(listing.code, C.comment), posixpath.dirname(listing.source.path or "")
+    if not re.search(r"\bmain\s*\(", code) or _NEEDS_MORE.search(code):
+        return
     headers = dict(filter(None, (_resolved(repo, name) for name in _INCLUDE.findall(code))))
-    expect = _expectation(example, code)
-    if not headers or not expect or not _uses_library(repo, code):
-        return None
-    file = "example.cpp" if example.is_cpp else "example.c"
-    return Check(
-        name=f"{path}:{example.source.line}",
-        kind="example",
-        command=_command(repo, build, file, headers, posixpath.dirname(path), libraries),
-        files=_inputs(repo, code, posixpath.dirname(path)) | {file: example.text},
-        outside=True,
-        expect=expect,
-        source=example.source,
-        guessed=not example.shown,
-    )
+    if headers and (example := checkable(listing, C, _declared(repo))):
+        file = "example.cpp" if _IS_CPP.search(code) else "example.c"
+        command = _command(repo, build, file, headers, folder, libraries)
+        rank, check = example_check(listing.source, example, file, command)
+        yield rank, replace(check, files=_inputs(repo, code, folder) | check.files)
 
 
 @once
@@ -88,15 +73,8 @@ def _resolved(repo: Repository, name: str) -> tuple[str, str] | None:
 @once
 def _declared(repo: Repository) -> frozenset[str]:
     text = "".join(repo.text(path) for path in sorted(own_files(repo, HEADER), key=len)[:200])
-    return frozenset(
-        re.findall(r"\b(?:class|struct|namespace)\s+(?:[A-Z_]+\s+)?(\w+)", text)
-        + re.findall(r"\b(\w{3,})\s*\(", text)
-    )
-
-
-def _uses_library(repo: Repository, code: str) -> bool:
-    used = re.findall(r"\b(\w+)\s*(?:\(|::|<\w)", re.sub(r'"(?:[^"\\\n]|\\.)*"|#\s*include.*', "", code))
-    return any(name in _declared(repo) and not _NOT_THE_LIBRARY.search(name) for name in used)
+    found = re.findall(r"\b(?:class|struct|namespace)\s+(?:[A-Z_]+\s+)?(\w+)|\b(\w{3,})\s*\(", text)
+    return frozenset(name for name in map("".join, found) if not _NOT_THE_LIBRARY.search(name))
 
 
 def _inputs(repo: Repository, code: str, folder: str) -> dict[str, str]:

@@ -52,7 +52,7 @@ def example_checks(repo: Repository) -> list[Check]:
 def _examples(repo: Repository, package: Repository) -> Iterator[tuple[int, Check]]:
     name = package_name(package)
     earlier: dict[str | None, str] = {}  # A page often imports the library once, for all its examples.
-    for listing in (*listings(repo, JAVASCRIPT), *example_files(repo, ".js"), *example_files(repo, ".mjs")):
+    for listing in (*listings(repo, JAVASCRIPT), *example_files(repo, ".js", ".mjs")):
         code = re.sub(
             r"""(require\(|from )(["'])\.\.(?:/\.\.)?/?(?:index(?:\.js)?)?\2""",
             lambda found: f"{found[1]}{name!r}",

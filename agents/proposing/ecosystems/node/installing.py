@@ -41,7 +41,6 @@ _NO_DOWNLOAD = {
     "mongodb-memory-server": {"MONGOMS_DISABLE_POSTINSTALL": "1"},
     "husky": {"HUSKY": "0"},
 }
-_ADD_ONS = {"better-sqlite3", "sqlite3", "bcrypt", "node-gyp", "node-addon-api", "nan", "node-pty", "re2"}
 _PNPM_BY_LOCK = {5: "7", 6: "8", 9: "9"}
 _KEPT = (
     r".*/(_*(tests?|specs?|mocks|fixtures|examples?)_*/.*"
@@ -144,10 +143,9 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
     ]
     source = with_role(calls, "build")[0].source.place if builds else MANIFEST
     builds = builds or [command(text) for text in dict.fromkeys(_builds(repo))]
-    add_on = repo.first("binding.gyp") or min(wanted & _ADD_ONS, default="")
     return Plan(
         toolchains=tuple(tools),
-        packages=packages(COMPILERS if add_on else (), f"{add_on} is compiled"),
+        packages=packages(COMPILERS * repo.has("binding.gyp"), "binding.gyp"),
         stages=(
             Stage(name=INSTALL, why=why, commands=(tool.install.adding(*stated), *more), env=env),
             Stage(name=BUILD, why=source, commands=tuple(builds), is_build=True),

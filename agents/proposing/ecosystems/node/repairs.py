@@ -104,9 +104,11 @@ def _for_installation(repo: Repository, plan: Plan, output: str) -> Iterator[Rep
         and _UNREACHABLE.search(output)
         and (names := _tools_from_elsewhere(repo))
     ):
-        # This installs the rest of the lock file. Tests that need what is left out fail, and count.
+        # This installs the rest of the lock file.
         reason = f"without {', '.join(names)}, for which a host outside the registry cannot be reached"
-        yield Repair(reason, instead(command(f"npm uninstall --no-save {shlex.join(names)}")))
+        yield Repair(
+            reason, instead(command(f"npm uninstall --no-save {shlex.join(names)}")), withheld=tuple(names)
+        )
     if "gyp ERR!" in output:
         yield Repair("an add-on is compiled", plan.installing(COMPILERS, "an add-on is compiled"))
     if _SCRIPT_FAILED.search(output):

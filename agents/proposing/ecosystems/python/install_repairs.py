@@ -1,14 +1,11 @@
 """Repairs for a Python installation that fails. They read uv's messages, and build back ends'."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from ....reading.python.distributions import BUILD_NEEDS, distribution_for
-from ....reading.python.layout import local_names
 from ....reading.python.manifest import manifest
 from ....reading.python.requirements import name_of
 from ....reading.repository import Repository
@@ -17,7 +14,6 @@ from ...plan import Command, Plan, command
 from . import interpreter
 from .installing import (
     AS_OF,
-    INSTALL,
     LOCK,
     LOCKED,
     MORE,
@@ -26,10 +22,9 @@ from .installing import (
     STAGE,
     compilers,
     install_command,
-    with_build_needs,
 )
-from .interpreter import commit_day, other_python, version_in
-from .needs import declared_as, names_in, runtime_needs
+from .interpreter import commit_day, for_its_age, other_python, version_in
+from .needs import names_in, runtime_needs
 
 _NO_COMPILER = (
     r"command '[\w/.-]*(gcc|cc|g\+\+|c\+\+)' failed: No such|Unknown compiler"
@@ -43,10 +38,6 @@ _NO_RUST = (
 _NO_VERSION = (
     r"unable to detect version|Error getting the version from source|Cannot find the version"
     r"|not a git repository|Unable to detect version control"
-)
-_TOO_OLD_FOR_PYTHON = (
-    r"ImpImporter|No module named '(distutils|imp)'|longintrepr\.h|SafeConfigParser"
-    r"|error: .*\b_?Py[A-Z]\w+|Cannot install on Python version"
 )
 # A message, the variable or the option that answers it, and why.
 _VARIABLES = (
@@ -77,13 +68,12 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
     )
     if "build_editable" in text and re.search(r"has no attribute|PEP ?660|does not support editable", text):
         yield Repair("its build back end makes no editable installs", plan.changing(PIP, _not_editable))
-    if set(unbuilt) & set(BUILD_NEEDS) or re.search(_NO_COMPILER, text):
+    if re.search(_NO_COMPILER, text):
         reason = f"{', '.join(unbuilt) or 'the project'} is built from source"
-        yield Repair(reason, with_build_needs(plan, unbuilt).installing(compilers(version_in(plan)), reason))
+        yield Repair(reason, plan.installing(compilers(version_in(plan)), reason))
     if re.search(_NO_RUST, text):
         yield Repair(f"{', '.join(unbuilt) or 'the project'} has parts in Rust", plan.using(RUST))
     yield from _for_interpreter(repo, plan, text)
-    yield from _for_undeclared_build_needs(repo, plan, text, unbuilt)
     names = _found(text, r"`([\w.-]+)` was filtered by `exclude-newer")
     if names and sum("=false" in word for word in (plan.command(PIP) or command()).words) < 3:
         newer = plan.adding(PIP, *(f"--exclude-newer-package {name}=false" for name in names))
@@ -151,27 +141,7 @@ def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[Repair
     for name, tags in re.findall(r"only found wheels for `([\w.-]+)`.*? ABI tags?: (.*)", text)[:1]:
         versions = [version for version in interpreter.RELEASED if f"`cp{version.replace('.', '')}" in tags]
         yield from other_python(repo, plan, versions, f"{name} has no wheels for Python {used}")
-    if re.search(_TOO_OLD_FOR_PYTHON, text):
-        older = [version for version in _pythons_before(used) if version != "3.12"]
-        yield from other_python(repo, plan, older, f"a requirement does not build on Python {used}")
-
-
-def _for_undeclared_build_needs(
-    repo: Repository, plan: Plan, text: str, unbuilt: list[str]
-) -> Iterator[Repair]:
-    for module in _found(text, r"No module named '(\w+)")[:1] if "build backend" in text.lower() else []:
-        name = "pip" if module == "pip" else distribution_for(module)
-        if name and module not in local_names(repo):
-            # The project's own setup.py probably imports the package, and so all that the package imports.
-            own = [] if unbuilt else manifest(repo).build_requires + manifest(repo).dependencies
-            before = command(
-                INSTALL, "setuptools", "wheel", *map(shlex.quote, [declared_as(repo, name), *own])
-            )
-            option = f"--no-build-isolation-package {unbuilt[0]}" if unbuilt else "--no-build-isolation"
-            changed = plan.changing(
-                PIP, lambda old, before=before, option=option: [before, old.adding(option)]
-            )
-            yield Repair(f"a setup.py imports {module}", changed)
+    yield from for_its_age(repo, plan, text)
 
 
 def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -> Iterator[Repair]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....reading.python.distributions import BUILD_NEEDS, BUILD_SETTINGS
+from ....reading.python.distributions import BUILD_SETTINGS
 from ....reading.python.imports import import_root
 from ....reading.python.layout import ASIDE, import_names, is_packaged, own_files, packages
 from ....reading.python.manifest import manifest
@@ -20,7 +20,7 @@ from ...plan import Command, Plan, Stage, Suite, Toolchain, command
 from ...rendering import UV
 from .calls import asked_by
 from .install_checks import install_checks
-from .interpreter import DEBIANS, VENV, chosen, commit_day, toolchain, version_in
+from .interpreter import DEBIANS, VENV, chosen, commit_day, toolchain
 from .needs import LOCKS, Needs, all_needs, declared_as, names_in
 from .served_apps import server_needs
 from .suites import runner_needs, suites_of
@@ -71,7 +71,6 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
         r"maturin|setuptools.rust", " ".join([*manifest(repo).build_requires, repo.text("setup.py")])
     ):
         plan = plan.using(RUST)
-    plan = with_build_needs(plan, names_in(repo, needs))
     if is_packaged(repo) and _COMPILES.search(repo.text("setup.py") + repo.text("pyproject.toml")):
         plan = plan.installing(compilers(version), "extension modules are compiled")
     if not (install := install_command(repo, needs, suites)):
@@ -122,17 +121,9 @@ def install_command(repo: Repository, needs: Needs, suites: Sequence[Suite]) -> 
     return command(INSTALL, *words, tag=PIP)
 
 
-def with_build_needs(plan: Plan, distributions: Iterable[str]) -> Plan:
-    for name in sorted(set(distributions) & set(BUILD_NEEDS)):
-        plan = plan.installing(
-            [*BUILD_NEEDS[name].split(), *compilers(version_in(plan))], f"{name} is built from source"
-        )
-    return plan
-
-
 def with_requirements(repo: Repository, plan: Plan, lines: Iterable[str]) -> Plan:
     """Installs more, in a stage of its own so that the long first installation is not repeated."""
-    first, lines = plan.stage(STAGE), list(lines)
+    first = plan.stage(STAGE)
     stage = plan.stage(ADDED_STAGE) or Stage(
         name=ADDED_STAGE, why="imported, and not installed so far", env={} if first else as_of(repo)
     )
@@ -140,7 +131,7 @@ def with_requirements(repo: Repository, plan: Plan, lines: Iterable[str]) -> Pla
         stage = replace(
             stage, commands=(command(INSTALL, f"-c {LOCKED}" * bool(plan.command(LOCK)), tag=MORE),)
         )
-    return with_build_needs(plan.using(stage).adding(MORE, *map(shlex.quote, lines)), map(name_of, lines))
+    return plan.using(stage).adding(MORE, *map(shlex.quote, lines))
 
 
 def compilers(version: str) -> list[str]:

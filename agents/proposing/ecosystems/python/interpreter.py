@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ....reading.ci import ci_inputs
 from ....reading.dockerfiles import dockerfiles
+from ....reading.python.distributions import ADDED_IN, REMOVED
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository, once, table
 from ....reading.versions import allows, dotted, numbers, pinned
@@ -29,6 +30,17 @@ RELEASED = {
 # How long the wheels of a project's dependencies take to follow a new Python.
 _DAYS_IF_NAMED, _DAYS_OTHERWISE = 120, 400
 _VERSION = r"(?<![\d.])(3\.\d{1,2})(?!\d)"
+_LACKS = r"No module named '({})\b"
+# What code of another age says, and the versions that it runs on.
+_OF_ANOTHER_AGE = (
+    (r"from 'collections' \(|module 'collections' has no attribute", ["3.9"]),
+    (r"has no attribute '(getargspec|coroutine|assert\w+|ImpImporter)'|mutable default", ["3.10", "3.11"]),
+    (r"longintrepr\.h|SafeConfigParser|error: .*\b_?Py[A-Z]\w+|Cannot install on Python", ["3.10", "3.9"]),
+    (_LACKS.format("|".join(REMOVED)), ["3.11", "3.10", "3.12"]),
+    (r"operand type\(s\) for \|: '(type|types\.\w+)'|'type' object is not subscriptable", ["3.11", "3.12"]),
+    (r"SyntaxError: f-string|cannot import name '\w+' from '(typing|enum|datetime|itertools)'", ["3.13"]),
+    *((_LACKS.format(name), [version]) for name, version in ADDED_IN.items()),
+)
 _ENV = {"VIRTUAL_ENV": VENV, "PATH": f"{VENV}/bin:$PATH", "UV_NO_CACHE": "1", "UV_COMPILE_BYTECODE": "1"}
 
 
@@ -80,6 +92,12 @@ def other_python(repo: Repository, plan: Plan, versions: Iterable[str], reason: 
     version = next((version for version in versions if version in possible), None)
     if version and version != version_in(plan):
         yield Repair(f"Python {version}, since {reason}", plan.using(toolchain(version, reason)))
+
+
+def for_its_age(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
+    for sign, versions in _OF_ANOTHER_AGE:
+        if found := re.search(sign, output):
+            yield from other_python(repo, plan, versions, f"Python {version_in(plan)} says {found[0][:80]!r}")
 
 
 def _settled(repo: Repository, versions: list[str], days: int) -> str:

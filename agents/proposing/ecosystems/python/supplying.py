@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from .....events.values import Cause
-from ....reading.python.distributions import BUILD_NEEDS, distribution_for, plugin_for, provides
+from ....reading.python.distributions import distribution_for, plugin_for, provides
 from ....reading.python.imports import folders_holding, imported_by_product, imported_by_tests
 from ....reading.python.layout import TESTS, is_packaged, own_names, packages
 from ....reading.python.manifest import manifest
@@ -16,7 +16,7 @@ from ....reading.repository import Repository
 from ...ecosystem import Failure
 from ...plan import Plan
 from .installing import ADDED_STAGE, STAGE, with_requirements
-from .needs import all_needs, declared_as, declared_for, names_in
+from .needs import all_needs, declared_as, declared_for, declared_plugins, names_in
 
 # Gigabytes, which a few failing tests in a suite that already passes do not justify.
 _HEAVY = re.compile(
@@ -33,7 +33,7 @@ def foresee(repo: Repository, failure: Failure) -> Iterator[Cause]:
     certain = imported_by_tests(repo) | imported_by_product(repo)
     modules = [module for module in failure.undeclared if module in certain]
     modules += [module for module in sorted(imported_by_tests(repo)) if declared_for(repo, module)]
-    present = names_in(repo, all_needs(repo)) | set(BUILD_NEEDS)
+    present = names_in(repo, all_needs(repo))
     for module in modules:
         if (
             (line := _provider(repo, module))
@@ -58,6 +58,8 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
             lines = [declared_as(repo, cause.name)]
         case "pytest feature" if plugin := plugin_for(cause.name):
             lines = [declared_as(repo, plugin)]
+        case "pytest feature":
+            lines = declared_plugins(repo, cause.name)
         case _:
             return None
     is_optional = failure.passed or (failure.check and failure.check.level == "runnable")

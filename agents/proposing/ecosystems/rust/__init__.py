@@ -40,7 +40,10 @@ static DISABLED: extern "C" fn() = { extern "C" fn stop() { panic!("disabled") }
 RUST
   done
 find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' \) -exec cp /bin/false {} \;"""
-_BUILT = r"find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' -o -name '*.a' \) | grep ."
+# Cargo builds nothing here if all is there, and names each file that its targets come to.
+_BUILT = r"""cargo build --offline OPTIONS --message-format json |
+  grep '"package_id":"[^"]*path+file:' | grep -o '"filenames":\["[^"]*' |
+  cut -d '"' -f 4 | grep . | xargs -d '\n' ls"""
 # Cargo lists each program's sources beside it. Examples and the project's own chores are left out.
 _DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -name '*.so' | sort); do
   grep -qE '[/_-](examples?|demos?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
@@ -101,7 +104,14 @@ class Rust(Ecosystem):
                 ),
             ),
             suites=(suite,) if has_tests else (),
-            checks=(Check(name="cargo targets", kind="install", command=_BUILT, source=source),),
+            checks=(
+                Check(
+                    name="cargo targets",
+                    kind="install",
+                    command=_BUILT.replace(" OPTIONS", "".join(f" {one}" for one in options)),
+                    source=source,
+                ),
+            ),
             disable=_DISABLE,
             discovery=_DISCOVERY.replace("FOLDER", absolute(repo, "target/debug")),
             inventory=_INVENTORY,

@@ -33,12 +33,12 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
     if not (found := library(repo, crate)):
         return
     name, root = found
-    command = (
-        f"rustc --edition {shlex.quote(max(setting(repo, crate, 'edition'), '2018'))} --cap-lints allow "
-        f"-L {absolute(repo, 'target/debug/deps')} "
-        f"--extern {shlex.quote(name)}={absolute(repo, f'target/debug/lib{name}.rlib')} example.rs\n"
-        "timeout 60 ./example"
-    )
+    edition, built = shlex.quote(max(setting(repo, crate, "edition"), "2018")), absolute(repo, "target/debug")
+    needed = [
+        one.replace("-", "_")
+        for key in ("dependencies", "dev-dependencies")
+        for one in table(crate.manifest, key)
+    ]
     others = [path for path in own_sources(repo, ".rs") if path.startswith(posixpath.dirname(root) + "/")]
     documented = (
         one for path in dict.fromkeys([root, *others[:MAX_FILES]]) for one in _doc_tests(repo, path)
@@ -48,6 +48,14 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
         imported = " ".join(re.findall(rf"\buse {re.escape(name)}::([^;]*);", code))
         names: set[str] = {name, *re.findall(r"\w+", imported)} if name in code else set()
         if example := checkable(listing._replace(code=code), RUST, names):
+            linked = {name: f"{built}/lib{shlex.quote(name)}.rlib"} | {
+                one: f'"$(ls -S {built}/deps/lib{one}-*.rlib | head -n 1)"'
+                for one in needed
+                if one.isidentifier() and one != name and f"{one}::" in code
+            }
+            externs = " ".join(f"--extern {shlex.quote(one)}={path}" for one, path in linked.items())
+            command = f"rustc --edition {edition} --cap-lints allow -L {built}/deps {externs} example.rs\n"
+            command += "timeout 60 ./example"
             yield example_check(
                 listing.source, example._replace(code=_whole(example.code)), "example.rs", command
             )

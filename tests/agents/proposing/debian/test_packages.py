@@ -66,12 +66,6 @@ def test_release_and_documentation_jobs_are_not_read():
     assert names({".github/workflows/release.yml": workflow("apt-get install jq")}) == []
 
 
-def test_install_notes_count_only_where_no_automation_names_packages():
-    notes = {"INSTALL.md": "Run `sudo apt install bc` first.\n\n    dnf install zlib-devel\n"}
-    assert names(notes) == ["bc"]
-    assert in_ci("apt-get install jq", **notes) == ["jq"]
-
-
 def test_a_distribution_s_copy_of_the_project_is_never_installed():
     project = {"CMakeLists.txt": "project(Frob C)"}
     assert in_ci("apt-get install frob libfrob-dev libfrob2 libfrobnicate-dev", **project) == [
@@ -91,9 +85,9 @@ def test_only_a_plain_c_project_is_named_by_its_readme():
     assert in_ci("apt-get install libfrob-dev", **project, **{"frob.gemspec": ""}) == ["libfrob-dev"]
 
 
-def test_a_python_project_gets_what_pip_needs_rather_than_debian_s_modules():
+def test_a_python_project_gets_none_of_debian_s_modules():
     command = "apt-get install python3-yaml python3-cairo"
-    assert in_ci(command, **{"setup.py": ""}) == ["libcairo2-dev"]
+    assert in_ci(command, **{"setup.py": ""}) == []
     assert in_ci(command) == ["python3-yaml", "python3-cairo"]
 
 

@@ -84,6 +84,6 @@ def test_a_project_from_before_modules_gets_one_under_the_path_that_it_imports_i
 
 def test_an_example_may_log_its_result():
     imports = 'import (\n"log"\n"example.com/pond/v2"\n)'
-    code = f"package main\n{imports}\nfunc main() {{\nlog.Println(pond.Depth[int](3))\n}}"
+    code = f'package main\n{imports}\nfunc main() {{\nlog.Println("Depth:", pond.Depth[int](3))\n}}'
     [check] = module({"examples/basic/main.go": code}).of("example")
-    assert 'log.SetFlags(0); log.Println("result:", pond.Depth[int](3))' in check.files["main.go"]
+    assert check.expect.pattern == "Depth: *[^ ].*"

@@ -139,7 +139,7 @@ def test_a_broken_pom_is_named():
         ("jvm-build", "package javax.xml.bind does not exist", "openjdk=8"),
         ("unit", "java.lang.reflect.InaccessibleObjectException", "openjdk=11"),
         ("jvm-build", "Failed to execute goal org.apache.rat:apache-rat-plugin:0.15:check", "-Drat.skip"),
-        ("unit", "Cannot access central in offline mode", "clean package -DfailIfNoTests"),
+        ("unit", "Cannot access central in offline mode", "classpath.txt \\\n  -DfailIfNoTests"),
     ],
 )
 def test_a_known_failure_has_a_remedy(where, output, repair):

@@ -68,3 +68,11 @@ def test_what_shows_no_result_of_the_library_is_no_example(code):
 )
 def test_a_range_allows_a_series_if_it_allows_its_last_release(requirement, allowed):
     assert [major for major in (14, 16, 18, 20) if allows(requirement, (major,))] == allowed
+
+
+@pytest.mark.parametrize(
+    "code", ["console.log(`Depth: ${pond.depth()} m`)", "console.log('Depth:', pond.depth('a'), 'm')"]
+)
+def test_a_print_of_words_and_values_must_hold_a_value(code):
+    pattern = example(code).expect.pattern
+    assert matches(pattern, "Depth: 3 m") and not matches(pattern, "Depth:  m")

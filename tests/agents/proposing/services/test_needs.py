@@ -43,16 +43,6 @@ def test_what_ci_runs_its_tests_beside_is_needed(job, expected):
     assert packages(workflow(job)) == expected
 
 
-def test_a_compose_service_is_needed_only_if_the_projects_container_is_pointed_at_it():
-    compose = "services:\n  db: {image: postgres, ports: ['5999:5432']}\n"
-    assert packages(repository({"compose.yml": compose})) == []
-    compose += "  web: {build: ., environment: {DATABASE_URL: 'postgres://db:db@db:5432/db', DEBUG: 1}}"
-    text = start(repository({"compose.yml": compose}))
-    assert "export DATABASE_URL=postgres://db:db@127.0.0.1:5432/db" in text
-    assert "PGPORT=5432" in text
-    assert "DEBUG" not in text
-
-
 def test_only_addresses_are_pointed_at_loopback_and_a_port_chosen_by_ci_is_filled_in():
     env = "{DB_HOST: postgres, DB_USER: postgres, DB_PORT: '${{ job.services.postgres.ports[5432] }}'}"
     text = start(workflow(f"{{services: {{postgres: postgres}}, env: {env}, steps: [run: pytest]}}"))

@@ -152,7 +152,7 @@ def test_ctest_starts_where_testing_was_switched_on_and_a_tracked_build_folder_i
 
 def test_a_test_program_that_ctest_does_not_know_is_run_directly():
     files = {"CMakeLists.txt": CMAKE + "add_executable(unit_tests t.cc)", "t.cc": "#include <gtest/gtest.h>"}
-    assert "--gtest_output=xml:" in drafted(files).of("unit")[0].command
+    assert "-name unit_tests" in drafted(files).of("unit")[0].command
 
 
 def test_a_vendored_test_framework_is_kept_and_a_downloaded_one_is_replaced():

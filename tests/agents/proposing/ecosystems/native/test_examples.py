@@ -34,7 +34,7 @@ BARE = program('printf("%d", sum(20, 22));')
 )
 def test_the_documented_output_is_what_an_example_must_print(files):
     (check,) = examples(files)
-    assert check.expect.output == ("42",)
+    assert re.search(check.expect.pattern, "42") and not re.search(check.expect.pattern, "421")
     assert check.outside
 
 
@@ -45,7 +45,7 @@ def test_the_documented_output_is_what_an_example_must_print(files):
         'std::cout << "The total (net) is " << sum(1, 2) << std::endl;',
     ],
 )
-def test_without_documented_output_it_must_reach_its_last_print(body):
+def test_without_documented_output_it_must_print_its_words_with_a_value(body):
     (check,) = examples({"examples/add.cpp": program(body)})
     assert re.search(check.expect.pattern, "The total (net) is 3")
     assert not re.search(check.expect.pattern, "The total (net) is ")
@@ -74,9 +74,15 @@ def test_a_value_reported_inside_a_condition_counts_and_a_complaint_does_not():
     assert not re.search(check.expect.pattern, "Sum not found: 0")
 
 
-def test_a_silent_example_counts_only_with_its_assertions_compiled_in():
+def test_a_silent_example_must_get_past_its_assertion():
     (check,) = examples({"examples/add.c": program("assert(sum(1, 2) == 3);")})
-    assert "__assert_fail" in check.expect.effect
+    assert '== 3);\n__builtin_puts("result: " "the assertions held");' in check.files["example.c"]
+    assert check.expect.output == ("the assertions held",)
+
+
+def test_what_the_library_fills_in_is_its_result_and_a_sum_of_our_own_is_not():
+    assert examples({"examples/add.c": program('int n;\nsum(1, &n);\nprintf("The total is %d", n);')})
+    assert not examples({"examples/add.c": program('sum(1, 2);\nprintf("The total is %d", 1 + 2);')})
 
 
 def test_an_example_gets_the_files_that_it_opens_and_the_folder_that_its_include_needs():

@@ -17,12 +17,12 @@ def documented(*blocks):
 
 def passes(check, package, folder):
     write(application({"gadget.py": package + SCALER} | check.files), folder)
-    result, expect = bash(check.command, folder), check.expect
+    result, expect = bash(f"{check.command} > said && cat said", folder), check.expect
     return (
         result.returncode == 0
         and all(piece in result.stdout for piece in expect.output)
         and bool(re.search(expect.pattern, result.stdout, re.MULTILINE))
-        and bash(expect.effect or "true", folder).returncode == 0
+        and bash(f"OUTPUT=said; {expect.effect or 'true'}", folder).returncode == 0
     )
 
 
@@ -34,9 +34,13 @@ def passes(check, package, folder):
         ["import gadget\nprint(gadget.double(21))  # => 42"],
         ["import gadget\nprint(gadget.double('echo '))", "It prints:", "echo echo"],
         ["import gadget\ngadget.double('ab')\n# => 'abab'"],
+        ["import gadget\nword = gadget.double('echo')", "This returns:", "echoecho"],
         ["import gadget\ngadget.save('out.txt')"],
         ["from gadget import double\nassert double(2) == 4"],
         ["from gadget import double\nresult = double(4)\nprint(result)"],
+        ["import gadget\ntry:\n    print(gadget.double(2))\nexcept Exception as error:\n    print(error)"],
+        ["import gadget\nfor n in [gadget.double(2)]:\n    print(f'Twice two is {n}')"],
+        ["from gadget import *\nprint('Twice two:', double(2))"],
     ],
 )
 def test_an_example_passes_only_if_the_package_does_what_it_shows(blocks, tmp_path):
@@ -60,7 +64,6 @@ def test_an_example_passes_only_if_the_package_does_what_it_shows(blocks, tmp_pa
         "import gadget\ngadget.double(2)",
         "import gadget\nprint(gadget.double(undefined))",
         "import gadget\ndef never_called():\n    print(gadget.double(2))",
-        "import gadget\ntry:\n    print(gadget.double(2))\nexcept Exception as error:\n    print(error)",
         "import gadget\nprint(gadget.Client(api_key='...').ask())",
     ],
 )

@@ -231,11 +231,6 @@ def test_extensions_get_their_compilers():
     assert not planned(project()).plan.packages
 
 
-def test_a_binding_that_is_built_from_source_gets_its_headers_and_a_compiler():
-    packages = planned(project({}, 'dependencies = ["psycopg2"]')).plan.packages
-    assert {"libpq-dev", "build-essential"} <= {one.name for one in packages}
-
-
 def test_a_project_that_lies_in_a_subfolder_is_set_up_and_tested_there():
     plan = Plan({"backend/requirements.txt": "flask", "backend/app.py": "", "backend/test_app.py": TEST})
     assert plan.draft.root == "backend"

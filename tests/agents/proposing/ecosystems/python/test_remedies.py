@@ -21,7 +21,7 @@ def for_install(repo, output):
     [
         ("ModuleNotFoundError: No module named 'yaml'", "uv pip install PyYAML\n"),
         ("No module named 'yaml'\nNo module named 'cv2'", "PyYAML opencv-python-headless"),
-        ("No module named 'gi'", "libgirepository1.0-dev"),
+        ("No module named 'gi'", "PyGObject"),
         ("No module named 'tomllib'\n", None),
         ("No module named 'imp'", "python=3.11"),
         ("ImportError: cannot import name 'Mapping' from 'collections' (/x.py)", "python=3.9"),
@@ -118,7 +118,6 @@ def test_a_suite_that_passes_does_not_get_gigabytes_for_its_last_tests():
         (UNBUILT + "error: can't find Rust compiler", "/opt/rust-for-python rust"),
         (UNBUILT + "fatal error: zlib.h: No such file or directory", "zlib1g-dev"),
         (UNBUILT + "AttributeError: cython_sources", "-b <(echo 'cython<3')"),
-        (UNBUILT + "ModuleNotFoundError: No module named 'numpy'", "--no-build-isolation-package oldlib"),
         (UNBUILT + "longintrepr.h: No such file", "python=3.10"),
         (
             "LookupError: setuptools-scm was unable to detect version",
@@ -228,3 +227,8 @@ def test_a_cause_that_was_only_logged_is_proved_on_the_few_tests_that_failed():
 def test_a_binding_gets_the_library_that_it_loads_from_the_index(output, cause, package):
     holders = {Cause(kind=cause[0], name=cause[1]): [package]}
     assert [one.name for one in planned(project()).after("unit", output, holders).plan.packages] == [package]
+
+
+def test_a_fixture_that_no_table_knows_brings_the_plugins_that_the_project_declares():
+    repo = project({"requirements/extra.txt": "pytest-tides==2\nsphinx\n"})
+    assert "uv pip install pytest-tides==2\n" in for_tests(repo, "fixture 'high_water' not found")[0]

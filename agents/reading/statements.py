@@ -1,0 +1,93 @@
+"""An example's statements, told apart by line, and which of them hold what a library computed."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`""")
+_INTERPOLATED = re.compile(r"\{([A-Za-z_][^{}\"':]*)")
+_OPENS_BLOCK = re.compile(
+    r"(^|\)|=>|->[^=]*|else|try|^\s*(class|for|if|while|match|loop|impl|namespace)\b.*)\s*\{\s*$"
+)
+_ASSIGNMENT = re.compile(r"\s*([\w$\s,{}\[\]<>?.:&*()]{1,200}?)\s*:?=(?![=>~])(.*)", re.S)
+_KEYWORDS = {"const", "let", "var", "val", "mut", "final", "err", "_"}
+# The names that a loop, a `with` or an output parameter gives a value to.
+_RECEIVERS = re.compile(r"\bfor\b(.*?)(?: in | of |:=| : )|\bas (\w+)|[(,] *&(\w+)")
+_DECLARATION = re.compile(r"\s*(?:const )?([\w:]+)(?:<.*>)? (\w+) *[({;]|\s*class (\w+)\b(.*)")
+_ABOUT_ITSELF = re.compile(
+    r"\b(require|import|use)\b|(?i:(\.|::|_)(get)?version\w*(\(\))?\W*$|(info|help)\(\))"
+)
+_USE = re.compile(
+    r"([\d\])] ?[*/] ?)?(?<![\w$.])([\w$]+)"
+    r"(?=(!?\(|(?:(?:\.|::|\\|->)\w+)+(?:[(!]|\[\w+\]\(| [\"\w\[:])|<[\w, ]*>\()?)"
+)
+
+
+class Statement(NamedTuple):
+    start: int
+    end: int  # The index of the line after it.
+    text: str  # Without comments.
+    note: str  # The comment on its last line, or else the one below it.
+    targets: tuple[str, ...] = ()  # The names that it assigns to.
+
+
+def at_work(lines: Sequence[str], comment: str, names: Collection[str]) -> Iterator[Statement]:
+    """The statements that call the library, whose names are `names`, or use what it returned."""
+    own, derived = set(names), set[str]()
+    for statement in _statements(lines, comment):
+        text = statement.text
+        declared = _DECLARATION.match(text)
+        if declared and own & set(re.findall(r"\w+", declared[1] or declared[4])):
+            (derived if declared[2] else own).add(declared[2] or declared[3])
+        assigned = _ASSIGNMENT.fullmatch(text)
+        targets = (
+            _targets(assigned[1]) if assigned and assigned[1].count("(") == assigned[1].count(")") else []
+        )
+        if not _is_work(assigned[2] if assigned and targets else text, own, derived):
+            derived -= set(targets)
+            continue
+        received = " ".join(name for found in _RECEIVERS.findall(text) for name in found)
+        derived |= {*targets, *re.findall(r"\w+", received)} - _KEYWORDS
+        if not text.rstrip().endswith(("{", ":")):
+            yield statement._replace(targets=tuple(targets))
+
+
+def without_comments(code: str, comment: str) -> str:
+    return re.sub(rf"({STRING.pattern})|{comment}.*|(?s:/\*.*?\*/)", lambda found: found[1] or "", code)
+
+
+def outermost(expression: str, depth: int = 20) -> str:
+    """Without what stands in brackets."""
+    inner = rf"({STRING.pattern})|[(\[{{](?:{STRING.pattern}|[^()\[\]{{}}\"'`])*[)\]}}]"
+    shorter = re.sub(inner, lambda found: found[1] or "", expression)
+    return expression if shorter == expression or not depth else outermost(shorter, depth - 1)
+
+
+def _statements(lines: Sequence[str], comment: str) -> Iterator[Statement]:
+    """A call that spans lines is one statement. A block is not: its lines are looked at one by one."""
+    start = 0
+    for at, line in enumerate(lines):
+        text = without_comments("\n".join(lines[start : at + 1]), comment)
+        below = lines[at + 1].strip() if at + 1 < len(lines) else ""
+        bare = STRING.sub('""', text)
+        is_open = len(re.findall(r"[(\[{]|/\*", bare)) > len(re.findall(r"[)\]}]", bare))
+        if (is_open and not _OPENS_BLOCK.search(bare)) or below.startswith((".", "<<")):
+            continue
+        note = line[len(without_comments(line, comment)) :] or below * below.startswith(comment)
+        if text.strip():
+            yield Statement(start, at + 1, text, note.removeprefix(comment).strip())
+        start = at + 1
+
+
+def _targets(left: str) -> list[str]:
+    left = re.sub(r"<.*>|\[\]|(?<!:):(?!:)[^,}]*$", "", left)
+    words = [word for word in re.findall(r"[\w$]+", left) if word not in _KEYWORDS]
+    return [] if "." in left else words if re.search(r"[,{\[]", left) else words[-1:]
+
+
+def _is_work(expression: str, names: Collection[str], derived: set[str]) -> bool:
+    """A call of the library, or what one returned. Its version and its bare names are not."""
+    bare = STRING.sub(lambda found: f'"{" ".join(_INTERPOLATED.findall(found[0]))}"', expression)
+    return not _ABOUT_ITSELF.search(bare) and any(
+        name in derived or (name in names and (call or factor)) for factor, name, call in _USE.findall(bare)
+    )
