@@ -132,7 +132,8 @@ def subject(repo: Repository, operands: Iterable[str]) -> str:
     """The extension of the files that a program works on, by its operands or the README's opening."""
     seen = Counter(kind for kind in map(extension, operands) if kind in SAMPLES and kind != "txt")
     if not seen:
-        readme = "".join(map(repo.text, doc_files(repo)[:1]))
+        readmes = [path for path in doc_files(repo)[:3] if path.lower().startswith("readme")]
+        readme = max(map(repo.text, readmes), key=len, default="")  # A bare one may only point to another.
         opening = re.sub(r"<[^>]*>|\(?http\S*|\]\(\S*|```\w*|.*(image|code\S*)::.*", "", readme[:8000])
         named = _SUBJECT.findall(" ".join(opening.split())[:500])
         seen.update(_kind((data or code).lower()) for data, code in named)

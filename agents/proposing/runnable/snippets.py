@@ -148,7 +148,8 @@ def _words_of(arguments: str) -> list[str]:
 def _with_a_value(words: list[str]) -> Expectation:
     """Something stands between each two, and the first thing is no empty value or bare address."""
     empty = f"{words[0]} *{_NO_VALUE}? *{words[1] or '$'}".replace("'", ".")
-    return Expectation(pattern=" *[^ ].*".join(words), effect=f"""! grep -aEq -e '{empty}' "$OUTPUT\"""")
+    effect = f"""test -s "$OUTPUT" && ! grep -aEq -e '{empty}' "$OUTPUT\""""
+    return Expectation(pattern=" *[^ ].*".join(words), effect=effect)
 
 
 def example_check(

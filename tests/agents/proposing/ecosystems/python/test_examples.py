@@ -17,6 +17,7 @@ def documented(*blocks):
 
 def passes(check, package, folder):
     write(application({"gadget.py": package + SCALER} | check.files), folder)
+    assert bash(f"OUTPUT=/dev/null; {check.expect.effect or 'false'}", folder).returncode, "it holds already"
     result, expect = bash(f"{check.command} > said && cat said", folder), check.expect
     return (
         result.returncode == 0
