@@ -18,7 +18,7 @@ _LAUNCHER = re.compile(
     r"|python[\d.]*( -m)?|node|ruby|php|java -jar) )*"
 )
 _ABOUT_ITSELF = re.compile(
-    r"-h|-V|-\?|-{0,2}(help|usage|version|licen[cs]e|about|man|doctor|deps|env|(debug|sys\w*)?-?info"
+    r"-h|-V|-\?|-{0,2}(help|usage|version|licen[cs]e|about|banner|man|doctor|deps|env|(debug|sys\w*)?-?info"
     r"|(\w+-)?completions?|(show|print|dump|generate|default)-\w*config\w*|list-[\w-]+|[\w-]+-list)(=.*)?|config"
 )
 _NEEDS_OUTSIDE = re.compile(

@@ -138,7 +138,9 @@ def _has_literal_input(call: Invocation, shown: Sequence[str]) -> bool:
     """A number or a phrase is data. A lone word may be a subcommand, unless the help knows of none."""
     operands, help = [word for word in call.words if not re.match(r"--?[A-Za-z]", word)], call.program.help
     is_echoed = any(word in " ".join(shown) for at, word in enumerate(operands) if at or word[:1].isupper())
-    is_data = any(not re.fullmatch(r"[A-Za-z][\w:-]*", word) for word in operands)
+    # A name that follows an option only chooses a setting, as in `-c app.settings --banner`.
+    names = {b for a, b in pairwise(call.words) if a[:1] == "-" and re.fullmatch(r"[A-Za-z_.:-]+", b)}
+    is_data = any(not re.fullmatch(r"[A-Za-z][\w:-]*", word) for word in set(operands) - names)
     has_no_commands = re.search(r"(?i)usage", help) and not re.search(r"(?i)command|cmd|action", help)
     return is_data or is_echoed or bool(has_no_commands and any(word not in help for word in operands))
 

@@ -123,3 +123,9 @@ def test_no_experiment_of_ours_overrules_the_answer_that_the_docs_show(project):
 def test_a_lone_word_is_an_input_where_the_help_knows_no_such_subcommand(project, help, is_input):
     made = project({"README.md": "```console\n$ tool motto\nTwelve beds\n```"}, "echo Twelve beds", help)
     assert any(check.expect.output for check in made.checks) == is_input
+
+
+def test_a_fixed_text_behind_the_name_of_a_setting_is_no_work(project):
+    page = console("$ tool -c app.config.settings --splash\nWelcome to the tool")
+    assert not replays(project(page, "echo Welcome to the tool"))
+    assert replays(project(console("$ tool --times 3\nthree of them"), "echo three of them"))
