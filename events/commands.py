@@ -69,6 +69,8 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     blocked_tests: int = 0  # Failed tests that show they need an outside host, credentials or a device.
     blocked: str | None = None
     advice: str | None = None  # The output is only usage or advice.
+    printed_failure: str = ""  # A line in which a suite without a report tells of a failed test.
+    is_witnessed: bool = False  # Its tests were seen one by one, so its status cannot hide a failure.
     warnings: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
     violation: str | None = None

@@ -53,6 +53,7 @@ class DraftFinished(Outcome, frozen=True, kw_only=True):
     recipe: str = ""  # Where the project's own recipe was found; empty for stock commands.
     left_out: tuple[str, ...] = ()  # The recipe's commands that are not in the script, each with the reason.
     fallback: Fallback | None = None
+    unreached: tuple[str, ...] = ()  # Manifests of packages that have tests, and are no part of the build.
 
 
 @named("plan.changed")

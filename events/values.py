@@ -182,12 +182,23 @@ class TestResult(Value, frozen=True, kw_only=True):
     message: str = ""  # Why it failed or was skipped, shortened.
 
 
+NEVER_RUN = "This test exists, and its runner reported no result for it."
+CUT_SHORT = "The test process ended"  # Starts the message of a test that it crashed or hung in.
+
+
 class Counts(Value, frozen=True, kw_only=True):
     passed: int = 0
     failed: int = 0
     errored: int = 0
     skipped: int = 0
     excluded: int = 0
+    # These two are among the failed and the errored.
+    blocked: int = 0
+    never_run: int = 0
+
+    @property
+    def found(self) -> int:
+        return self.passed + self.failed + self.errored + self.skipped + self.excluded
 
 
 class Cause(Value, frozen=True, kw_only=True):

@@ -21,6 +21,12 @@ def exported_scripts(run: Run) -> dict[str, str]:
 
 def _certified(run: Run, level: Level, title: str) -> str:
     found = run.standing.of(level)
+    tried = [
+        item.check for item in found.evidence if item.judgement and item.judgement.signature != "control"
+    ]
+    if found.verdict != "passed" and level == "testable" and tried:
+        title = f"NOT CERTIFIED ({found.verdict}): {found.reason}"
+        return check_script(title, tried, run.root, run.settings.check_as_root)
     if found.verdict != "passed":
         return uncertified_script(level, found.verdict, found.reason)
     checks = [item.check for item in found.evidence if item.judgement and item.judgement.verdict == "passed"]

@@ -57,7 +57,7 @@ def result_of(run: Run) -> Json:
             "verdict": standing.criterion.verdict,
             "reason": standing.criterion.reason,
         },
-        "tests": msgspec.to_builtins(standing.tests),
+        "tests": msgspec.to_builtins(standing.tests) | {"found": standing.tests.found},
         "outcome": outcome,
         "error": error,
         "run_id": run.run_id,

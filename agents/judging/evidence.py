@@ -8,19 +8,23 @@ from msgspec.structs import replace
 
 from ...events.base import Blob
 from ...events.commands import CommandFinished
-from ...events.values import Check, Counts, Step, TestResult
+from ...events.values import CUT_SHORT, NEVER_RUN, Check, Counts, Step, TestResult
 from ...projections.check_script import UNMET
 from ..observing.advice import is_advice
 from ..observing.causes import causes_in, sought_before
 from ..observing.excerpt import excerpt, headline, signature
-from ..observing.listings import listed_tests, never_run
+from ..observing.indexes import was_asked
+from ..observing.listings import listed_tests
 from ..observing.questions import observation_in, summary
-from ..observing.signs import blocked_by, build_warnings
+from ..observing.signs import blocked_by, build_warnings, dead_address
 from ..observing.text import readable
+from ..observing.witness import STOPPED
 from ..ports.sandbox import JobResult
 from ..ports.source import Tree
+from .census import census, is_witnessed
 from .integrity.changes import review
-from .reports.formats import read_tests
+from .reports.opaque import printed_failure
+from .reports.results import is_bad
 from .reports.unloaded import hidden_tests
 
 _EXCERPT_OF_SUCCESS = 800
@@ -48,7 +52,8 @@ class Facts:
                 self.outcome,
                 headline=unmet[0][:300] if unmet else headline(self.text),
                 signature=signature(self.text) if result.ended_by == "exit" else result.ended_by,
-                blocked=blocked_by(self.text),
+                blocked=blocked_by(self.text)
+                or (dead_address(self.text) if was_asked(result.files) else None),
                 causes=causes_in([self.text]),
             )
 
@@ -77,23 +82,37 @@ class Facts:
         return replace(self.outcome, headline=f"the runner lists {len(listed)} tests", observed=observed)
 
     def of_check(self, check: Check, tree: Tree, listed: Sequence[str] = ()) -> CommandFinished:
-        is_readable = check.report and not self._result.files_cut  # Part of a report would flatter.
-        tests = read_tests(check.report, self.text, self._result.files) if is_readable else None
+        result = self._result
+        is_readable = check.report and not result.files_cut  # Part of a report would flatter.
+        tests = (
+            census(check, result.exit_code, self.text, result.files, listed, tree) if is_readable else None
+        )
         if tests is None:
-            claims_work = check.level == "runnable" and self._result.exit_code == 0
-            if claims_work and (advice := is_advice(self.text)):
-                return replace(self.outcome, advice=advice, signature=signature(advice))
-            return self.outcome
-        tests += never_run(listed, tests)
+            return self._without_report(check)
         tests += [TestResult(id=name, status="excluded") for name in check.excluded]
         counted = tests + [
             error for error, declared in hidden_tests(tests, tree) for _ in range(declared - 1)
         ]
-        bad = Counter(test.message for test in counted if test.status in ("failed", "errored"))
+        bad = Counter(test.message for test in counted if is_bad(test))
+        unfinished = sum(
+            count for message, count in bad.items() if message.startswith((NEVER_RUN, CUT_SHORT))
+        )
+        blocked = sum(count for message, count in bad.items() if blocked_by(message))
         return replace(
             self.outcome,
-            counts=Counts(**Counter(test.status for test in counted)),
+            counts=Counts(**Counter(test.status for test in counted), blocked=blocked, never_run=unfinished),
             tests=self._store(msgspec.json.encode(tests)),
-            blocked_tests=sum(count for message, count in bad.items() if blocked_by(message)),
-            causes=causes_in([*bad, self.text]) if self._result.exit_code else (),
+            blocked_tests=blocked,
+            causes=causes_in([*bad, self.text]) if result.exit_code or bad else (),
+            is_witnessed=is_witnessed(result.files),
         )
+
+    def _without_report(self, check: Check) -> CommandFinished:
+        if self._result.exit_code:
+            was_stopped = STOPPED in self._result.files
+            return replace(self.outcome, ended_by="time", signature="time") if was_stopped else self.outcome
+        if check.level == "runnable" and (advice := is_advice(self.text)):
+            return replace(self.outcome, advice=advice, signature=signature(advice))
+        if check.kind == "unit" and (line := printed_failure(self.text)):
+            return replace(self.outcome, printed_failure=line, signature=signature(line))
+        return self.outcome

@@ -73,10 +73,12 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
     if counts is None:
         verdict, reason = _failure(result) or (
             "passed",
-            "exit 0; with no per-test report it counts as one test",
+            "exit 0; it is opaque, with no per-test report, and counts as one test",
         )
         if verdict == "passed" and check.report not in ("", "auto"):
             verdict, reason = "failed", f"it exited 0 without its {check.report} report"
+        elif verdict == "passed" and result.printed_failure:
+            verdict, reason = "failed", f"it is opaque, and exited 0 after printing: {result.printed_failure}"
         elif verdict == "passed" and result.advice:
             verdict, reason = "failed", f"it did no work: {result.advice}"
         counts = Counts(passed=1) if verdict == "passed" else Counts(errored=1)
@@ -99,11 +101,13 @@ def _judge_counts(counts: Counts, result: CommandFinished, pass_ratio: float) ->
     bad = counts.failed + counts.errored
     total = counts.passed + bad + counts.excluded
     share = f"{counts.passed} of {total} tests passed"
+    if counts.passed < counts.found:
+        share += f" ({_tally(counts)})"
     if result.ended_by != "exit":
-        return "failed", _LIMITS[result.ended_by]
+        return "failed", f"{_LIMITS[result.ended_by]}, when {share}"
     if total == 0:
         return "failed", f"all {counts.skipped} tests were skipped" if counts.skipped else "no test ran"
-    if (bad == 0) != (result.exit_code == 0):
+    if (bad == 0) != (result.exit_code == 0) and not (bad and result.is_witnessed):
         return "failed", f"the report ({share}) disagrees with exit status {result.exit_code}"
     if counts.passed and counts.passed / total >= pass_ratio:
         return "passed", share
@@ -111,6 +115,18 @@ def _judge_counts(counts: Counts, result: CommandFinished, pass_ratio: float) ->
     if result.blocked_tests and (free == 0 or counts.passed / free >= pass_ratio):
         return "blocked", f"{share}; {result.blocked_tests} need an outside host, credentials or a device"
     return "failed", f"{share}, fewer than {pass_ratio:.0%}"
+
+
+def _tally(counts: Counts) -> str:
+    parts = {
+        "found": counts.found,
+        "failed": counts.failed + counts.errored - counts.blocked - counts.never_run,
+        "skipped": counts.skipped,
+        "blocked": counts.blocked,
+        "never run": counts.never_run,
+        "left out": counts.excluded,
+    }
+    return ", ".join(f"{count} {word}" for word, count in parts.items() if count)
 
 
 def _failure(result: CommandFinished) -> tuple[Verdict, str] | None:
@@ -196,6 +212,9 @@ def standing_of(run: Run) -> Standing:
         testable, runnable = _level_verdict(run, "testable"), _level_verdict(run, "runnable")
     else:
         testable = runnable = LevelVerdict(reason="the project is not installed")
+    if run.draft and run.draft.unreached and testable.verdict != "untried":
+        apart = f"; not judged, since the build does not include them: {_listed(run.draft.unreached)}"
+        testable = replace(testable, reason=testable.reason + apart)
     verdicts = {"installable": installable, "testable": testable, "runnable": runnable}
     level: Reached = "none"
     for name in LEVELS:

@@ -4,9 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from ...events.values import TestResult
-
-NEVER_RUN = "The runner lists this test, and reported no result for it."
+from ...events.values import NEVER_RUN, TestResult
 
 
 def _go(output: str) -> list[str]:
@@ -36,11 +34,31 @@ def never_run(listed: Sequence[str], results: Sequence[TestResult]) -> list[Test
     """The listed tests that no result accounts for."""
     known = set(listed)
     # A subtest answers for its parent, and a number tells namesakes apart.
-    names = (re.sub(r" #\d+$", "", result.id) for result in results)
-    reported = Counter(name if name in known else re.sub(r"(::[^/]*)/.*", r"\1", name) for name in names)
+    names = (_bare(result.id) for result in results)
+    reported = Counter(name if name in known else _parent(name) for name in names)
     files = {name.partition("::")[0] for name in listed if "::" in name} & reported.keys()
     absent = (Counter(listed) - reported).elements()
     missing = [name for name in absent if name.partition("::")[0] not in files]
     # Ids can differ between runs, as with random parameters, so a result that is not listed stands for one.
-    strangers = sum(reported[name] for name in reported.keys() - known - files)
-    return [TestResult(id=name, status="errored", message=NEVER_RUN) for name in missing[strangers:]]
+    unlisted = sum(reported[name] for name in reported.keys() - known - files)
+    return [TestResult(id=name, status="errored", message=NEVER_RUN) for name in missing[unlisted:]]
+
+
+def strangers(report: str, listed: Sequence[str], results: Sequence[TestResult]) -> set[TestResult]:
+    """Passes of tests that do not exist, from runners whose results share a stream with what tests print."""
+    known = set(listed)
+    if not known or report not in ("go", "cargo"):
+        return set()
+    return {
+        one
+        for one in results
+        if one.status == "passed" and known.isdisjoint((_bare(one.id), _parent(_bare(one.id))))
+    }
+
+
+def _bare(id: str) -> str:
+    return re.sub(r" #\d+$", "", id)
+
+
+def _parent(id: str) -> str:
+    return re.sub(r"(::[^/]*)/.*", r"\1", id)

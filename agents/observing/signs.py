@@ -65,6 +65,18 @@ _INFRASTRUCTURE = (
 )
 _INFRASTRUCTURE_CUES = "/|space|quota|err|failed|fetch|exceptions"
 
+_DOWNLOADS = (
+    Sign("", f"{_UNREACHABLE}|{_ABSENT}"),
+    Sign(
+        "",
+        r"failed to (?:fetch|download|get|load source)|could not (?:transfer|fetch|find a version)"
+        r"|no matching (?:distribution|package)|not found in the (?:package )?registry"
+        r"|unable to locate package|could not find artifact"
+        r"|there (?:is no version|are no versions) of|\be40[13]\b|invalid json|not valid json|conda\w*error"
+        r"|non-(?:parseable|resolvable)|/@v/|(?:hash|checksum) (?:mismatch|validation)|is not signed",
+    ),
+)
+_DEAD_ADDRESS = Sign("It needs an address of its own that does not answer", r"\w://", _UNREACHABLE, reach=6)
 _LOOPBACK = r"localhost|127\.\d+\.\d+\.\d+|\[::1\]|'::1'|0\.0\.0\.0"
 _SECRET = (
     r"(?:api[_ -]?key|access[_ -]key|(?:access|auth|api|bot|github|gitlab|hf|slack)[_ -]token"
@@ -143,6 +155,19 @@ def _first(signs: tuple[Sign, ...], cues: str, text: str) -> str | None:
 def infrastructure_fault(text: str) -> str | None:
     """Why a failed step is no fault of the repository. Not for checks, which are offline on purpose."""
     return _first(_INFRASTRUCTURE, _INFRASTRUCTURE_CUES, text)
+
+
+def full_disk(text: str) -> str | None:
+    return _first(_INFRASTRUCTURE[:1], _INFRASTRUCTURE_CUES, text)
+
+
+def failed_download(text: str) -> str | None:
+    """A line that an index in trouble could have caused. A page in its place looks like a missing package."""
+    return next((line for _, line in _found(_DOWNLOADS, "", text)), None)
+
+
+def dead_address(text: str) -> str | None:
+    return _first((_DEAD_ADDRESS,), "://", text)
 
 
 def blocked_by(text: str) -> str | None:

@@ -1,7 +1,8 @@
 """Puts the project's recipe and the ecosystems' knowledge together, as the first plan and its fallback."""
 
+import posixpath
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from ...events.base import Blob
 from ...events.planning import DraftFinished, Fallback
 from ...events.run import RunSettings
+from ..reading.members import tested_packages
 from ..reading.repository import Repository
 from .baseline import stock_for, stock_plan
 from .claims import ecosystems_of
@@ -17,6 +19,7 @@ from .criteria import with_criterion
 from .debian.packages import named_packages
 from .ecosystem import Call, Ecosystem, Role
 from .ecosystems.parts import Part
+from .line_ends import with_unix_scripts
 from .plan import Command, Plan, Stage, Suite
 from .recipe.choosing import Recipe, recipe_of
 from .recipe.keeping import is_in_tree, stages_of, why_left_out
@@ -45,9 +48,24 @@ def draft(repo: Repository, settings: RunSettings, store: Callable[[bytes], Blob
         plan=store(msgspec.json.encode(first)),
         recipe=first.recipe,
         left_out=left_out,
+        unreached=tuple(_unreached(repo))[:MAX_LEFT_OUT],
         fallback=stock
         and Fallback(plan=store(msgspec.json.encode(stock)), steps=steps_of(stock), checks=checks_of(stock)),
     )
+
+
+def _unreached(repo: Repository) -> Iterator[str]:
+    """The manifests of packages that have tests, and are no part of the build."""
+    reached = {
+        posixpath.normpath(f"{repo.folder}/{one}")
+        for each in ecosystems_of(repo)
+        for one in (".", *each.members(repo))
+    }
+    # A subfolder that the user named is all that they asked for.
+    whole = Repository(repo.tree, repo.checkout)
+    for folder, manifest in tested_packages(whole).items():
+        if posixpath.normpath(f"{whole.folder}/{folder}") not in reached:
+            yield manifest
 
 
 def plans(repo: Repository, settings: RunSettings) -> Plans:
@@ -104,7 +122,7 @@ def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Pla
     ]
     if not plan.suites:  # A runner that reports each test is worth more than a script that wraps it.
         plan = replace(plan, suites=tuple(_suite(repo, call) for call in programs[:1]))
-    plan = replace(plan, stages=_with_own_steps(repo, plan.stages, calls))
+    plan = with_unix_scripts(repo, replace(plan, stages=_with_own_steps(repo, plan.stages, calls)))
     return with_services(repo, plan.installing(["make"] if _uses_make(plan) else [], "the recipe calls make"))
 
 

@@ -90,6 +90,10 @@ class Ecosystem(ABC):
         """What a command of this ecosystem's tools is for; None for any other command."""
         return None
 
+    def members(self, repo: Repository) -> Iterable[str]:
+        """The subfolders with a manifest of their own whose tests its suites run."""
+        return ()
+
     def programs(self, repo: Repository) -> Iterable[Program]:
         """Entry points that the files declare, best first. A plan's `discovery` may find more."""
         return ()

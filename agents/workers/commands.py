@@ -15,7 +15,8 @@ from ...projections.run import Run
 from ...projections.script import as_step
 from ..context import Context
 from ..judging.evidence import Facts
-from ..observing.signs import infrastructure_fault
+from ..observing.indexes import silent_index, was_asked
+from ..observing.signs import full_disk, infrastructure_fault
 from ..ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
 from ..proposing.rendering import BASE_STEP
@@ -77,13 +78,21 @@ async def _read(
 
 async def _rule_out_our_faults(run: Run, request: CommandRequested, result: JobResult, facts: Facts) -> None:
     """Raises if a step failed through no fault of the repository."""
-    if outage := infrastructure_fault(facts.text):
-        await anyio.sleep(OUTAGE_PAUSE_SECONDS)
-        raise Interrupted(outage)
+    await rule_out_an_outage(run, result, facts.text)
     if request.purpose == "step" and request.step and _is_our_crash(request.step, result):
         raise Interrupted(f"step {request.step.name} crashed with exit {result.exit_code}")
     if request.purpose == "step" and request.step == BASE_STEP:
         raise _unusable_base(run, facts.outcome.headline or facts.outcome.ended_by)
+
+
+async def rule_out_an_outage(run: Run, result: JobResult, output: str) -> None:
+    """What only looks like one, while the index answers, may have been brief. It gets one more try."""
+    outage = silent_index(result.files, output) or full_disk(output)
+    if not outage and not (was_asked(result.files) and run.interruptions):
+        outage = infrastructure_fault(output)
+    if outage:
+        await anyio.sleep(OUTAGE_PAUSE_SECONDS)
+        raise Interrupted(outage)
 
 
 def _is_our_crash(step: Step, result: JobResult) -> bool:
@@ -107,7 +116,7 @@ async def _execute(environment: Environment, request: CommandRequested) -> JobRe
     if request.proof:
         return await environment.try_out(as_step("proof", request.proof, step))
     if check and request.purpose == "listing":
-        return await environment.check(replace(check, command=request.command))
+        return await environment.check(replace(check, command=request.command, report=""))
     if check:
         return await environment.check(check, request.command if request.purpose == "control" else None)
     return await environment.try_out(step or as_step(request.purpose, request.command))

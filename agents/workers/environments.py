@@ -11,22 +11,32 @@ from ...events.values import Check, Step
 from ...projections.check_script import check_script
 from ...projections.run import Run
 from ...projections.script import as_step
-from ...projections.setup_script import HOME, step_script
+from ...projections.setup_script import HOME, LOAD_ENV, step_script
 from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from ..observing.excerpt import headline
+from ..observing.indexes import ANSWER_SECONDS, questions_after
 from ..observing.text import readable
+from ..observing.witness import witness_files, witnessed
 from ..ports.sandbox import OWNER_UID, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
 
 # Checks would do this anyway. Here the files are still in the top layer, where it copies nothing.
 _HAND_OVER = f"find /app {HOME} -xdev -user root -exec chown -h {OWNER_UID}:{OWNER_UID} {{}} + 2>/dev/null"
-_RUN_STEP = f'{WATCH_BEFORE}\nbash "$JOB/step.sh"\nstatus=$?\n{WATCH_AFTER}\n{_HAND_OVER}\nexit $status\n'
-_RUN_SHARED_STEP = 'exec bash "$JOB/step.sh"\n'
+_STEP = f"""bash "$JOB/step.sh"
+status=$?
+[ $status = 0 ] || for question in "$JOB"/index-*; do  # Away from the project, and so from its own addresses.
+  [ -f "$question" ] || continue
+  ({LOAD_ENV}; cd "$(mktemp -d)" && timeout {ANSWER_SECONDS} bash -o pipefail "$question") >/dev/null 2>&1
+  echo $? >"$JOB/out/${{question##*/}}"
+done
+"""
+_RUN_STEP = f"{WATCH_BEFORE}\n{_STEP}{WATCH_AFTER}\n{_HAND_OVER}\nexit $status\n"
+_RUN_SHARED_STEP = f"{_STEP}exit $status\n"
 _RUN_CHECK = 'REPORTS="$JOB/out" exec bash "$JOB/check.sh"\n'
 # The mark is made before the check starts, in the one folder whose files come back.
 DISABLED_MARK = "control.prepared"
 TRIAL = "trial"  # The part of a request that tries a remedy's command.
-_RUN_CONTROL = f'bash "$JOB/step.sh" || exit\ntouch "$JOB/out/{DISABLED_MARK}"\n{_RUN_CHECK}'
+_DISABLE = f'bash "$JOB/step.sh" || exit\ntouch "$JOB/out/{DISABLED_MARK}"\n'
 
 
 class Environment:
@@ -74,7 +84,10 @@ class Environment:
             files["step.sh"] = step_script(as_step("disable", disable), self._run.root).encode()
         is_suite = check.kind in ("unit", "integration", "criterion")
         seconds = settings.test_seconds if is_suite else settings.check_seconds
-        job = await self.job(_RUN_CHECK if disable is None else _RUN_CONTROL, files)
+        script = _RUN_CHECK
+        if check.kind == "unit" and check.report and not settings.naive:
+            (script, seconds), files = witnessed(check.report, seconds), files | witness_files()
+        job = await self.job(script if disable is None else _DISABLE + script, files)
         return replace(job, network=settings.check_network, limits=replace(job.limits, seconds=seconds))
 
     async def job(self, script: str, files: dict[str, bytes]) -> Job:
@@ -118,6 +131,7 @@ class Environment:
         has_tree = step.layer == "project"
         script = _RUN_STEP if has_tree or step.author != "rule" else _RUN_SHARED_STEP
         files = {"step.sh": step_script(step, self._run.root).encode()}
+        files |= {name: text.encode() for name, text in questions_after(step.command).items()}
         job = await self._job(script, files, before, part, has_tree)
         return replace(job, snapshot=self._key([*before, step]))
 

@@ -2,7 +2,6 @@
 
 import functools
 
-import anyio
 import msgspec
 from anyio import to_thread
 from msgspec.structs import replace
@@ -24,7 +23,6 @@ from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ..context import Context
 from ..judging.evidence import Facts
-from ..observing.signs import infrastructure_fault
 from ..observing.text import readable
 from ..ports.sandbox import Sandbox, SnapshotMissing
 from ..ports.source import Sources
@@ -35,7 +33,7 @@ from ..tasks.course import checks_of, suites_of
 from ..tasks.diffs import adding
 from ..tasks.patched_script import patched_steps, shared_steps
 from .checkouts import open_tree
-from .commands import OUTAGE_PAUSE_SECONDS, forget_jobs
+from .commands import forget_jobs, rule_out_an_outage
 from .environments import DISABLED_MARK, Environment
 
 
@@ -63,9 +61,8 @@ async def run_patched(context: Context[Run], request: PatchedRequested) -> Patch
         prepared = request.side != "control" or DISABLED_MARK in result.files
         shown = await to_thread.run_sync(facts.of_check, check, await open_tree(context))
         return PatchedFinished(result=replace(shown, prepared=prepared))
-    if result.exit_code and (outage := infrastructure_fault(facts.text)):
-        await anyio.sleep(OUTAGE_PAUSE_SECONDS)
-        raise Interrupted(outage)
+    if result.exit_code:
+        await rule_out_an_outage(run, result, facts.text)
     is_users = request.side == "after" or run.view(Reproduction).candidate is None
     if result.exit_code and request.after == shared_steps(script) and is_users:
         raise BadInput(

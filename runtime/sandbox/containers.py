@@ -27,6 +27,7 @@ def container_name(job_name: str, role: str = labels.JOB) -> str:
 def container_settings(engine: Engine, job: Job, image: str, role: str, command: list[str]) -> Json:
     ours = {labels.ROLE: role, labels.BATCH: job.batch, labels.RUN: job.run, labels.KEY: job.snapshot or ""}
     network = engine.network if job.network else "none"
+    is_cut_off = role == labels.JOB and spool.is_cut_off(job)
     memory = job.limits.memory_mb << 20
     return {
         "Image": image,
@@ -36,7 +37,7 @@ def container_settings(engine: Engine, job: Job, image: str, role: str, command:
         "WorkingDir": TREE,
         "Hostname": _HOSTNAME,
         # Over twice as quick to start as the network "none" alone, but a snapshot would inherit it.
-        "NetworkDisabled": role == labels.JOB and not job.network and not job.snapshot,
+        "NetworkDisabled": is_cut_off,
         "Labels": ours,
         "Healthcheck": {"Test": ["NONE"]},
         "StopSignal": "SIGKILL",  # Process 1 ignores any other.
@@ -48,6 +49,7 @@ def container_settings(engine: Engine, job: Job, image: str, role: str, command:
             "ShmSize": memory // 2,
             "PidsLimit": job.limits.processes,
             "SecurityOpt": ["no-new-privileges"],
+            "CapAdd": ["NET_ADMIN"] * is_cut_off,  # For the supervisor alone. See nowhere.pl.
             "CapDrop": ["MKNOD", "NET_RAW"] if network == "host" else ["MKNOD"],
             "LogConfig": {"Type": "none"},
             # A volume, because a commit leaves volumes out.

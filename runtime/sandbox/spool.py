@@ -57,7 +57,8 @@ def pack(job: Job, passthrough: Passthrough) -> bytes:
     return b"".join(
         [
             folder_entry("control", 0o700),
-            file_entry("control/supervisor", _supervisor()),
+            file_entry("control/supervisor", _beside("supervisor.sh")),
+            *[file_entry("control/nowhere", _beside("nowhere.pl"))] * is_cut_off(job),
             file_entry("control/environment", "".join(exports).encode(errors="surrogateescape")),
             file_entry("control/script", job.script.encode(errors="surrogateescape")),
             folder_entry("host"),
@@ -116,6 +117,11 @@ def _regular_files(archive: IO[bytes]) -> dict[str, bytes]:
     return files
 
 
+def is_cut_off(job: Job) -> bool:
+    """It has no network, and leaves no snapshot that could inherit its settings."""
+    return not job.network and not job.snapshot
+
+
 @cache
-def _supervisor() -> bytes:
-    return Path(__file__).with_name("supervisor.sh").read_bytes()
+def _beside(name: str) -> bytes:
+    return Path(__file__).with_name(name).read_bytes()

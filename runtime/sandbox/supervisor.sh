@@ -46,7 +46,7 @@ run_script() {
   # shellcheck source=/dev/null
   source "$control/environment"
   set -m # A process group of its own, so that `kill 0` ends the script alone.
-  bash "$control/script" </dev/null >"$control/output" 2>&1 3>&- &
+  "${confined[@]}" bash "$control/script" </dev/null >"$control/output" 2>&1 3>&- &
   set +m
   wait "$!"
   local code=$?
@@ -68,11 +68,15 @@ end_all_but() {
 }
 
 main() {
-  local now started collector job code=137 ending=exit
+  local now started collector job code=137 ending=exit confined=()
   [[ -e $result ]] && exit 0 # Started a second time, by a client that raced or by hand.
   mkdir "$result" && mkfifo -m 666 "$control/output" "$control/exit" || exit "$cannot_spool"
   if [[ ! -s /etc/hosts ]]; then # The engine was told to skip its network set-up.
     printf '127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost\n127.0.0.1\t%s\n' "$HOSTNAME" >/etc/hosts
+  fi
+  if [[ -e $control/nowhere ]]; then # The job itself does not get the right to change the network.
+    perl "$control/nowhere" 2>/dev/null
+    confined=(setpriv --bounding-set -net_admin --inh-caps -all)
   fi
   exec 3<>"$control/exit" 4<>"$control/output"
   read_clock

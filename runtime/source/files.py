@@ -140,6 +140,22 @@ def settle(folder: Path) -> tuple[str, int]:
     return digest.hexdigest(), count
 
 
+def crlf_warnings(folder: Path) -> list[str]:
+    """A shell's own message for such a script names neither the cause nor, often, the file."""
+
+    def has_crlf(path: Path) -> bool:
+        if path.is_symlink() or not path.is_file() or not (path.suffix == ".sh" or os.access(path, os.X_OK)):
+            return False
+        with path.open("rb") as file:
+            first = file.readline(200)
+        return first.endswith(b"\r\n") and (path.suffix == ".sh" or first.startswith(b"#!"))
+
+    found = [path for path in walk(folder) if has_crlf(folder / path)]
+    more = f" and {len(found) - 5} more" if found[5:] else ""
+    names = ", ".join(found[:5]) + more
+    return [f"These scripts cannot run as they are, since their lines end in CRLF: {names}."] * bool(found)
+
+
 def empty(folder: Path) -> None:
     shutil.rmtree(folder)
     folder.mkdir()

@@ -120,6 +120,7 @@ class GitSources:
             raise BadInput(f"{place} holds no files: there is nothing to set up. Check the path or the ref.")
         dirty = any([await _settle_index(git, live) for git in reversed(assembly.repositories)])
         root, warnings = project_root(folder, target.subfolder, target.name)
+        warnings += await to_thread.run_sync(files.crlf_warnings, folder)
         identity = f"{content} {version.commit} {version.describe} {len(assembly.repositories)} {dirty}"
         key = hashlib.sha256(os.fsencode(identity)).hexdigest()
         await to_thread.run_sync(self._trees.keep, folder, key, live)

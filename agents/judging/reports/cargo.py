@@ -2,7 +2,7 @@
 
 import re
 
-from ....events.values import TestResult, TestStatus
+from ....events.values import NEVER_RUN, TestResult, TestStatus
 from .results import UNFINISHED, Totals, bounded, result, squared, unconfirmed, unnamed, worst_of_each
 
 _TARGET = re.compile(r"^ {3,5}(?:Running (?:unittests )?(\S+)[^\n]*|Doc-tests (\S+))$", re.M)
@@ -44,7 +44,7 @@ def _block(text: str) -> list[TestResult]:
     ]
     results = worst_of_each(
         [
-            result(name, status, messages.get(name, "" if status == "passed" else said))
+            result(name, status, messages.get(name, "" if status == "passed" else _reason(said)))
             for name, status, said in named
         ]
         + [result(name, "failed", messages.get(name, "")) for name in listed]
@@ -56,6 +56,10 @@ def _block(text: str) -> list[TestResult]:
     if len(summaries) < len(announced) or sum(totals) > sum(announced) or (failed and not totals.failed):
         return unconfirmed(results) + unnamed(sum(announced) - len(results), "errored", UNFINISHED)
     return squared(results, totals)
+
+
+def _reason(said: str) -> str:
+    return NEVER_RUN if said.endswith("(never run)") else said
 
 
 def _status(said: str) -> TestStatus:

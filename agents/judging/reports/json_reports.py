@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ....events.values import TestResult, TestStatus
+from ....events.values import NEVER_RUN, TestResult, TestStatus
 from ...ports.sandbox import TREE
 from .results import UNFINISHED, result
 
@@ -124,10 +124,16 @@ def read_jest(files: Files) -> list[TestResult] | None:
     results: list[TestResult] = []
     for file in (file for report in reports for file in report.test_results):
         path = file.name.removeprefix(f"{TREE}/")
+        is_broken = file.status == "failed" and all(
+            test.status != "failed" for test in file.assertion_results
+        )
         for test in file.assertion_results:
             name, message = (test.full_name or test.title).strip(), "\n".join(test.failure_messages or ())
-            results.append(result(f"{path}::{name}", _WORDS.get(test.status, "errored"), message))
-        if file.status == "failed" and all(test.status != "failed" for test in file.assertion_results):
+            status = _WORDS.get(test.status, "errored")
+            if is_broken and status == "skipped":  # So Vitest reports the tests behind a failed hook.
+                status, message = "errored", NEVER_RUN
+            results.append(result(f"{path}::{name}", status, message))
+        if is_broken:
             results.append(result(path, "errored", file.message))
     return results if reports else None
 

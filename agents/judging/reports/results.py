@@ -86,3 +86,7 @@ def squared(results: list[TestResult], totals: Totals) -> list[TestResult]:
         *unnamed(totals.skipped - counts["skipped"], "skipped"),
         *unnamed(totals.passed - counts["passed"], "passed"),
     ]
+
+
+def is_bad(test: TestResult) -> bool:
+    return test.status in ("failed", "errored")

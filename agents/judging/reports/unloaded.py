@@ -5,14 +5,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ....events.values import TestResult
+from ....events.values import NEVER_RUN, TestResult
 from ...ports.source import Tree
 
 MAX_FILE_BYTES = 1 << 20
 _JAVASCRIPT = rb"^[ \t]*(?:it|test)(?:\.(?:each|only|concurrent))?[(`]"
+_TEST_CLASS = re.compile(r"(?:.*/)?src/test/java/((?:.*/)?(Test\w*|\w*Test(?:s|Case)?))\.java")
+_DIED = re.compile(
+    r"forked VM terminated|Crashed tests:|^\[INFO\] .*\.\.\. SKIPPED$|COMPILATION ERROR"
+    r"|Test Executor \d+' finished with non-zero",
+    re.MULTILINE,
+)
 _DECLARATIONS = {
     ".py": rb"^[ \t]*(?:async )?def test",
     ".go": rb"^func Test(?!Main\b)",
+    ".java": rb"^[ \t]*(?:@(?:Parameterized|Repeated)?Test\b)",
     ".rb": rb"^[ \t]*(?:def test_|(?:it|specify) )",
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), _JAVASCRIPT),
 }
@@ -20,8 +27,8 @@ _DECLARATIONS = {
 
 def hidden_tests(results: Sequence[TestResult], tree: Tree) -> Iterator[tuple[TestResult, int]]:
     """Each error that stands for several tests, and how many its files declare. Parameters are unknown."""
-    loaded = {result.id.partition("::")[0] for result in results if "::" in result.id}
-    errors = [one for one in results if one.status == "errored" and one.id.partition("::")[0] not in loaded]
+    loaded = {_owner(one.id) for one in results if _owner(one.id) != one.id and not _is_set_up(one)}
+    errors = [one for one in results if one.status == "errored" and _owner(one.id) not in loaded]
     if not errors:
         return
     places = _Places(tree)
@@ -29,6 +36,27 @@ def hidden_tests(results: Sequence[TestResult], tree: Tree) -> Iterator[tuple[Te
         declared = sum(_declared_in(tree, path) for path in places.files_of(error.id))
         if declared > 1:
             yield error, declared
+
+
+def _owner(id: str) -> str:
+    return re.split("::|#", id)[0]
+
+
+def _is_set_up(test: TestResult) -> bool:
+    return test.id.endswith(("#initializationError", "#classMethod"))
+
+
+def unreported_classes(output: str, results: Sequence[TestResult], tree: Tree) -> list[TestResult]:
+    """Maven and Gradle list no tests. Once a process or a module has died, the files say what is missing."""
+    if not _DIED.search(output):
+        return []
+    reported = {re.split("[#$]", one.id)[0].rpartition(".")[2] for one in results}
+    classes = (found for path in tree.paths if (found := _TEST_CLASS.fullmatch(path)))
+    return [
+        TestResult(id=found[1].replace("/", "."), status="errored", message=NEVER_RUN)
+        for found in classes
+        if found[2] not in reported and not found[2].startswith("Abstract") and _declared_in(tree, found[0])
+    ]
 
 
 def _declared_in(tree: Tree, path: str) -> int:
@@ -52,7 +80,7 @@ class _Places:
     def files_of(self, id: str) -> list[str]:
         """An id is a path from wherever the runner started, a dotted module or package, or a Go package."""
         dotted = id.replace(".", "/")
-        for tail in (id.removeprefix("./"), f"{dotted}.py"):
+        for tail in (id.removeprefix("./"), f"{dotted}.py", f"{dotted.partition('#')[0]}.java"):
             named = self._by_name.get(posixpath.basename(tail), [])
             if found := [path for path in named if f"/{path}".endswith(f"/{tail}")]:
                 return [min(found, key=len)]

@@ -54,6 +54,9 @@ class Part(Ecosystem):
             discovery="",
         )
 
+    def members(self, repo: Repository) -> Iterable[str]:
+        return [self._folder]
+
     def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
         return self._ecosystem.supply(self._inner, plan, failure, cause)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from ..dockerfiles import dockerfiles
 from ..repository import Repository, once
 from .distributions import STANDARD
-from .layout import TESTS, is_packaged, local_names, offered, own_files, python_files
+from .layout import TESTS, is_installed, local_names, offered, own_files, python_files
 from .syntax import top_imports, tree_of
 
 MAX_ENTRIES = 4
@@ -37,7 +37,7 @@ def entry_modules(repo: Repository) -> list[str]:
 @once
 def import_root(repo: Repository) -> str:
     """The folder, such as src, that has to be on the path for an unpackaged project to import itself."""
-    if is_packaged(repo):
+    if is_installed(repo):
         return ""
     roots = (
         posixpath.dirname(module.path)

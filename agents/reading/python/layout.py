@@ -1,6 +1,7 @@
 """Where a project's own code and tests lie, and whether it is a package or just an application."""
 
 import collections
+import fnmatch
 import posixpath
 import re
 
@@ -11,6 +12,7 @@ from .manifest import manifest
 from .setup_files import setup_arguments
 
 MAX_PACKAGES = 6
+MAX_MEMBERS = 100
 _MANIFEST = re.compile(r"pyproject\.toml|setup\.py|Pipfile|requirements[\w.-]*\.txt|environment\.ya?ml")
 _OTHER_BUILDS = ("CMakeLists.txt", "configure.ac", "meson.build", "go.mod", "Cargo.toml", "pom.xml")
 _OTHER_SOURCES = re.compile(r"\.(c|cc|cpp|js|tsx?|go|rs|java|kt|rb|php|cs)$")
@@ -47,7 +49,7 @@ class Module(msgspec.Struct, frozen=True):
 def share(repo: Repository) -> int:
     """How many source files are Python's to set up. Another language's build scripts are none."""
     own = own_files(repo)
-    if manifest(repo).path and (is_packaged(repo) or "uv.workspace" not in repo.text("pyproject.toml")):
+    if manifest(repo).path or members(repo):
         return max(len(own), 1)
     folders = {
         posixpath.dirname(path) for path in repo.paths if _MANIFEST.fullmatch(posixpath.basename(path))
@@ -63,6 +65,34 @@ def share(repo: Repository) -> int:
     weight = 1 if "" not in folders else 3 if repo.first(*_OTHER_BUILDS) else 8
     counted = product if repo.first(*_OTHER_BUILDS, "package.json") else len(own)
     return len(own) if counted * weight > others else 0
+
+
+@once
+def members(repo: Repository) -> list[Repository]:
+    """The packages of a uv workspace, or of a repository that is nothing but several packages."""
+    workspace = table(repo.toml("pyproject.toml"), "tool", "uv", "workspace")
+    paths = repo.glob("*/pyproject.toml", "*/setup.py")
+    folders = list(dict.fromkeys(posixpath.dirname(path) for path in paths))
+
+    def is_among(folder: str, key: str) -> bool:
+        globs = map(posixpath.normpath, strings(workspace.get(key)))
+        return any(
+            fnmatch.fnmatchcase(folder, glob) and folder.count("/") == glob.count("/") for glob in globs
+        )
+
+    if workspace:
+        folders = [one for one in folders if is_among(one, "members") and not is_among(one, "exclude")]
+    else:
+        folders = [
+            one
+            for one in folders
+            if one.count("/") < 2 and not ASIDE.search(f"{one}/") and not TESTS.search(f"{one}/")
+        ]
+        is_bare = not manifest(repo).path and not repo.first(
+            "requirements.txt", "package.json", *_OTHER_BUILDS
+        )
+        folders = folders if is_bare and folders[1:] else []
+    return [member for member in map(repo.inside, folders[:MAX_MEMBERS]) if is_packaged(member)]
 
 
 @once
@@ -135,9 +165,18 @@ def packages(repo: Repository) -> list[Module]:
 
 @once
 def own_names(repo: Repository) -> set[str]:
-    if not is_packaged(repo):
+    if not is_installed(repo):
         return set(offered(repo))
-    return {name.partition(".")[0] for name in import_names(repo)}
+    return {name.partition(".")[0] for package in distributions(repo) for name in import_names(package)}
+
+
+def distributions(repo: Repository) -> list[Repository]:
+    return [repo] * is_packaged(repo) + members(repo)
+
+
+def is_installed(repo: Repository) -> bool:
+    """Whether its code is imported as installed packages, and not from where it lies."""
+    return bool(distributions(repo))
 
 
 def import_names(repo: Repository) -> list[str]:

@@ -113,6 +113,9 @@ class Go(Ecosystem):
             inventory=_INVENTORY.replace("PATTERNS", wanted),
         )
 
+    def members(self, repo: Repository) -> Iterable[str]:
+        return (module.folder for module in modules(repo))
+
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo)
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from .....events.observations import Observation
 from .....events.values import Check
 from ....reading.folders import absolute
+from ....reading.poms import poms
 from ....reading.repository import Repository, once
 from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
 from ...plan import Plan
@@ -81,6 +82,13 @@ class Jvm(Ecosystem):
             checks=(Check(name="compiled classes", kind="install", command=found, source=suite.source),),
             disable=_DISABLE,
             inventory=_INVENTORY,
+        )
+
+    def members(self, repo: Repository) -> Iterable[str]:
+        return (
+            (pom.folder for pom in poms(repo, maven.chosen_jdk(repo).version[0]))
+            if repo.has("pom.xml")
+            else ()
         )
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:

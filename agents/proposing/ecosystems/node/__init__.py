@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from .....events.observations import Observation
 from .....events.values import Check, Source
 from ....reading.folders import absolute
-from ....reading.node.manifest import MANIFEST, commands, folder_in, offered, share
+from ....reading.node.manifest import MANIFEST, commands, folder_in, members, offered, share
 from ....reading.repository import Repository
 from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
 from ...plan import Plan
@@ -28,6 +28,9 @@ class Node(Ecosystem):
 
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
         return plan_of(repo, calls)
+
+    def members(self, repo: Repository) -> Iterable[str]:
+        return (folder_in(repo, member) for member in members(repo))
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo)

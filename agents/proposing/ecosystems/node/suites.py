@@ -57,6 +57,15 @@ def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
         # The recipe's variables hold for whatever its test command comes down to.
         env = next((call.env for call in with_role(calls, "test")), dict[str, str]())
         suites = [replace(suite, runner=suite.runner.having(**env)) for suite in suites]
+    elif not any(
+        suite.report == "jest" or suite.runner.folder or "**" in str(suite.runner.words) for suite in suites
+    ):
+        # Only Jest and Vitest look through the whole tree unasked.
+        suites += [
+            _placed(repo, one, suite)
+            for one in members(repo)
+            for suite in _suites(repo, one, test_leaves(one))[0]
+        ]
     left_out += [suite.name for suite in suites[MAX_SUITES:]]
     suites = sorted(suites[:MAX_SUITES], key=lambda suite: suite.report == "auto")
     if suites and suites[0].report != "auto":

@@ -1,10 +1,11 @@
 """Python: pip, uv, Poetry, PDM, Hatch, Pipenv and setuptools; pytest, unittest and Django."""
 
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
 from .....events.observations import Observation
 from .....events.values import Cause, Check
-from ....reading.python.layout import share
+from ....reading.python.layout import members, share
 from ....reading.repository import Repository
 from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
 from ...plan import Plan
@@ -32,6 +33,9 @@ class Python(Ecosystem):
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         return programs(repo)
+
+    def members(self, repo: Repository) -> Iterable[str]:
+        return (posixpath.relpath(member.folder, repo.folder) for member in members(repo))
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return [*served_checks(repo), *example_checks(repo)]

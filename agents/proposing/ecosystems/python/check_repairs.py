@@ -10,10 +10,8 @@ from ....reading.repository import Repository
 from ...ecosystem import Failure, Repair
 from ...plan import Plan, Suite
 from .install_repairs import version_from_git, without_date
-from .installing import LOCK, with_requirements
+from .installing import LOCK
 from .interpreter import for_its_age
-from .needs import declared_as
-from .suites import TEST_SECONDS
 
 _DRIFT = r"cannot import name '\w+' from '.*site-packages|module '[\w.]+' has no attribute|pluggy\S*Error"
 
@@ -37,10 +35,3 @@ def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, te
 
     if "import file mismatch" in text:
         yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))
-    if not failure.passed and not failure.tests and re.search(r"\[ *\d+%\]|collected \d+ items", text):
-        # With workers, a test that crashes or blocks the interpreter costs only itself.
-        runner = suite.runner.without(f"--timeout={TEST_SECONDS}").adding(
-            "--timeout=20", "-n auto", "--dist loadfile"
-        )
-        with_workers = with_requirements(repo, plan, [declared_as(repo, "pytest-xdist")])
-        yield Repair("the suite did not reach its end", with_workers.using(replace(suite, runner=runner)))

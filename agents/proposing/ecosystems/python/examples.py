@@ -12,7 +12,7 @@ from .....events.values import Check, Expectation, Source
 from ....reading.python.dataflow import bound, imported, used
 from ....reading.python.doc_code import Piece, docstring_pieces, pieces
 from ....reading.python.imports import entry_modules
-from ....reading.python.layout import is_packaged, offered, own_names
+from ....reading.python.layout import is_installed, offered, own_names
 from ....reading.python.manifest import manifest
 from ....reading.python.syntax import parse, texts_in
 from ....reading.repository import Repository
@@ -48,7 +48,7 @@ def example_checks(repo: Repository) -> list[Check]:
     found = [
         ranked for piece in (*pieces(repo), *docstring_pieces(repo)) for ranked in _documented(repo, piece)
     ]
-    if manifest(repo).scripts or (not is_packaged(repo) and entry_modules(repo)):
+    if manifest(repo).scripts or (not is_installed(repo) and entry_modules(repo)):
         # A helper that works says nothing of the program, unless the project offers itself as a library.
         found = [(rank, check) for rank, check in found if _INTRODUCTION.search(check.source.path or "")]
     return best([*found, *(ranked for one in example_files(repo, ".py") for ranked in _script(repo, one))])
@@ -109,7 +109,7 @@ def _check(
     copies = (["install", "-D", f"{repo.folder}/{path}", name] for name, path in inputs.items() if path)
     # An unpackaged project is imported from where it lies; a packaged one has to be installed.
     roots = dict.fromkeys(posixpath.dirname(f"{repo.folder}/{one.path}") for one in offered(repo).values())
-    setting = "" if is_packaged(repo) else f"PYTHONPATH={shlex.quote(':'.join(roots))} "
+    setting = "" if is_installed(repo) else f"PYTHONPATH={shlex.quote(':'.join(roots))} "
     command, before = f"{setting}timeout 120 python {arguments}", "\n".join(map(shlex.join, copies))
     rank, check = example_check(source, example, arguments.split()[-1], command, before)
     return rank + _DOUBTFUL * ("" in inputs.values()), check

@@ -1,11 +1,12 @@
 """Evidence that a project is installed."""
 
 import json
+import posixpath
 from collections.abc import Iterator
 
 from .....events.values import Check, Source
 from ....reading.python.imports import entry_modules, outside_imports
-from ....reading.python.layout import import_names, is_packaged, own_files
+from ....reading.python.layout import distributions, import_names, is_installed, own_files
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository
 
@@ -47,17 +48,19 @@ PY"""
 
 
 def install_checks(repo: Repository) -> Iterator[Check]:
-    declared = manifest(repo)
-    if is_packaged(repo):
-        names = import_names(repo)[:1]
-        source = Source(path=declared.path, note="the package imports from outside the tree")
+    for package in distributions(repo):
+        folder, names = posixpath.relpath(package.folder, repo.folder), import_names(package)[:1]
+        path = posixpath.normpath(f"{folder}/{manifest(package).path}")
         yield Check(
-            name=NAME,
+            name=NAME if package is repo else f"{folder} imports",
             kind="install",
             command=_PACKAGE.format(names=json.dumps(names)),
-            source=source,
+            source=Source(path=path, note="the package imports from outside the tree"),
             outside=True,
         )
+    if is_installed(repo):
+        first = distributions(repo)[0]
+        declared, names = manifest(first), import_names(first)
         source = Source(path=declared.path, note="bare import")
         yield Check(
             name="python-import", kind="smoke", command=f"python -c 'import {names[0]}'", source=source

@@ -10,7 +10,15 @@ from msgspec.structs import replace
 
 from ....reading.python.distributions import BUILD_SETTINGS
 from ....reading.python.imports import import_root
-from ....reading.python.layout import ASIDE, import_names, is_packaged, own_files, packages
+from ....reading.python.layout import (
+    ASIDE,
+    import_names,
+    is_installed,
+    is_packaged,
+    members,
+    own_files,
+    packages,
+)
 from ....reading.python.manifest import manifest
 from ....reading.python.requirements import name_of
 from ....reading.python.setup_files import setup_arguments
@@ -65,7 +73,7 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
         checks=tuple(install_checks(repo)),
         disable=_disable(repo),
         inventory="python -m pip list --format=freeze --no-cache-dir --disable-pip-version-check",
-        discovery=_DISCOVERY if is_packaged(repo) else "",
+        discovery=_DISCOVERY if is_installed(repo) else "",
     )
     if re.search(
         r"maturin|setuptools.rust", " ".join([*manifest(repo).build_requires, repo.text("setup.py")])
@@ -104,6 +112,7 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
 def install_command(repo: Repository, needs: Needs, suites: Sequence[Suite]) -> Command | None:
     extras = f"[{','.join(needs.extras)}]" if needs.extras else ""
     words = [f"-e {shlex.quote('.' + extras)}"] if is_packaged(repo) else []
+    words += [f"-e {shlex.quote('./' + posixpath.relpath(one.folder, repo.folder))}" for one in members(repo)]
     words += [f"-r {shlex.quote(path)}" for path in needs.files]
     known, day = names_in(repo, needs), commit_day(repo)
     tools = [*(name for suite in suites for name in runner_needs(repo, suite)), *server_needs(repo)]

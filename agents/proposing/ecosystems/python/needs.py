@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from ....reading.python.distributions import provides
 from ....reading.python.imports import imported_by_tests
-from ....reading.python.layout import is_packaged
+from ....reading.python.layout import is_packaged, members
 from ....reading.python.manifest import manifest
 from ....reading.python.requirements import (
     from_registry,
@@ -86,6 +86,9 @@ def all_needs(repo: Repository, stated: tuple[str, ...] = ()) -> Needs:
     asked = asked or [line for line in plain if _FOR_DEVELOPERS.search(labels[line])]
     if repo.has("requirements.txt") and not repo.first(*LOCKS) and (not asked or not is_packaged(repo)):
         asked.append("-r requirements.txt")
+    for member in members(repo):
+        lists = manifest(member).groups | manifest(member).extras
+        asked += [line for name in lists if _FOR_TESTS.search(name) or name == "dev" for line in lists[name]]
     _add(repo, needs, asked)
     every = [line for line in sets if {".[": "--all-extras", "--": "--all-groups"}.get(line[:2]) in stated]
     # A later list that asks again for the same name would only risk a conflict.
@@ -202,5 +205,5 @@ def _is_wanted(repo: Repository, line: str) -> bool:
     return (
         from_registry(line)
         and not is_side_tool(line)
-        and name_of(line) != canonicalize_name(manifest(repo).name)
+        and all(name_of(line) != canonicalize_name(manifest(one).name) for one in (repo, *members(repo)))
     )

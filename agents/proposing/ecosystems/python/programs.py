@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .....events.values import Source
 from ....reading.python.imports import entry_modules, import_root
-from ....reading.python.layout import import_name, is_packaged, packages
+from ....reading.python.layout import import_name, is_installed, packages
 from ....reading.python.manifest import manifest
 from ....reading.repository import Repository
 from ...ecosystem import Program
@@ -14,7 +14,7 @@ from ...ecosystem import Program
 
 def programs(repo: Repository) -> Iterator[Program]:
     declared = manifest(repo)
-    if not is_packaged(repo):
+    if not is_installed(repo):
         for path in entry_modules(repo):
             yield from _application(repo, path)
         return

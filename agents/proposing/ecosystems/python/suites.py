@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from .....events.values import Source
 from ....reading.python.distributions import plugin_for
 from ....reading.python.imports import MAX_FILES, imported_by_tests
-from ....reading.python.layout import ASIDE, TESTS, python_files
+from ....reading.python.layout import ASIDE, TESTS, members, python_files
 from ....reading.python.setup_files import ini
 from ....reading.repository import Repository, once, strings, table
 from ...ecosystem import Call, options_in, with_role
@@ -95,6 +95,8 @@ def _pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> 
     )
     options = [one for one in options if not re.match(r"-[mk]=(?!\(?not )", one)]
     options = [word for one in options for word in (one.split("=", 1) if one[1] != "-" else [one])]
+    if members(repo) and "import-mode" not in f"{stated} {options}":
+        options.append("--import-mode=importlib")  # Each has a folder of tests, and their files share names.
     options += ["--continue-on-collection-errors", "--color=no"]
     if re.search(r"(^|\s)(-[vqsl]*x[vqsl]*\b|--exitfirst|--maxfail)", stated):
         options.append("--maxfail=0")
@@ -104,7 +106,7 @@ def _pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> 
         options.append(f"--timeout={TEST_SECONDS}")
     runner = _as_called(repo, call, ["python -m pytest", *map(shlex.quote, options)])
     targets = _stated_targets(repo, call, given) if call else None
-    if targets is None:
+    if targets is None or members(repo):
         runner, targets = replace(runner, folder=""), _targets(repo)
     return Suite(
         name=NAME,
@@ -177,6 +179,8 @@ def _targets(repo: Repository) -> list[str]:
         re.fullmatch(r"test_.*|.*_test\.py", name) for name in names
     ):
         return ["-o", "python_files=*.py", *sorted({_test_root(path) for path in own})]
+    if members(repo):
+        return sorted({_test_root(path) for path in own})
     if "testpaths" in settings or len(own) == len(files):
         return []
     return sorted({path.partition("/")[0] for path in own})

@@ -117,6 +117,9 @@ class Rust(Ecosystem):
             inventory=_INVENTORY,
         )
 
+    def members(self, repo: Repository) -> Iterable[str]:
+        return (crate.folder for crate in crates(repo))
+
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return [*example_checks(repo, bool(seen.programs)), *integration_checks(repo, plan, seen)]
 

@@ -33,7 +33,6 @@ def for_install(repo, output):
         ('GLib.Error: gst_parse_error: no element "wavparse" (1)', "gstreamer1.0-plugins-good"),
         ("RuntimeError: Forms need a parser.\nRun `pip install python-multipart`", "python-multipart"),
         ("import file mismatch:", "--import-mode=importlib"),
-        ("collected 90 items\ntests/test_a.py ... [ 10%]\nFatal Python error: Segmentation fault", "-n auto"),
     ],
 )
 def test_a_failing_suite_gets_the_remedy_for_its_message(output, expected):

@@ -1,0 +1,52 @@
+"""Every test of a suite with what became of it, from the most trustworthy source that there is."""
+
+from collections.abc import Mapping, Sequence
+
+from ...events.values import Check, TestResult
+from ..observing.listings import never_run, strangers
+from ..observing.witness import LEDGER, PROGRAMS
+from ..ports.source import Tree
+from .reports.formats import read_tests
+from .reports.ledger import read_ledger
+from .reports.opaque import printed_failure, read_programs, with_cases
+from .reports.results import is_bad, result
+from .reports.unloaded import unreported_classes
+
+
+def census(
+    check: Check, exit_code: int, output: str, files: Mapping[str, bytes], listed: Sequence[str], tree: Tree
+) -> list[TestResult] | None:
+    """None for a suite that stays opaque. `listed` is its runner's own list."""
+    # A test of another runner's may start one that has a witness.
+    has_hook = check.report not in ("go", "cargo", "ctest", "meson", "automake") and not _is_of_a_build(check)
+    tests = read_ledger(files.get(LEDGER, b"")) if has_hook else None
+    is_printed = tests is None and check.report == "auto" and read_tests("auto", "", files) is None
+    if tests is None and (tests := read_tests(check.report, output, files)) is not None:
+        unlisted = strangers(check.report, listed, tests)
+        tests = [test for test in tests if test not in unlisted]
+        tests += never_run(listed, tests) + unreported_classes(output, tests, tree)
+    programs = read_programs(files) if check.report == "auto" else None
+    # Any one of several programs can print a report, and it need not be that of the suite.
+    if programs and (tests is None or (is_printed and programs[1:] and _share(programs) <= _share(tests))):
+        if not any(map(is_bad, programs)) and (fault := _fault(exit_code, output)):
+            programs.append(result(check.name, "errored", fault))
+        return with_cases(programs, files)
+    if tests is not None and not any(map(is_bad, tests)):
+        tests += filter(is_bad, programs or ())
+    return tests and with_cases(tests, files)
+
+
+def _share(tests: list[TestResult]) -> float:
+    return 1 - sum(map(is_bad, tests)) / max(len(tests), 1)
+
+
+def _is_of_a_build(check: Check) -> bool:
+    return check.report == "junit" and "mocha" not in check.command
+
+
+def _fault(exit_code: int, output: str) -> str:
+    return f"exit {exit_code}, outside its test programs" if exit_code else printed_failure(output)
+
+
+def is_witnessed(files: Mapping[str, bytes]) -> bool:
+    return b"begin\t" in files.get(LEDGER, b"") or bool(files.get(PROGRAMS))

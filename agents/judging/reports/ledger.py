@@ -1,0 +1,26 @@
+"""The ledger that the witnesses inside a runner write. `observing.witness` describes it."""
+
+from typing import cast, get_args
+
+from ....events.values import NEVER_RUN, TestResult, TestStatus
+from .results import bounded, result, worst_of_each
+
+
+def read_ledger(ledger: bytes) -> list[TestResult] | None:
+    """None if no runner had a witness, or none got as far as its tests."""
+    rows = [row for line in ledger.decode(errors="replace").split("\n") if len(row := line.split("\t")) == 3]
+    died = {id for kind, id, _ in rows if kind == "died"}
+    results = worst_of_each(
+        result(id, cast("TestStatus", kind), message.replace("\x1f", "\n"))
+        for kind, id, message in rows
+        if kind in get_args(TestStatus) and not (kind == "passed" and id in died)
+    )
+    settled = {one.id for one in results} | {id for kind, id, _ in rows if kind == "done"}
+    found = dict.fromkeys(id for kind, id, _ in rows if kind in ("found", "start"))
+    # A file that left before it had declared a test stands for all of them.
+    found |= dict.fromkeys(
+        file for file in sorted(died) if not any(id.startswith(f"{file}::") for id in found)
+    )
+    return (
+        bounded([*results, *(result(id, "errored", NEVER_RUN) for id in found if id not in settled)]) or None
+    )

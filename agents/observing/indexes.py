@@ -1,0 +1,60 @@
+"""Whose fault a failed download is: each package index is asked for something that is known to exist."""
+
+import re
+from collections.abc import Mapping
+
+from .signs import failed_download
+
+ANSWER_SECONDS = 45
+_POM = (
+    "<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId>"
+    "<parent><groupId>org.apache</groupId><artifactId>apache</artifactId><version>21</version>"
+    "</parent></project>"
+)
+_TRUSTING = (
+    "[ ! -f /tmp/trusted.p12 ] || export JAVA_TOOL_OPTIONS="
+    "'-Djavax.net.ssl.trustStore=/tmp/trusted.p12 -Djavax.net.ssl.trustStorePassword=changeit'"
+)
+_MAVEN = f"{_TRUSTING}; echo '{_POM}' > pom.xml; MAVEN_ARGS= mvn -B -Dmaven.repo.local=. validate"
+_CONDA = 'CONDA_SSL_VERIFY="${SSL_CERT_FILE:-true}" /opt/conda/bin/conda search tzdata'
+# The index, the programs that use it, and the question that one of them puts to it, past any cache.
+_QUESTIONS = (
+    ("The apt mirror", r"apt(-get)?", "apt-get download base-files"),
+    (
+        "The Python package index",
+        r"uv|poetry|pdm|pipenv",
+        "echo six | uv pip compile --no-cache -p /opt/uv -",
+    ),
+    ("The Python package index", r"pip3?", "$(ls /opt/uv/bin/pip || echo pip) download --no-cache-dir six"),
+    ("The npm registry", r"npm|yarn|pnpm", "npm view --cache . --fetch-retries 0 ms version | grep ^2"),
+    ("The crate registry", "cargo", "cargo init --name a . && cargo add tap && cargo fetch"),
+    ("The Go module proxy", "go", "GOMODCACHE=$PWD GOFLAGS= go list -m golang.org/x/sync@v0.1.0"),
+    ("The Maven repository", "mvn", _MAVEN),
+    ("The gem source", r"gem|bundle", "gem fetch rake && ls rake*.gem"),
+    ("The Composer repository", "composer", "COMPOSER_CACHE_DIR=$PWD composer show --all psr/log"),
+    ("The conda channel", "conda", _CONDA),
+)
+_ANSWER = "index-"
+
+
+def questions_after(command: str) -> dict[str, str]:
+    """Bash for each index that a command may have used, by the name of the file that its answer goes to."""
+    asked: dict[str, tuple[int, str]] = {}
+    for number, (index, programs, question) in enumerate(_QUESTIONS):
+        if re.search(rf"(?<![\w.-])({programs}) (?!pip\b(?<!uv pip))", command):
+            asked.setdefault(index, (number, question))
+    return {f"{_ANSWER}{number}": question for number, question in asked.values()}
+
+
+def silent_index(files: Mapping[str, bytes], output: str) -> str | None:
+    """The index that a failed download is down to, if one did not answer."""
+    line = failed_download(output)
+    for number, (index, _, _) in enumerate(_QUESTIONS):
+        # A client that is not installed has asked nothing.
+        if line and files.get(f"{_ANSWER}{number}", b"0").strip() not in (b"0", b"127"):
+            return f"{index} is not answering, even for a package that it is known to have: {line}"
+    return None
+
+
+def was_asked(files: Mapping[str, bytes]) -> bool:
+    return any(name.startswith(_ANSWER) and status.strip() != b"127" for name, status in files.items())

@@ -1,0 +1,35 @@
+"""What is put around a suite to see which tests exist and what became of each. Its command is unchanged.
+
+Hooks inside the runners write a ledger, which no test's output reaches. Each line holds, apart by tabs, a
+kind, a test's id and a message:
+
+    begin, end                          a runner starts, and gets to its end
+    found                               the test exists
+    start                               it is running
+    passed, failed, errored, skipped    its result
+    done                                a file that was found as a whole has reported its tests
+
+`driver.sh` stops a test that hangs, and starts the suite again for the tests that a crash kept from running.
+"""
+
+import functools
+from pathlib import Path
+
+LEDGER, PROGRAMS, STOPPED = "witness/ledger", "witness/programs", "witness/stopped"
+TRACED = ("auto", "ctest", "meson", "automake")  # Their tests are programs, which may hold many cases.
+MAX_SILENT_SECONDS = 600
+_WINDING_UP_SECONDS = 30
+
+
+@functools.cache
+def witness_files() -> dict[str, bytes]:
+    paths = (path for path in Path(__file__).parent.iterdir() if path.is_file() and path.stem != "__init__")
+    return {f"witness-{path.name}": path.read_bytes() for path in sorted(paths)}
+
+
+def witnessed(report: str, seconds: float) -> tuple[str, float]:
+    """The command that runs `$JOB/check.sh`, and its time limit. What is left then gets as long again."""
+    limit = max(round(seconds), 1)
+    traces = "trace" if report in TRACED else "plain"
+    command = f'exec bash "$JOB/witness-driver.sh" {limit} {min(limit, MAX_SILENT_SECONDS)} {traces}\n'
+    return command, 2 * limit + _WINDING_UP_SECONDS

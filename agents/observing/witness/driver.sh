@@ -1,0 +1,121 @@
+#!/bin/bash
+# Runs $JOB/check.sh among the witnesses, as often as it takes to give every test its turn.
+#
+# Usage: driver.sh LIMIT_SECONDS SILENT_SECONDS trace|plain
+readonly limit=$1 silence=$2 traces=$3 max_rounds=12
+export WITNESS=$JOB/witness- WITNESS_OUT=$JOB/out/witness
+readonly ledger=$WITNESS_OUT/ledger
+
+install_hooks() {
+  local site
+  while IFS= read -r site; do
+    cp "${WITNESS}python.py" "$site/heragent_witness.py"
+    echo 'import heragent_witness; heragent_witness.watch_unittest()' >"$site/heragent_witness.pth"
+    mkdir -p "$site/heragent_witness-0.dist-info"
+    printf 'Metadata-Version: 2.1\nName: heragent-witness\nVersion: 0\n' >"$site/heragent_witness-0.dist-info/METADATA"
+    printf '[pytest11]\nwitness = heragent_witness\n' >"$site/heragent_witness-0.dist-info/entry_points.txt"
+  done < <(find /opt/*/lib /app/.venv/lib /usr/local/lib -maxdepth 2 -name '*-packages' -type d 2>/dev/null)
+  export NODE_OPTIONS="--require ${WITNESS}node.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
+  export RUBYOPT="-r${WITNESS}ruby.rb${RUBYOPT:+ $RUBYOPT}"
+  export "CARGO_TARGET_$(uname -m | tr '[:lower:]' '[:upper:]')_UNKNOWN_LINUX_GNU_RUNNER=bash ${WITNESS}cargo.sh"
+  # shellcheck source=/dev/null
+  source "${WITNESS}runners.sh"
+}
+
+# A test that hangs is, or waits for, the newest process below the suite's own shell.
+newest_below() {
+  ps -eo pid=,ppid=,stat= --sort=start_time,pid |
+    awk -v top="$1" '$2 == top || $2 in below { below[$1]; if ($3 !~ /Z/) last = $1 } END { print last ? last : top }'
+}
+
+silent_for() {
+  local latest
+  latest=$(find "$JOB/out" -printf '%T@\n' 2>/dev/null | sort -n | tail -n 1)
+  echo $(($(date +%s) - ${latest%.*}))
+}
+
+# Turns a hang into a crash, from which runners and later rounds know how to go on.
+watch() {
+  local suite=$1
+  while sleep 1; do
+    if ((SECONDS >= 2 * limit)); then
+      : >"$WITNESS_OUT/over"
+    elif [[ $SECONDS -ge $limit && ! -e $WITNESS_OUT/overran && $silence -lt $limit ]]; then
+      : >"$WITNESS_OUT/overran"
+    elif (($(silent_for) < silence)); then
+      continue
+    fi
+    # What it leaves in the folder would pass for a sign of life.
+    [ -e "$WITNESS_OUT/stopped" ] || : >"$WITNESS_OUT/stopped"
+    touch -d @0 "$WITNESS_OUT" "$WITNESS_OUT/stopped"
+    kill -KILL "$(newest_below "$suite")"
+    ((SECONDS < 2 * limit + 10)) || pkill -KILL -s "$suite"
+    sleep 2
+  done 2>/dev/null
+}
+
+run_round() {
+  local start=(bash "$JOB/check.sh") pipe suite watcher copier status
+  [ "$traces" = plain ] || start=(perl "${WITNESS}trace.pl" "${start[@]}")
+  mkdir -p "$1"
+  touch "$WITNESS_OUT/alive"
+  # shellcheck disable=SC2016
+  exec {pipe}> >(exec perl -e 'while (sysread STDIN, $_, 65536) { syswrite STDOUT, $_; utime undef, undef, @ARGV }' \
+    "$WITNESS_OUT/alive")
+  copier=$!
+  # Without the reset, what bash starts in the background would ignore SIGINT, and so would its tests.
+  # shellcheck disable=SC2016
+  REPORTS=$1 perl -MPOSIX -e '$SIG{$_} = "DEFAULT" for qw(INT QUIT); setsid; exec @ARGV' "${start[@]}" \
+    >&"$pipe" 2>&1 {pipe}>&- &
+  suite=$!
+  exec {pipe}>&-
+  watch "$suite" &
+  watcher=$!
+  wait "$suite" 2>/dev/null
+  status=$?
+  kill "$watcher"
+  pkill -KILL -s "$suite"
+  timeout 2 tail -s 0.02 --pid "$copier" -f /dev/null
+  return "$status"
+}
+
+# Gives a result to each test that its runner died in, and succeeds if others are still waiting.
+settle() {
+  local why="The test process ended in the middle of this test."
+  [ ! -e "$WITNESS_OUT/stopped" ] || why="The test process ended, or was stopped as hanging, in this test."
+  awk -F '\t' -v why="$why" -v ledger="$ledger" -v done="$WITNESS_OUT/done" '
+    $1 == "round" { open = 0; next }
+    $1 == "begin" { open++; next }
+    $1 == "end" { open--; next }
+    $1 == "found" { if (!($2 in found)) order[++count] = $2; found[$2]; next }
+    $1 == "start" { started[$2]; next }
+    { over[$2] }
+    function blame(id) { blamed[id]; over[id]; culprits++ }
+    END {
+      for (id in started) if (!(id in over)) blame(id)
+      for (at = 1; at <= count && !culprits && open > 0; at++) if (!(order[at] in over)) blame(order[at])
+      for (id in blamed) print "errored\t" id "\t" why >>ledger
+      for (id in over) print id >done
+      for (id in found) if (!(id in over)) left++
+      print "round" >>ledger
+      exit !(culprits && left)
+    }' "$ledger"
+}
+
+main() {
+  local status round=1
+  [ -d /proc/1 ] || REPORTS=$JOB/out exec bash "$JOB/check.sh" # No process can be watched.
+  install -d -m 777 "$WITNESS_OUT"
+  install -m 666 /dev/null "$ledger"
+  install -m 666 /dev/null "$WITNESS_OUT/programs"
+  install_hooks
+  run_round "$JOB/out"
+  status=$?
+  while settle && [[ $((++round)) -le $max_rounds && ! -e $WITNESS_OUT/over ]]; do
+    echo "heragent: the suite did not reach its end, so its remaining tests are run (round $round)."
+    run_round "$(mktemp -d)"
+  done
+  exit "$status"
+}
+
+main

@@ -1,0 +1,120 @@
+// The witness inside Mocha, Jest and `node --test`. It is loaded into every Node.js process, however old.
+'use strict';
+const fs = require('fs');
+const path = require('path');
+const Module = require('module');
+
+const out = process.env.WITNESS_OUT;
+const { appendFileSync, existsSync, readFileSync } = fs; // Tests may replace them.
+const plain = (text) => String(text).replace(/[\t\n]/g, ' ');
+const inTree = (file) => file.replace(/^file:\/\//, '').replace(/^\/app\//, '');
+
+function record(kind, id, message) {
+  const text = String(message || '').slice(0, 1000).replace(/\t/g, ' ').replace(/\n/g, '\x1f');
+  appendFileSync(out + '/ledger', [kind, plain(id || ''), text].join('\t') + '\n');
+}
+
+const done = () => new Set(existsSync(out + '/done') ? readFileSync(out + '/done', 'utf8').split('\n') : []);
+
+// A runner that a test starts inherits the claim, and stays silent.
+function claim() {
+  if (process.env.WITNESS_CLAIMED) return false;
+  process.env.WITNESS_CLAIMED = '1';
+  record('begin');
+  return true;
+}
+
+function numbering() {
+  const seen = new Map();
+  return (name) => {
+    seen.set(name, (seen.get(name) || 0) + 1);
+    return plain(seen.get(name) > 1 ? name + ' #' + seen.get(name) : name);
+  };
+}
+
+function watchMocha(runner) {
+  const over = done(), number = numbering(), ids = new Map();
+  // A test that is tried again is a copy, with the same function.
+  const idOf = (test) => ids.get(test) || ids.get(test.retriedTest && test.retriedTest()) || test.fullTitle();
+  let running;
+  const count = (suite) => {
+    suite.tests.forEach((test) => ids.set(test, number(test.fullTitle())));
+    suite.tests = suite.tests.filter((test) => !over.has(ids.get(test)));
+    suite.tests.forEach((test) => record('found', ids.get(test)));
+    suite.suites.forEach(count);
+  };
+  runner.once('start', () => count(runner.suite)); // By then `.only` has had its effect.
+  runner.on('test', (test) => record('start', (running = idOf(test))));
+  runner.on('test end', () => (running = undefined));
+  runner.on('pass', (test) => record('passed', idOf(test)));
+  runner.on('pending', (test) => record('skipped', idOf(test)));
+  runner.on('fail', (test, error) => {
+    const isHook = test.type === 'hook';
+    record(isHook ? 'errored' : 'failed', (isHook && running) || idOf(test), (error && error.message) || error);
+  });
+  runner.once('end', () => {
+    record('end');
+    delete process.env.WITNESS_CLAIMED;
+  });
+}
+
+function awaitMocha() {
+  const load = Module._load;
+  Module._load = function (request, parent) {
+    const Runner = load.apply(this, arguments);
+    if (/^\.\/runner(\.c?js)?$/.test(request) && parent && /\/mocha\/lib\//.test(parent.filename)) {
+      Module._load = load;
+      const run = Runner.prototype.run;
+      Runner.prototype.run = function () {
+        if (!(this._grep && this._grep.source !== '.*') && claim()) watchMocha(this);
+        return run.apply(this, arguments);
+      };
+    }
+    return Runner;
+  };
+}
+
+// Jest finds and runs whole files. It takes this module as a filter of them, and as a reporter.
+function jestHook(files) {
+  if (new.target) return jestReporter;
+  const over = done();
+  const left = files.filter((file) => !over.has(inTree(file)));
+  left.forEach((file) => record('found', inTree(file)));
+  return Promise.resolve({ filtered: left.concat(left.map((test) => ({ test }))) }); // Versions differ.
+}
+
+const jestReporter = {
+  onTestStart: (test) => record('start', inTree(test.path)),
+  onTestResult(test, result) {
+    const file = inTree(test.path), number = numbering();
+    result.testResults.forEach((one) => {
+      const kind = one.status === 'passed' || one.status === 'failed' ? one.status : 'skipped';
+      record(kind, number(file + '::' + (one.fullName || one.title).trim()), one.failureMessages.join('\n'));
+    });
+    record(result.testExecError ? 'errored' : 'done', file, result.testExecError && result.testExecError.message);
+  },
+  onRunComplete: () => record('end'),
+  getLastError() {},
+};
+
+if (out && !process.env.WITNESS_CLAIMED) {
+  const program = path.basename(process.argv[1] || '');
+  const isOurs = process.argv.includes('--reporters=default') && !process.argv.some((word) => /^--filter/.test(word));
+  if (/^(_?mocha|grunt|gulp)\b/.test(program)) awaitMocha();
+  if (/^jest\b/.test(program) && isOurs && claim()) {
+    process.argv.push('--reporters=' + __filename, '--filter=' + __filename);
+    if (done().size) process.argv.push('--runInBand');
+  }
+}
+
+// A file under `node --test` that calls process.exit looks, to its runner, as if it had finished.
+if (out && process.env.NODE_TEST_CONTEXT && process.env.WITNESS_CLAIMED === 'node') {
+  process.env.WITNESS_CLAIMED = '1';
+  const exit = process.exit, file = inTree(process.argv[1] || '');
+  process.exit = function () {
+    record('died', file);
+    return exit.apply(this, arguments);
+  };
+}
+
+module.exports = Object.assign(jestHook, { record, done, inTree, numbering });

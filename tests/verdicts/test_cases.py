@@ -1,0 +1,101 @@
+"""Ordinary projects that have fooled other tools, in real containers."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support.cli import EXAMPLES, project, set_up
+
+pytestmark = pytest.mark.docker
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def outcome(tmp_path, folder, *options):
+    result = set_up(tmp_path, folder, *options)[folder.name]
+    return result, (result["level"], result["tests"]["passed"], result["tests"]["found"])
+
+
+def library(tmp_path, files):
+    shutil.copytree(EXAMPLES / "python-library", tmp_path / "spans")
+    (tmp_path / "spans/tests/test_spans.py").unlink()
+    return project(tmp_path / "spans", files)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "said"),
+    [
+        ("uv-workspace", ("runnable", 4, 4), "4 of 4"),
+        ("make-loop", ("installable", 1, 4), "3 failed"),
+        ("unittest-child-suite", ("installable", 1, 4), "3 failed"),
+        pytest.param("node-early-exit", ("installable", 2, 7), "4 failed", marks=pytest.mark.full),
+    ],
+)
+def test_every_test_counts_once(name, expected, said, tmp_path):
+    result, found = outcome(tmp_path, FIXTURES / name)
+    assert found == expected, result["levels"]
+    assert said in result["levels"]["testable"]["reason"]
+
+
+def test_a_broken_member_is_named(tmp_path):
+    result, found = outcome(tmp_path, FIXTURES / "uv-workspace-broken-member")
+    assert found[0] == "none" and "packages/ovencard" in result["levels"]["installable"]["reason"]
+
+
+def test_a_suite_that_fails_is_still_handed_over_and_says_that_it_is_not_certified(tmp_path):
+    outcome(tmp_path, FIXTURES / "make-loop")
+    script = (tmp_path / "batch/make-loop/test.sh").read_text()
+    assert "# NOT CERTIFIED (failed)" in script and "make -k test" in script
+
+
+def test_a_link_back_up_the_tree_shows_each_test_once(tmp_path):
+    folder = library(tmp_path, {"tests/test_one.py": "import spans\ndef test_one(): pass\n"})
+    (folder / "tests/up").symlink_to("..")
+    assert outcome(tmp_path, folder)[1][1:] == (1, 1)
+
+
+def test_an_offline_test_finds_its_own_address_and_reaches_no_host(tmp_path):
+    test = """
+        import socket, pytest
+        def test_address():
+            with socket.socket(type=socket.SOCK_DGRAM) as probe:
+                probe.connect(("198.51.100.7", 53))
+                assert not probe.getsockname()[0].startswith("127.")
+        def test_nowhere():
+            with pytest.raises(OSError, match="unreachable"):
+                socket.create_connection(("198.51.100.7", 80), timeout=5)
+        def test_no_right_to_change_that():
+            rights = dict(line.split(":", 1) for line in open("/proc/self/status"))
+            assert not int(rights["CapBnd"], 16) & 1 << 12
+    """
+    result, found = outcome(tmp_path, library(tmp_path, {"tests/test_net.py": test}))
+    assert found[1:] == (3, 3), result["levels"]["testable"]
+
+
+def test_a_script_committed_with_crlf_is_named_and_run(tmp_path):
+    workflow = "on: push\njobs: {test: {runs-on: ubuntu-latest, steps: [{run: ./gen.sh}, {run: pytest}]}}"
+    test = "import spans\ndef test_made(): assert open('made.dat').read() == 'yes\\n'\n"
+    folder = library(tmp_path, {".github/workflows/ci.yml": workflow, "tests/test_made.py": test})
+    (folder / "gen.sh").write_bytes(b"#!/bin/sh\r\nset -e\r\necho yes > made.dat\r\n")
+    (folder / "gen.sh").chmod(0o755)
+    result, found = outcome(tmp_path, folder)
+    assert found[1:] == (1, 1), result["levels"]
+    assert any("CRLF: gen.sh" in warning for warning in result["warnings"])
+
+
+@pytest.mark.full
+def test_two_files_of_node_tests_may_share_a_title(tmp_path):
+    test = "require('node:test')('works', () => { require('..') })"
+    folder = tmp_path / "initials"
+    shutil.copytree(EXAMPLES / "node-library", folder)
+    outcome(tmp_path, project(folder, {"test/initials.test.js": test, "test/more.test.js": test}))
+    listed = (tmp_path / "batch/initials/tests.json").read_text()
+    assert "test/initials.test.js::works" in listed and "test/more.test.js::works" in listed
+
+
+def test_an_opaque_suite_that_prints_a_failure_has_failed(tmp_path):
+    folder = tmp_path / "runs"
+    shutil.copytree(EXAMPLES / "c-make", folder)
+    makefile = (folder / "Makefile").read_text().replace("./test_runs\n", "./runs a || :; echo FAIL: short\n")
+    (folder / "Makefile").write_text(makefile)
+    reason = outcome(tmp_path, folder)[0]["levels"]["testable"]["reason"]
+    assert "it is opaque, and exited 0 after printing: FAIL: short" in reason
