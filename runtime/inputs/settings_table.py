@@ -88,7 +88,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_token_per_neo4j_result: Annotated[Count, _original("The most tokens in one graph answer")] = 5000
 
     step_seconds: Annotated[Seconds, About("Time for one step of the script")] = 1800
-    test_seconds: Annotated[Seconds, About("Time for one test suite")] = 1800
+    test_seconds: Annotated[
+        Seconds, About("Time for one test suite, and as much again for the tests behind one that is stopped")
+    ] = 1800
     check_seconds: Annotated[Seconds, About("Time for any other check")] = 120
     memory_mb: Annotated[Count, About("Memory for one container, in MiB")] = 8192
     processes: Annotated[Count, About("Processes in one container")] = 4096

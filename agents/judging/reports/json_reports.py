@@ -81,6 +81,13 @@ def read_go(output: str, files: Files) -> list[TestResult] | None:
     explained = {package for (package, test), status in statuses.items() if test and status == "failed"}
     parents = {(package, test.rpartition("/")[0]) for package, test in statuses}
     for (package, test), status in statuses.items():
+        # A test that ends its process with status 0 is handed the package's own "ok".
+        if (
+            test
+            and status == "passed"
+            and any(line.startswith(f"ok  \t{package}") for line in said[package, test])
+        ):
+            status = "errored"
         message = "" if status == "passed" else "".join(said[package, test])
         message = f"{UNFINISHED}\n{message}" if status == "errored" else message
         # A parent passes when all its subtests skip, which shows nothing.

@@ -10,10 +10,12 @@ def read_ledger(ledger: bytes) -> list[TestResult] | None:
     """None if no runner had a witness, or none got as far as its tests."""
     rows = [row for line in ledger.decode(errors="replace").split("\n") if len(row := line.split("\t")) == 3]
     died = {id for kind, id, _ in rows if kind == "died"}
+    # A file whose tests are known is no test itself, and one that died has not passed.
+    files = {id.partition("::")[0] for _, id, _ in rows if "::" in id} | died
     results = worst_of_each(
         result(id, cast("TestStatus", kind), message.replace("\x1f", "\n"))
         for kind, id, message in rows
-        if kind in get_args(TestStatus) and not (kind == "passed" and id in died)
+        if kind in get_args(TestStatus) and not (kind == "passed" and id in files)
     )
     settled = {one.id for one in results} | {id for kind, id, _ in rows if kind == "done"}
     found = dict.fromkeys(id for kind, id, _ in rows if kind in ("found", "start"))

@@ -9,7 +9,7 @@ go_turns() {
     END { for (test in last) if (last[test] != "pause") print test }' "$1"
 }
 
-# A panic ends its package's process, so the package runs again for the tests that were left.
+# A package whose process never said PASS or FAIL has died, and runs again for the tests that were left.
 go() {
   [[ $1 == test && " $* " == *" -json "* && ! " $* " =~ \ --?(run|skip|list)[\ =] ]] || { command go "$@"; return; }
   local status=0 events word package left before flags=()
@@ -23,10 +23,11 @@ go() {
         grep -E '^(Test|Example|Fuzz)\w*$' | grep -vxFf <(go_turns "$events" | sed -n "s|^$package ||p") |
         paste -sd '|') || break
       [[ $left != "$before" && ! -e $WITNESS_OUT/over ]] || break
-      before=$left
+      before=$left status=1
       command go test "${flags[@]}" -run "^($left)\$" "$package" | tee -a "$events" || :
     done
-  done < <(sed -n 's/.*"Action":"fail","Package":"\([^"]*\)","Elapsed".*/\1/p' "$events")
+  done < <(go_turns "$events" | cut -d ' ' -f 1 | sort -u |
+    grep -vxFf <(sed -nE 's/.*"Package":"([^"]*)","Output":"(PASS|FAIL)\\n".*/\1/p' "$events"))
   return "$status"
 }
 
