@@ -57,7 +57,7 @@ def result_of(run: Run) -> Json:
             "verdict": standing.criterion.verdict,
             "reason": standing.criterion.reason,
         },
-        "tests": msgspec.to_builtins(standing.tests) | {"found": standing.tests.found},
+        "tests": _counts(run),
         "outcome": outcome,
         "error": error,
         "run_id": run.run_id,
@@ -78,6 +78,13 @@ def result_of(run: Run) -> Json:
         "usage": run.view(Usage).summary(),
         "duration_seconds": round(run.active_seconds, 1),
     }
+
+
+def _counts(run: Run) -> Json:
+    counts = msgspec.to_builtins(run.standing.tests) | {"found": run.standing.tests.found}
+    if run.started.code == "0.1.0":  # It took no census, and its results are rebuilt as it wrote them.
+        return {name: counts[name] for name in ("passed", "failed", "errored", "skipped", "excluded")}
+    return counts
 
 
 def _check(evidence: Evidence) -> Json:

@@ -131,7 +131,7 @@ class ScriptedSandbox:
             raise SnapshotMissing(job.parent)
         done = self.snapshots[job.parent][0] if job.parent else ""
         text = (job.files.get("check.sh") or job.files["step.sh"]).decode()
-        call = Call(text, done, control=len(job.files) == 2)
+        call = Call(text, done, control={"check.sh", "step.sh"} <= job.files.keys())
         self.executed.append(job)
         result = self.behave(call)
         # An empty record of changes, and a control whose disabling went well, unless the scenario says so.

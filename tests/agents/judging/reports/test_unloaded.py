@@ -52,4 +52,7 @@ def test_a_few_passes_do_not_outweigh_a_file_of_tests_that_never_ran():
     report = f'<testsuite name="pytest">{passes}{broken}</testsuite>'.encode()
     check = Check(name="tests", kind="unit", command="pytest", source=Source(), report="pytest")
     finished = Facts(JobResult(exit_code=1, files={"pytest.xml": report})).of_check(check, TREE)
-    assert judge_check(check, finished, 0.8).reason == "9 of 12 tests passed, fewer than 80%"
+    assert (
+        judge_check(check, finished, 0.8).reason
+        == "9 of 12 tests passed (12 found, 3 failed), fewer than 80%"
+    )
