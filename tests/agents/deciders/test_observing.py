@@ -122,7 +122,7 @@ def reported(*names):
     ("listing", "verdict", "counts"),
     [
         (ok("t.py::a\nt.py::b\n\n2 tests collected"), "passed", Counts(passed=2)),
-        (ok("t.py::a\nt.py::b\nt.py::c\nt.py::d\n\n"), "failed", Counts(passed=2, errored=2)),
+        (ok("t.py::a\nt.py::b\nt.py::c\nt.py::d\n\n"), "failed", Counts(passed=2, errored=2, never_run=2)),
         (failed("error: no such option"), "passed", Counts(passed=2)),
     ],
 )

@@ -116,7 +116,7 @@ def declared_for(repo: Repository, module: str) -> list[str]:
 def declared_plugins(repo: Repository, feature: str) -> list[str]:
     """Those that the project names anywhere, and that may add a fixture, option or mark to pytest."""
     plugins = [line for name, line in _declared(repo).items() if "pytest" in name and not is_side_tool(line)]
-    return declared_for(repo, feature) or plugins
+    return declared_for(repo, feature.lstrip("-")) or plugins
 
 
 def declared_as(repo: Repository, name: str) -> str:

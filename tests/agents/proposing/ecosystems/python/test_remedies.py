@@ -231,3 +231,8 @@ def test_a_binding_gets_the_library_that_it_loads_from_the_index(output, cause, 
 def test_a_fixture_that_no_table_knows_brings_the_plugins_that_the_project_declares():
     repo = project({"requirements/extra.txt": "pytest-tides==2\nsphinx\n"})
     assert "uv pip install pytest-tides==2\n" in for_tests(repo, "fixture 'high_water' not found")[0]
+
+
+def test_an_unknown_option_brings_the_declared_package_of_its_name():
+    repo = project({"requirements/extra.txt": "tides==2\npytest-other\n"})
+    assert "uv pip install tides==2\n" in for_tests(repo, "pytest: error: unrecognized arguments: --tides")[0]
