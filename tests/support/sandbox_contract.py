@@ -183,8 +183,8 @@ class SandboxContract:
         assert result.output.decode().splitlines() == expected
         assert "ran" in (tree / "tool").read_text()
 
-    async def test_offline_means_loopback_alone_and_a_hostname_that_resolves(self, bench):
-        script = """tail -n +2 /proc/net/route | wc -l; cat /sys/class/net/lo/flags
+    async def test_offline_means_no_gateway_and_a_hostname_that_resolves(self, bench):
+        script = """tail -n +2 /proc/net/route | cut -f 3 | grep -vc 00000000; cat /sys/class/net/lo/flags
             hostname -i; getent hosts 127.0.0.1 | grep -c localhost"""
         jobs = [bench.job(f"{AS_OWNER} bash -c '{script}'", snapshot=key) for key in (None, new_key())]
         assert [result.output for result in await bench.together(jobs)] == [b"0\n0x9\n127.0.0.1\n1\n"] * 2

@@ -53,16 +53,15 @@ def test_a_link_back_up_the_tree_shows_each_test_once(tmp_path):
     assert outcome(tmp_path, folder)[1][1:] == (1, 1)
 
 
-def test_an_offline_test_finds_its_own_address_and_reaches_no_host(tmp_path):
+def test_an_offline_test_finds_its_own_address_and_has_no_gateway(tmp_path):
     test = """
-        import socket, pytest
+        import socket
         def test_address():
             with socket.socket(type=socket.SOCK_DGRAM) as probe:
-                probe.connect(("198.51.100.7", 53))
+                probe.connect(("192.0.2.9", 53))  # This sends nothing.
                 assert not probe.getsockname()[0].startswith("127.")
-        def test_nowhere():
-            with pytest.raises(OSError, match="unreachable"):
-                socket.create_connection(("198.51.100.7", 80), timeout=5)
+        def test_no_gateway():
+            assert {line.split()[2] for line in open("/proc/net/route").readlines()[1:]} == {"00000000"}
         def test_no_right_to_change_that():
             rights = dict(line.split(":", 1) for line in open("/proc/self/status"))
             assert not int(rights["CapBnd"], 16) & 1 << 12

@@ -26,8 +26,9 @@ module HeragentWitness
     def __run(reporter, options)
       HeragentWitness.claiming do |is_ours|
         if is_ours && !options[:filter] && !options[:exclude]
-          Minitest::Runnable.runnables.each do |suite|
-            left = suite.runnable_methods.reject { |name| HeragentWitness.done["#{suite}##{name}"] }
+          # All are asked first, since a class inherits what its parent is told.
+          Minitest::Runnable.runnables.map { |suite| [suite, suite.runnable_methods] }.each do |suite, names|
+            left = names.reject { |name| HeragentWitness.done["#{suite}##{name}"] }
             left.each { |name| HeragentWitness.record("found", "#{suite}##{name}") }
             suite.define_singleton_method(:runnable_methods) { left }
           end
