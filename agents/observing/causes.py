@@ -131,7 +131,13 @@ def causes_in(texts: Iterable[str]) -> tuple[Cause, ...]:
         line for line in lines if _CUES.search(line) and not line.startswith(("SKIPPED", "XFAIL"))
     )
     found = _matches(_NAMED, telling)
-    found += [Cause(kind=kind, name=name) for kind, name, pattern in _IMPLIED if re.search(pattern, telling)]
+    # A server that names a missing account is up, whatever its other addresses answered.
+    is_up = {cause.kind.split()[0] for cause in found}
+    found += [
+        Cause(kind=kind, name=name)
+        for kind, name, pattern in _IMPLIED
+        if name not in is_up and re.search(pattern, telling)
+    ]
     if stop := next((line for line in lines if "configure: error:" in line), None):
         found += sought_before(list(lines), stop)
     return tuple(dict.fromkeys(found))[:MAX_CAUSES]

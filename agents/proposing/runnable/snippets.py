@@ -32,6 +32,7 @@ _WRITE = re.compile(r"""(?i)\b(?:save|write|dump|export|render|to_)\w*\(.*?["'](
 _ANNOUNCED = re.compile(
     r"(?im)^([ \t]*(?://|#)?+)[ \t/*]*(?:(?:expected )?output:|\$ ?\./\S+) *\n((?:\1.*[^\s/*].*\n)+)"
 )
+_CLOSING = re.compile(r"(?im)^(?://|#) *(?:expected )?output: *(\S.*)\s*\Z")
 _CANNOT_RUN = re.compile(
     r"https?://(?!localhost|127\.)|(?i:api_?key|password|stdin|path/to)|^\s*\.\.\.\s*$", re.M
 )
@@ -78,6 +79,7 @@ def checkable(listing: Listing, dialect: Dialect, names: Collection[str]) -> Exa
         return None
     work = list(at_work(lines, dialect.comment, names))
     announced = [row.strip(" \t/*#") for _, rows in _ANNOUNCED.findall(code)[:1] for row in rows.splitlines()]
+    announced = announced or _CLOSING.findall(code)
     is_told = any(_PRINT.match(one.text.strip()) or _printed(one, dialect) for one in work)
     given = "" if is_told else without_comments(code, dialect.comment)
     if work and (expect := expectation(listing.shown or announced, given)):

@@ -84,3 +84,9 @@ def test_an_exception_may_name_the_program_that_it_lacks():
 def test_configure_may_stop_in_the_middle_of_a_line():
     output = "checking for libpond >= 1.1... no\nchecking the old way... configure: error: it is too old"
     assert [one.name for one in causes_in([output])] == ["libpond"]
+
+
+def test_a_server_that_answers_on_one_address_is_not_missing():
+    output = """connection to server at "::1", port 5432 failed: Connection refused
+connection to server at "127.0.0.1", port 5432 failed: FATAL:  role "ann" does not exist"""
+    assert causes(output) == ["PostgreSQL role ann"]
