@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ....events.values import NEVER_RUN, TestResult
@@ -10,6 +10,7 @@ from ...ports.source import Tree
 
 MAX_FILE_BYTES = 1 << 20
 _JAVASCRIPT = rb"^[ \t]*(?:it|test)(?:\.(?:each|only|concurrent))?[(`]"
+_IN_SCRIPT = re.compile(r"[^:]+\.[cm]?[jt]sx?::")
 _TEST_CLASS = re.compile(r"(?:.*/)?src/test/java/((?:.*/)?(Test\w*|\w*Test(?:s|Case)?))\.java")
 _DIED = re.compile(
     r"forked VM terminated|Crashed tests:|^\[INFO\] .*\.\.\. SKIPPED$|COMPILATION ERROR"
@@ -29,9 +30,15 @@ def hidden_tests(results: Sequence[TestResult], tree: Tree) -> Iterator[tuple[Te
     """Each error that stands for several tests, and how many its files declare. Parameters are unknown."""
     loaded = {_owner(one.id) for one in results if _owner(one.id) != one.id and not _is_set_up(one)}
     errors = [one for one in results if one.status == "errored" and _owner(one.id) not in loaded]
-    if not errors:
+    # A JavaScript group whose hook fails may never announce its tests.
+    groups = {_owner(one.id): one for one in results if one.status == "errored" and _IN_SCRIPT.match(one.id)}
+    if not errors and not groups:
         return
-    places = _Places(tree)
+    places, reported = _Places(tree), Counter(_owner(one.id) for one in results)
+    for file, error in groups.items():
+        unreported = sum(_declared_in(tree, path) for path in places.files_of(file)) - reported[file]
+        if unreported > 0:
+            yield error, unreported + 1
     for error in errors:
         declared = sum(_declared_in(tree, path) for path in places.files_of(error.id))
         if declared > 1:
