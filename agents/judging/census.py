@@ -27,13 +27,19 @@ def census(
         tests += never_run(listed, tests) + unreported_classes(output, tests, tree)
     programs = read_programs(files) if check.report == "auto" else None
     # Any one of several programs can print a report, and it need not be that of the suite.
-    if programs and (tests is None or (is_printed and programs[1:] and _share(programs) <= _share(tests))):
+    if programs and (tests is None or (is_printed and programs[1:] and _says_more(programs, tests))):
         if not any(map(is_bad, programs)) and (fault := _fault(exit_code, output)):
             programs.append(result(check.name, "errored", fault))
         return with_cases(programs, files)
     if tests is not None and not any(map(is_bad, tests)):
         tests += filter(is_bad, programs or ())
     return tests and with_cases(tests, files)
+
+
+def _says_more(programs: list[TestResult], printed: list[TestResult]) -> bool:
+    """The gloomier stands, unless the printed report is only a fragment and the programs show failures too."""
+    is_fragment = all(test.status == "errored" for test in printed) and any(map(is_bad, programs))
+    return is_fragment or _share(programs) <= _share(printed)
 
 
 def _share(tests: list[TestResult]) -> float:

@@ -17,9 +17,17 @@ def _go(output: str) -> list[str]:
     ]
 
 
+def _phpunit(output: str) -> list[str]:
+    listed = re.findall(r"(?m)^ - ([\w\\]+)::(\w+) ?(?:with data set )?(.*)$", output)
+    return [
+        f"{owner}#{name}".replace("\\", ".") + f" with data set {data}" * bool(data) for owner, name, data in listed
+    ]
+
+
 _READERS: dict[str, Callable[[str], list[str]]] = {
     "pytest": lambda output: re.findall(r"(?m)^\S+::\S.*$", output.partition("\n\n")[0]),
     "go": _go,
+    "junit": _phpunit,  # No other writer of plain JUnit XML lists its tests.
     "cargo": re.compile(r"(?m)^(\S.*): test$").findall,
     "ctest": re.compile(r"(?m)^ +Test +#\d+: (.*?)(?: \(Disabled\))?$").findall,
     "meson": re.compile(r"(?m)^(?!ninja: |No tests)(\S.*)$").findall,
@@ -34,7 +42,7 @@ def never_run(listed: Sequence[str], results: Sequence[TestResult]) -> list[Test
     """The listed tests that no result accounts for."""
     known = set(listed)
     # A subtest answers for its parent, and a number tells namesakes apart.
-    names = (_bare(result.id) for result in results)
+    names = (result.id if result.id in known else _bare(result.id) for result in results)
     reported = Counter(name if name in known else _parent(name) for name in names)
     files = {name.partition("::")[0] for name in listed if "::" in name} & reported.keys()
     absent = (Counter(listed) - reported).elements()

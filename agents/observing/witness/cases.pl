@@ -43,6 +43,7 @@ sub lines_of {
         chdir $start->{folder};
         %ENV = map { split /=/, $_, 2 } grep /=/, split /\0/, $start->{variables};
         open STDERR, '>', '/dev/null';
+        alarm $start->{seconds};
         exec "/app/$start->{path}", @arguments;
         POSIX::_exit(127);
     }
@@ -64,8 +65,9 @@ sub open_cases {
         contents($file) =~ m{</testsuites>} or unlink($file), return 0;
         return 1;
     };
-    return if $reports->("$folder/all.junit");
-    # It died on the way, so each case gets a process of its own.
+    return if !$start->{died} && $reports->("$folder/all.junit");
+    # It died on the way, so each case gets a process of its own. One that hangs must leave the rest time.
+    $start->{seconds} = 1 + int $ENV{WITNESS_SILENCE} / 5;
     my @names = $framework->{names}->(lines_of($start, @{ $framework->{list} }));
     for my $at (0 .. $#names) {
         my $may_run = $at < $MAX_CASES && !-e "$ENV{WITNESS_OUT}/over";

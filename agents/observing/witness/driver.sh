@@ -3,7 +3,7 @@
 #
 # Usage: driver.sh LIMIT_SECONDS SILENT_SECONDS trace|plain
 readonly limit=$1 silence=$2 traces=$3 max_rounds=12
-export WITNESS=$JOB/witness- WITNESS_OUT=$JOB/out/witness
+export WITNESS=$JOB/witness- WITNESS_OUT=$JOB/out/witness WITNESS_SILENCE=$silence
 readonly ledger=$WITNESS_OUT/ledger
 
 install_hooks() {

@@ -68,6 +68,7 @@ while (1) {
     my ($signal, $event) = (($status >> 8) & 0xff, $status >> 16);
     if (($status & 0xff) != 0x7f) {
         my $code = $status & 0x7f ? 128 + ($status & 0x7f) : $signal;
+        $plain{ $_->[3] }[1]{died} ||= $status & 0x7f for grep { $plain{ $_->[3] } } @{ $running{$pid} || [] };
         syswrite $list, join("\t", @$_[0, 1], $code, @$_[2 .. 4]) . "\n" for @{ delete $running{$pid} || [] };
         delete $above{$pid};
         next if $pid != $top;

@@ -68,13 +68,15 @@ class Php(Ecosystem):
         place = "" if repo.glob("phpunit*.xml*") else f"--bootstrap vendor/autoload.php {folder}"
         test = command(runner, '--no-coverage --log-junit "$REPORTS/phpunit.xml"', place)
         test = test.having(**next((call.env for call in with_role(calls, "test")), dict[str, str]()))
+        listing = command(runner, "--no-coverage --list-tests", place) if runner == "phpunit" else None
+        suite = Suite(name=runner, source=source, report="junit", runner=test, listing=listing)
         return Plan(
             toolchains=(_DEBIAN_PHP,) if version == VERSIONS[0] else (_DEBIAN_PHP, other),
             packages=packages(names, MANIFEST),
             stages=(
                 Stage(name=STAGE, why=repo.first("composer.lock") or MANIFEST, commands=(install,), env=env),
             ),
-            suites=(Suite(name=runner, source=source, report="junit", runner=test),) * _has_tests(repo),
+            suites=(suite,) * _has_tests(repo),
             checks=(Check(name="classes load", kind="install", command=load, source=source, outside=True),),
             disable=_DISABLE,
             inventory=_INVENTORY,
