@@ -15,6 +15,8 @@ Purpose = Literal[
     "observation",
     "trial",
     "proof",
+    "shell",
+    "rehearsal",
     "probe",
     "lookup",
     "inventory",
@@ -34,7 +36,9 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     observation  `check`, which asks what the build made, or how a program behaves.
     trial        `command`, the first half of trying a remedy.
     proof        The second half: the first given of `proof`, `step` and `check`.
-    probe        `command` as root, to learn something.
+    shell        `step`, which runs `command` in the session's shell. `extra` holds its earlier commands.
+    rehearsal    `check`, whose result is told to the session and certifies nothing.
+    probe        `command` as root, to learn something. Only in logs of 0.1.0.
     lookup       `command`, which searches the distribution's index.
     inventory    `command`, which lists what is installed.
     restore      `step`, whose snapshot another request needs.
@@ -58,7 +62,7 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     seconds: float = 0
     cached: bool = False  # An identical script prefix had run before; this is that result.
     rebuilt: int = 0  # Only in logs of 0.1.0: steps that ran again first, and have no event.
-    prepared: bool = True  # False if a control's or trial's own `command` failed.
+    prepared: bool = True  # False if a control's or trial's own `command` failed, or the shell kept nothing.
     output: Blob | None = None
     output_bytes: int = 0  # Before any cut.
     excerpt: str = ""

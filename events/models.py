@@ -29,8 +29,8 @@ class Budget(Value, frozen=True, kw_only=True):
 
 
 class ModelSettings(Value, frozen=True, kw_only=True):
-    advanced: Model  # Writes and repairs.
-    base: Model  # Extracts and classifies.
+    advanced: Model
+    base: Model  # Only sessions of 0.1.0 called it.
     temperature: float | None = None
     max_input_tokens: int = 64_000
     max_output_tokens: int = 8192
@@ -63,6 +63,7 @@ class Note(Value, frozen=True, kw_only=True):
     call_id: str = ""
     values: dict[str, str] = msgspec.field(default_factory=dict[str, str])
     blobs: dict[str, Blob] = msgspec.field(default_factory=dict[str, Blob])
+    parts: tuple["Note", ...] = ()  # They share the rest of the same message.
 
 
 @named("prompt.requested")

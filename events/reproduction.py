@@ -32,7 +32,24 @@ class ScriptOffered(Input, frozen=True, kw_only=True):
     name: str  # That run's project.
     level: Reached
     steps: tuple[Step, ...]
-    checks: tuple[Check, ...] = ()  # Those that a model had to find for it.
+    checks: tuple[Check, ...] = ()  # Those that were found or changed for it.
+    # What the rules first wrote for that commit, so that only the later changes are carried over.
+    draft: tuple[Step, ...] = ()
+    dropped: tuple[str, ...] = ()  # The names of first checks that it did without.
+    commit: str | None = None
+    committed_at: str | None = None
+
+
+@named("offer.taken")
+class OfferTaken(Event, frozen=True, kw_only=True):
+    """The edits that carry the offered script and checks over follow."""
+
+
+@named("offer.dropped")
+class OfferDropped(Event, frozen=True, kw_only=True):
+    """The edits that bring the run's own draft back follow."""
+
+    reason: str
 
 
 @named("candidate.proposed")

@@ -31,6 +31,8 @@ class RunSettings(Value, frozen=True, kw_only=True):
     criterion: str | None = None
     naive: bool = False  # Stock commands instead of the rules.
     model: ModelSettings | None = None
+    outside_agent: bool = False  # The session's calls come over MCP.
+    reuse: bool = False  # It may be offered what a model found for another commit.
     sandbox: str = "docker"
     secrets: tuple[str, ...] = ()  # Names only.
 
@@ -100,7 +102,8 @@ class BudgetSpent(Input, frozen=True, kw_only=True):
     reason: str
 
 
-Topic = Literal["repair", "script", "pyramid", "reproduce"]
+# A `session` task is one turn of the model at the helm. Only 0.1.0 opened `script` and `pyramid` tasks.
+Topic = Literal["repair", "session", "reproduce", "script", "pyramid"]
 Helper = Literal["rule", "model"]
 
 

@@ -117,6 +117,9 @@ class Expectation(Value, frozen=True, kw_only=True):
     output: tuple[str, ...] = ()  # Single-line pieces of text that the output holds.
     pattern: str = ""  # A POSIX extended regular expression that some line of the output matches.
     effect: str = ""  # A shell test, run afterwards in the same folder; the output is in "$OUTPUT".
+    status: int | msgspec.UnsetType = (
+        msgspec.UNSET
+    )  # The exit status, if that is not 0. Alone it shows nothing.
 
     def __bool__(self) -> bool:
         return bool(self.output or self.pattern or self.effect)
@@ -163,6 +166,9 @@ class Check(Value, frozen=True, kw_only=True):
     # A check's JSON is part of its key in older logs, so later fields are left out of it until they are set.
     listing: str | msgspec.UnsetType = msgspec.UNSET  # Makes the runner list its tests and run none.
     guessed: bool | msgspec.UnsetType = msgspec.UNSET  # The project does not say that it should pass.
+    # A suite that takes another's place answers for that one's tests: their number, and their results.
+    at_least: int | msgspec.UnsetType = msgspec.UNSET
+    stands_for: Blob | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def level(self) -> Level:

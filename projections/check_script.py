@@ -111,7 +111,8 @@ def _expecting(command: str, expect: Expectation) -> Iterator[str]:
         yield f"effect() {{ bash -euo pipefail -c {shlex.quote(expect.effect)} >/dev/null 2>&1; }}"
         yield 'if effect; then fail "the expected effect held before the command ran"; fi'
     yield f'set +e\n{subshell(f"set -e{chr(10)}{command}")} >"$OUTPUT" 2>&1\nstatus=$?\nset -e'
-    yield 'cat "$OUTPUT"\n[ "$status" = 0 ] || exit "$status"'
+    otherwise = f'fail "it exited with $status, not {expect.status}"' if expect.status else 'exit "$status"'
+    yield f'cat "$OUTPUT"\n[ "$status" = {expect.status or 0} ] || {otherwise}'
     lines = [line for text in expect.output for line in text.splitlines() if line.strip()]
     for flag, text in [
         *(("F", line) for line in lines),

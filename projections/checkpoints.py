@@ -5,7 +5,7 @@ from msgspec.structs import astuple
 
 from ..events.base import Blob
 from ..events.values import LEVELS, RANK, Check, Judgement, Standing
-from .script import Steps
+from .script import Steps, digest
 
 
 class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,7 +23,8 @@ def beats(new: Checkpoint, old: Checkpoint) -> bool:
     """On a tie the older script stays, since the edits bought nothing, unless it was never fully tried."""
     if _score(new.standing) != _score(old.standing):
         return _score(new.standing) > _score(old.standing)
-    return new.steps == old.steps or any(old.standing.of(level).verdict == "untried" for level in LEVELS)
+    is_tidier = set(map(digest, new.steps)) <= set(map(digest, old.steps))
+    return is_tidier or any(old.standing.of(level).verdict == "untried" for level in LEVELS)
 
 
 def outdoes(stock: Standing, recipe: Standing, pass_ratio: float) -> bool:

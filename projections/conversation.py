@@ -1,8 +1,10 @@
-"""Where the model's open task stands. It holds references to messages, never their text."""
+"""Where the run's one session stands. It holds references to messages, never their text."""
 
-import msgspec
+from typing import Literal
 
-from ..events.base import Blob, Event, Record
+from msgspec.structs import replace
+
+from ..events.base import Blob, Event, Record, Request
 from ..events.commands import CommandFinished, CommandRequested
 from ..events.models import (
     CallRefused,
@@ -15,141 +17,191 @@ from ..events.models import (
     Note,
     PromptRequested,
     PromptWritten,
+    SurveyRequested,
     ToolCall,
 )
 from ..events.planning import CheckRefused, ChecksAdded
-from ..events.repair import RemedyFailed, RemedyRefused
+from ..events.repair import RemedyApplied, RemedyFailed, RemedyRefused
 from ..events.reproduction import CandidateRefused
-from ..events.run import TaskClosed, TaskOpened
+from ..events.run import RunForked, TaskClosed, TaskOpened, Topic
+from ..events.session import AgentAbsent, CallAnswered, CallReceived, SessionCondensed, SessionEnded
 from .run import view
 from .stream import Fold, on
-
-
-class Dialogue(msgspec.Struct, kw_only=True):
-    """One task's exchange with the model."""
-
-    survey: Blob | None = None
-    model: Model | None = None
-    messages: list[Blob] = msgspec.field(default_factory=list[Blob])
-    tools: Blob | None = None
-    calls: list[ToolCall] = msgspec.field(default_factory=list[ToolCall])  # Still to be carried out.
-    notes: list[Note] = msgspec.field(default_factory=list[Note])  # Still to be told.
-    added: list[str] = msgspec.field(default_factory=list[str])  # Checks of the newest reply, by name.
-    refusals: list[str] = msgspec.field(default_factory=list[str])  # Of checks in the call at hand.
-    sources: set[str] = msgspec.field(default_factory=set[str])  # Files and pages that it has seen.
-    turns: int = 0
-    bad_turns: int = 0  # In a row. A turn counts as bad until one of its calls is carried out.
-    complaint: str = ""  # What was wrong with the newest of those.
-    overflows: int = 0  # Prompts that the provider found too long.
-    attempt: int = 1
-    not_before: float = 0
-    withheld: str | None = None
 
 
 @view
 class Conversation(Fold):
     def __init__(self) -> None:
-        self.now = Dialogue()
-        self._probing = False
+        self.topic: Topic | None = None  # None until the session begins.
+        self.is_briefed = False  # On that topic.
+        self.survey: Blob | None = None
+        self.model: Model | None = None
+        self.speaker = ""  # The name of the model or agent.
+        self.messages: list[Blob] = []  # What the next request holds.
+        self.history: list[Blob] = []  # Every reply and answer, whether or not it has been condensed.
+        self.heard = 0  # How many of `messages` an outside agent has had.
+        self.tools: Blob | None = None
+        self.calls: list[ToolCall] = []  # Still to be carried out.
+        self.notes: list[Note] = []  # Still to be told.
+        # The call at hand has changed the script or the checks. Its answer is the verdicts after the climb.
+        self.verdicts: Literal["unasked", "wanted", "ready"] = "unasked"
+        self.added: list[str] = []  # The checks that it added, by name.
+        self.refusals: list[str] = []  # Of its other checks.
+        self.sources: set[str] = set()  # Files and pages that the session has seen.
+        self.turns = 0
+        self.bad_turns = 0  # In a row. A turn counts as bad until one of its calls is carried out.
+        self.complaint = ""  # What was wrong with the newest of those.
+        self.must_condense = False
+        self.overflows = 0  # Prompts that the provider found too long.
+        self.attempt = 1
+        self.not_before = 0.0
+        self.withheld: str | None = None
+        self.is_deserted = False
+        self.is_closing = False  # The goal is reached, and the model has been asked for its last words.
+        self.ended: SessionEnded | None = None
+        self.closing_note = ""
+        self._has_helm = False
+        self._asked: Request | None = None
 
-    @on(TaskOpened, TaskClosed)
-    def _forget(self, event: Event, record: Record) -> None:
-        self.now = Dialogue()
+    @on(TaskOpened)
+    def _open(self, event: TaskOpened, record: Record) -> None:
+        self._has_helm = event.helper == "model"
+        if self._has_helm and event.topic != self.topic:
+            self.topic, self.is_briefed, self.survey = event.topic, False, None
+            self.ended, self.is_closing, self.bad_turns = None, False, 0
+        if self._has_helm and self.verdicts == "wanted":
+            self.verdicts = "ready"
+
+    @on(TaskClosed)
+    def _close(self, event: TaskClosed, record: Record) -> None:
+        self._has_helm = False
+
+    @on(SessionEnded)
+    def _end(self, event: SessionEnded, record: Record) -> None:
+        self.ended, self.closing_note = event, event.note or self.closing_note
+        while self.calls:  # A later topic goes on from here, and providers want every call answered.
+            self._answer(Note(template="ended"))
+
+    @on(RunForked)
+    def _fork(self, event: RunForked, record: Record) -> None:
+        """Under other settings, or with another script, the session is briefed anew."""
+        self.is_deserted, self.withheld = False, None
+        if event.changed or event.steps is not None:
+            self.topic, self.ended, self.messages, self.calls, self.notes = None, None, [], [], []
+            self.verdicts, self.turns, self.overflows, self.closing_note = "unasked", 0, 0, ""
+
+    @on(Request)
+    def _request(self, event: Request, record: Record) -> None:
+        self._asked = event
+
+    @on(SessionCondensed)
+    def _condense(self, event: SessionCondensed, record: Record) -> None:
+        self.messages, self.must_condense = [], False
 
     @on(PromptRequested)
     def _tell(self, event: PromptRequested, record: Record) -> None:
-        self.now.notes, self.now.added = [], []
+        self.notes, self.is_briefed = [], True
+        self.is_closing |= any(note.template == "closing" for note in event.notes)
         if event.notes[0].role == "system":
-            self.now.messages, self.now.model = [], None
+            self.messages, self.calls, self.model, self.heard, self.verdicts = [], [], None, 0, "unasked"
 
     @on(PromptWritten)
     def _write(self, event: PromptWritten, record: Record) -> None:
-        self.now.messages += event.messages
-        self.now.tools = event.tools
+        self.history += event.messages if self.messages else ()
+        self.messages += event.messages
+        self.tools = event.tools
 
     @on(ModelRequested)
     def _ask(self, event: ModelRequested, record: Record) -> None:
-        self.now.model = event.model
+        self.model, self.speaker = event.model, event.model.name
 
     @on(ModelAnswered)
     def _hear(self, event: ModelAnswered, record: Record) -> None:
-        now = self.now
-        now.turns, now.bad_turns, now.attempt, now.not_before = now.turns + 1, now.bad_turns + 1, 1, 0
+        self.turns, self.bad_turns, self.attempt, self.not_before = self.turns + 1, self.bad_turns + 1, 1, 0
         if event.fault:
             # The reply stays out of the conversation: a provider may refuse half a tool call.
-            now.complaint = event.fault.replace("_", " ")
-            now.notes.append(Note(template="bad_reply", values={"fault": event.fault}))
+            self.complaint = event.fault.replace("_", " ")
+            self.notes.append(Note(template="bad_reply", values={"fault": event.fault}))
         else:
-            now.messages.append(event.reply)
-            now.calls = list(event.calls)
+            self._take(event.reply, *event.calls)
+
+    @on(CallReceived)
+    def _receive(self, event: CallReceived, record: Record) -> None:
+        self.speaker = event.agent
+        self._take(event.reply, event.call)
+        self.heard = len(self.messages)
+
+    @on(AgentAbsent)
+    def _desert(self, event: AgentAbsent, record: Record) -> None:
+        self.is_deserted = True
 
     @on(ModelFailed)
     def _miss(self, event: ModelFailed, record: Record) -> None:
-        now = self.now
-        now.attempt, now.not_before = now.attempt + 1, event.retry_at
+        self.attempt, self.not_before = self.attempt + 1, event.retry_at
         if event.fault != "busy":
-            now.messages, now.bad_turns, now.complaint = [], now.bad_turns + 1, event.message
-            now.overflows += event.fault == "too_long"
+            self.must_condense, self.bad_turns, self.complaint = True, self.bad_turns + 1, event.message
+            self.overflows += event.fault == "too_long"
 
     @on(ModelWithheld)
     def _withhold(self, event: ModelWithheld, record: Record) -> None:
-        self.now.withheld = event.reason
+        self.withheld = event.reason
 
     @on(CallRefused)
     def _refuse(self, event: CallRefused, record: Record) -> None:
-        self.now.complaint, self.now.calls = event.reason, self.now.calls[1:]
+        self.complaint, self.calls = event.reason, self.calls[1:]
         values = {"reason": event.reason}
-        self.now.notes.append(Note(template="bad_call", role="tool", call_id=event.call_id, values=values))
+        self.notes.append(Note(template="bad_call", role="tool", call_id=event.call_id, values=values))
+
+    @on(CallAnswered)
+    def _report(self, event: CallAnswered, record: Record) -> None:
+        self._answer(event.note)
 
     @on(LookupAnswered)
     def _look(self, event: LookupAnswered, record: Record) -> None:
-        self.now.sources.update(event.sources)
-        if self.now.survey is None:
-            self.now.survey = event.result
+        self.sources.update(event.sources)
+        if isinstance(self._asked, SurveyRequested):
+            self.survey = event.result
         else:
-            self._answer("looked_up", {}, result=event.result)
-
-    @on(CommandRequested)
-    def _start_command(self, event: CommandRequested, record: Record) -> None:
-        self._probing = event.purpose == "probe"
+            self._answer(Note(template="looked_up", blobs={"result": event.result}))
 
     @on(CommandFinished)
-    def _end_command(self, event: CommandFinished, record: Record) -> None:
-        if self._probing:
-            values = {"exit_code": str(event.exit_code), "ended_by": event.ended_by}
-            self._answer("probed", values, printed=event.output)
+    def _probe(self, event: CommandFinished, record: Record) -> None:
+        """For a probe that 0.1.0 left running."""
+        if isinstance(self._asked, CommandRequested) and self._asked.purpose == "probe":
+            self._answer(Note(template="looked_up", values={"result": event.excerpt}))
 
     @on(RemedyRefused)
     def _refuse_remedy(self, event: RemedyRefused, record: Record) -> None:
-        self._answer("remedy_refused", {"reason": event.reason})
+        self._answer(Note(template="remedy_refused", values={"reason": event.reason}))
 
     @on(RemedyFailed)
     def _fail_remedy(self, event: RemedyFailed, record: Record) -> None:
-        self._answer("remedy_failed", {"reason": event.reason, "printed": event.excerpt})
+        self._answer(
+            Note(template="remedy_failed", values={"reason": event.reason, "printed": event.excerpt})
+        )
 
     @on(CandidateRefused)
     def _refuse_test(self, event: CandidateRefused, record: Record) -> None:
-        self._answer("test_refused", {"reason": event.reason}, printed=event.output)
+        blobs = {"printed": event.output} if event.output else {}
+        self._answer(Note(template="test_refused", values={"reason": event.reason}, blobs=blobs))
 
     @on(CheckRefused)
     def _refuse_check(self, event: CheckRefused, record: Record) -> None:
-        if self.now.calls:
-            self.now.refusals.append(f"{event.check.command[:200]}\n  {event.reason}")
+        if self.calls and self._has_helm:
+            self.refusals.append(f"{event.check.command[:200]}\n  {event.reason}")
 
-    @on(ChecksAdded)
-    def _add_checks(self, event: ChecksAdded, record: Record) -> None:
-        if self.now.calls:
-            names = [check.name for check in event.checks]
-            self._answer("screened", {"added": ", ".join(names), "refused": "\n".join(self.now.refusals)})
-            self.now.added += names
-            self.now.refusals = []
+    @on(ChecksAdded, RemedyApplied)
+    def _act(self, event: Event, record: Record) -> None:
+        if self.calls and self._has_helm:
+            self.verdicts = "wanted"
+            self.added = [check.name for check in event.checks] if isinstance(event, ChecksAdded) else []
 
-    def _answer(self, template: str, values: dict[str, str], **blobs: Blob | None) -> None:
-        now = self.now
-        if now.calls:
-            given = {name: blob for name, blob in blobs.items() if blob}
-            call = now.calls.pop(0)
-            now.notes.append(
-                Note(template=template, role="tool", call_id=call.id, values=values, blobs=given)
-            )
-            now.bad_turns = 0
+    def _take(self, reply: Blob, *calls: ToolCall) -> None:
+        self.messages.append(reply)
+        self.history.append(reply)
+        self.calls = list(calls)
+
+    def _answer(self, note: Note) -> None:
+        if self.calls and self._has_helm:
+            self.notes.append(replace(note, role="tool", call_id=self.calls.pop(0).id))
+            self.bad_turns, self.verdicts, self.added, self.refusals = 0, "unasked", [], []

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .run import Run
 
 # A setting that is in none of these makes every result stale, which is always safe.
-_STEER_REPAIRS = {"model", "repair", "max_repairs", "run_seconds"}
+_STEER_REPAIRS = {"model", "outside_agent", "reuse", "repair", "max_repairs", "run_seconds"}
 _CHOOSE_CHECKS = {"test_command", "run_command"}
 _JUDGE_CHECKS = {"pass_ratio", "check_network", "check_as_root", "test_seconds", "check_seconds"}
 _WHATEVER_THE_SETTINGS = (IndexRequested, DraftRequested, MiningRequested, TaskClosed)
@@ -52,7 +52,7 @@ def start_fork(run: "Run", fork: RunForked) -> None:
 def _reconsider_repairs(run: "Run", same_question: bool) -> None:
     """Ends the open task, and lets what was given up be tried again."""
     before, run.repairs = run.repairs, Repairs()
-    run.repairs.topics = before.topics - {"script", "pyramid"}
+    run.repairs.topics = set(before.topics)
     if before.task:
         run.abandoned.append(TaskClosed(reason="the run was forked"))
         run.repairs.topics.discard(before.task.topic)

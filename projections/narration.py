@@ -1,6 +1,6 @@
 """One line of plain words for each event."""
 
-from ..events import commands, models, planning, repair, reproduction, run
+from ..events import commands, models, planning, repair, reproduction, run, session
 from ..events.base import Event
 from ..events.wire import name_of
 
@@ -11,6 +11,7 @@ _DOING = {
     "retest": "the affected tests of",
     "listing": "listing the tests of",
     "observation": "observing",
+    "rehearsal": "rehearsing",
     "proof": "after the trial,",
     "restore": "making the snapshot of step",
 }
@@ -71,6 +72,14 @@ def narrate(event: Event) -> str:
             return f"{event.model.name}, attempt {event.attempt}"
         case models.ModelAnswered():
             return event.fault or ", ".join(call.name for call in event.calls)
+        case session.CallReceived():
+            return f"{event.call.name}, from {event.agent}"
+        case session.SessionEnded() if event.note:
+            return f"the model's closing note: {event.note}"
+        case reproduction.ScriptOffered():
+            return f"the script that made {event.name} {event.level}" + f" at {event.commit}"[:16] * bool(
+                event.commit
+            )
         case models.ModelFailed():
             return event.message
         case run.PyramidJudged(standing=found):
@@ -94,6 +103,8 @@ def activity(request: Event) -> str:
     """What a run is doing while this request is open."""
     if isinstance(request, reproduction.PatchedRequested):
         return request.name
+    if isinstance(request, session.CallAwaited):
+        return "waiting for the outside agent"
     if not isinstance(request, commands.CommandRequested):
         return name_of(request).removesuffix(".requested")
     if request.purpose == "inventory":

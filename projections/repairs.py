@@ -16,6 +16,7 @@ from ..events.repair import (
     RemedyUndone,
 )
 from ..events.run import Helper, TaskClosed, TaskOpened, Topic
+from ..events.session import SessionEnded
 from ..events.values import Judgement, Remedy
 from .stream import Fold, on
 
@@ -34,7 +35,7 @@ class Repairs(Fold):
         self.topics: set[Topic] = set()  # Of every task so far.
         self.attempts: list[Attempt] = []
         self.known: tuple[Remedy, ...] = ()  # From the newest diagnosis.
-        self.model_said = ""  # Why the model's newest task ended without a remedy.
+        self.model_said = ""  # Why the model stopped.
         self._given_up: set[tuple[Helper, str, str]] = set()
         self._applied = False
 
@@ -70,10 +71,14 @@ class Repairs(Fold):
     @on(TaskClosed)
     def _close(self, event: TaskClosed, record: Record) -> None:
         task, self.task = self.task, None
-        if task and task.helper == "model" and not self._applied:
+        if task and task.helper == "model" and task.topic != "session" and not self._applied:
             self.model_said = event.reason
         if task and task.topic == "repair" and task.trouble and not self._applied:
             self._given_up.add((task.helper, task.trouble.name, task.trouble.signature))
+
+    @on(SessionEnded)
+    def _end(self, event: SessionEnded, record: Record) -> None:
+        self.model_said = event.reason
 
     @on(DiagnosisFinished)
     def _diagnose(self, event: DiagnosisFinished, record: Record) -> None:

@@ -1,6 +1,6 @@
 """Where the reproduction of a bug stands."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..events.base import Blob, Event, Record
 from ..events.commands import CommandFinished
@@ -9,6 +9,8 @@ from ..events.reproduction import (
     CandidateRefused,
     CandidateScreened,
     ComparisonFinished,
+    OfferDropped,
+    OfferTaken,
     PatchedFinished,
     PatchedRequested,
     ReproductionJudged,
@@ -31,6 +33,7 @@ class Reproduction(Fold):
     def __init__(self) -> None:
         self.started: ReproductionStarted | None = None  # None in any other kind of run.
         self.offer: ScriptOffered | None = None
+        self.borrowed: Literal["taken", "dropped"] | None = None
         self.is_writing = False  # The newest task is the model's, to write a test.
         self.candidate: CandidateProposed | None = None
         self.test_patch: Blob | None = None
@@ -90,6 +93,10 @@ class Reproduction(Fold):
     @on(ScriptOffered)
     def _offer(self, event: ScriptOffered, record: Record) -> None:
         self.offer = event
+
+    @on(OfferTaken, OfferDropped)
+    def _borrow(self, event: Event, record: Record) -> None:
+        self.borrowed = "taken" if isinstance(event, OfferTaken) else "dropped"
 
     @on(TaskOpened, RunForked)
     def _open(self, event: TaskOpened | RunForked, record: Record) -> None:

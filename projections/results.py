@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ..events.values import LEVELS, Check, CheckKind, Evidence
+from .conversation import Conversation
 from .exported import exported_scripts
 from .reproduction import Reproduction
 from .run import Run
@@ -73,6 +74,11 @@ def result_of(run: Run) -> Json:
         "reproduction": run.view(Reproduction).summary(error),
         "repairs": len(run.repairs.kept),
         "model_note": run.repairs.model_said or None,
+        **(
+            {}
+            if run.started.code == "0.1.0"
+            else {"closing_note": run.view(Conversation).closing_note or None}
+        ),
         "script_lines": exported_scripts(run).get(SCRIPT_NAME, "").count("\n"),
         "infrastructure_retries": run.infrastructure_retries,
         "usage": run.view(Usage).summary(),

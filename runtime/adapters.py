@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from ..agents.ports.graph import Graphs
+from ..agents.ports.model import OutsideAgent, Said
 from ..agents.ports.sandbox import Sandbox
 from ..agents.ports.source import Sources
 from ..events.errors import BadInput
@@ -67,6 +68,11 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+class _Nobody:
+    async def exchange(self, answer: str) -> Said | None:
+        return None
+
+
 def check_sandbox(host: Host, kind: str) -> None:
     """Whatever a log says, nothing runs outside a container unless the user asks."""
     if kind != host.sandbox:
@@ -98,4 +104,10 @@ async def open_ports(
         open_graphs(host.graph_options()) as graphs,
         open_models(host.settings, settings.model, spent) as models,
     ):
-        yield {Sources: host.sources(batch), Sandbox: sandbox, Graphs: graphs, **models}
+        yield {
+            Sources: host.sources(batch),
+            Sandbox: sandbox,
+            Graphs: graphs,
+            OutsideAgent: _Nobody(),
+            **models,
+        }

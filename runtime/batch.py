@@ -33,8 +33,8 @@ from .engine import Engine
 from .leftovers import Leftovers
 from .listing import new_entries
 from .live import at_work
+from .offers import Offers
 from .outputs import Outputs
-from .reproduction import Neighbours
 from .suspension import suspension_for
 
 Observer = Callable[[Run, Sequence[Record]], None]
@@ -61,7 +61,7 @@ class Batch:
             refuse_if_altered(self.reader)
             self._open = stack.pop_all()
         self.outputs = Outputs(self.reader, folder)
-        self._neighbours = Neighbours()
+        self._offers = Offers(host.settings.home)
 
     def close(self) -> None:
         self._open.close()
@@ -119,7 +119,7 @@ class Batch:
         leftovers, spent, sample = Leftovers(), list[Usage](), None
         for run in self._runs_needed_first(leftovers):
             leftovers.note(run)
-            self._neighbours.note(run)
+            self._offers.note(run)
             spent.append(run.view(Usage))
             sample = sample if run.finished else run
         settings = sample.settings if sample else RunSettings(sandbox=self.host.sandbox)
@@ -137,7 +137,7 @@ class Batch:
             )
             deadline = _deadline(self.host.settings.batch_seconds)
             engine.observe = observe
-            engine.steer = lambda run: (deadline and deadline(run)) or self._neighbours.offer_to(run)
+            engine.steer = lambda run: (deadline and deadline(run)) or self._offers.offer_to(run)
             async with leftovers.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
                 for _ in range(self.host.settings.max_workers):
                     tasks.start_soon(self._take_turns, engine, waiting)
@@ -161,7 +161,7 @@ class Batch:
         """Beside the work, so that thousands of finished runs do not hold up its start."""
         for run_id in self.outputs.unread():
             await anyio.lowlevel.checkpoint()
-            self._neighbours.note(self.outputs.read(run_id))
+            self._offers.note(self.outputs.read(run_id))
 
     async def _keep_traceback(self, fault: BaseException) -> None:
         """The engine does this for a bug within a run. One outside goes to the first run that it held up."""
@@ -191,7 +191,7 @@ class Batch:
             finally:
                 await _release(engine, run)
             self.note(run)
-            self._neighbours.note(run)
+            self._offers.note(run, is_new=True)
             if run.suspended and engine.observe:
                 engine.observe(run, [])
 

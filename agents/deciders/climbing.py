@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from ...events.base import Event
 from ...events.commands import CommandRequested
-from ...events.run import Helper, PyramidJudged, RunFinished, TaskOpened
+from ...events.run import PyramidJudged, RunFinished, TaskOpened
 from ...events.values import LEVELS, Judgement, Standing
 from ...projections.exported import exported_scripts
-from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ..judging.verdicts import standing_of
 from ..proposing.requests import image_request
@@ -43,43 +42,14 @@ def _climb(run: Run, items: Iterator[Item]) -> Iterator[Event]:
         if isinstance(item, CommandRequested):
             yield item if run.image else image_request(run)
             return
-        if run.before_remedy is None and _may_repair(run, "rule", item):
+        if run.before_remedy is None and _may_repair(run, item):
             yield TaskOpened(topic="repair", helper="rule", trouble=item)
-            return
-
-
-def ask_model_to_mend(run: Run) -> Iterator[Event]:
-    """The model is asked only once the rules have done all they can."""
-    if not _wants_model(run):
-        return
-    failures = [item for item in agenda(run) if isinstance(item, Judgement) and item.verdict != "passed"]
-    unknown = run.draft is not None and not run.draft.ecosystems
-    broken = run.standing.installable.verdict in ("failed", "blocked") and run.settings.repair in (
-        "hybrid",
-        "whole",
-    )
-    if "script" not in run.repairs.topics and (unknown or broken):
-        yield TaskOpened(topic="script", helper="model", trouble=next(iter(failures), None))
-        return
-    for failure in failures:
-        check = run.pyramid.checks.get(failure.name)
-        # A better check may turn up, so Runnable checks are mended only after the model has mined.
-        early = check is not None and check.level == "runnable" and "pyramid" not in run.repairs.topics
-        if not early and _may_repair(run, "model", failure):
-            yield TaskOpened(topic="repair", helper="model", trouble=failure)
             return
 
 
 def keep_the_best(run: Run) -> Iterator[Event]:
     if run.best and not run.task_is_open:
         yield from return_to(run, run.best, "back to the best version: later edits gained nothing")
-
-
-def ask_model_to_mine(run: Run) -> Iterator[Event]:
-    installed = run.standing.installable.verdict in ("passed", "absent") and run.standing.level != "runnable"
-    has_enough = run.view(Reproduction).started and run.pyramid.of_kind("unit")
-    if _wants_model(run) and installed and not has_enough and "pyramid" not in run.repairs.topics:
-        yield TaskOpened(topic="pyramid", helper="model")
 
 
 def take_inventory(run: Run) -> Iterator[Event]:
@@ -98,15 +68,9 @@ def finish(run: Run) -> Iterator[Event]:
         )
 
 
-def _may_repair(run: Run, helper: Helper, failure: Judgement) -> bool:
+def _may_repair(run: Run, failure: Judgement) -> bool:
     return (
         run.settings.repair != "none"
-        and run.repairs.spent_by(helper) < run.settings.max_repairs
-        and not run.repairs.has_given_up(helper, failure)
+        and run.repairs.spent_by("rule") < run.settings.max_repairs
+        and not run.repairs.has_given_up("rule", failure)
     )
-
-
-def _wants_model(run: Run) -> bool:
-    best = run.best.standing if run.best else Standing()
-    content = best.level == "runnable" and (best.criterion is None or best.criterion.verdict == "passed")
-    return run.settings.model is not None and not (content or run.task_is_open or run.out_of_budget)

@@ -22,7 +22,8 @@ def try_stock_plan(run: Run) -> Iterator[Event]:
     if stock is None or run.fallback != "untried" or run.task_is_open or run.out_of_budget:
         return
     # A script that the user or a model has had a hand in is not the rules' to throw away.
-    if run.standing.testable.verdict == "passed" or any(step.author != "rule" for step in run.script.steps):
+    is_shared = "session" in run.repairs.topics or any(step.author != "rule" for step in run.script.steps)
+    if run.standing.testable.verdict == "passed" or is_shared:
         return
     missed = run.standing.testable if run.standing.level == "installable" else run.standing.installable
     reason = f"stock commands, since the project's recipe fell short: {missed.reason}"

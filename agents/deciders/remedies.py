@@ -16,13 +16,14 @@ from ...events.repair import (
     RemedyUndone,
 )
 from ...events.run import TaskClosed
-from ...events.values import Judgement, Remedy, Rewrite
+from ...events.values import Judgement, Remedy, Rewrite, Step
 from ...projections.checkpoints import Checkpoint
 from ...projections.repairs import Attempt
 from ...projections.run import Run
 from ...projections.script import as_step, edited, flaw_of, prefix_keys
 from ..judging.integrity.screen import refuse_check, refuse_command, refuse_revision, refuse_step
 from ..judging.verdicts import is_progress, is_relieved, judge_check, judge_step
+from ..proposing.rendering import CONDA_STEPS
 from ..roster import decider
 from .agenda import has_more_to_run, return_to
 
@@ -51,12 +52,18 @@ def _objection(run: Run, remedy: Remedy) -> str | None:
     if any(attempt.remedy.key == remedy.key for attempt in run.repairs.attempts[:-1]):
         return "it has been tried before"
     new = [step for step in steps if step not in run.script.steps]
-    if remedy.author != "rule" and any(step.author == "rule" for step in new):
+    if remedy.author != "rule" and any(
+        step.author == "rule" and step not in CONDA_STEPS and not _is_old(run, step) for step in new
+    ):
         return "it would pass off its own steps as the rules'"
     reasons = [flaw_of(steps), remedy.trial and refuse_command(remedy.trial), *map(refuse_step, new)]
     if remedy.check and old:
         reasons += [refuse_revision(old, remedy.check), refuse_check(remedy.check)]
     return next(filter(None, reasons), None)
+
+
+def _is_old(run: Run, step: Step) -> bool:
+    return any(step in version for version in run.script.versions)
 
 
 def _trial(run: Run, remedy: Remedy, failure: Judgement) -> CommandRequested:
@@ -134,11 +141,13 @@ def keep_or_undo(run: Run) -> Iterator[Event]:
     key = attempt.remedy.key
     if attempt.remedy.is_groundwork:
         yield RemedyKept(key=key)
-    elif setback := _setback(run, attempt, before):
+    elif attempt.remedy.author != "rule" and has_more_to_run(run) and not run.out_of_budget:
+        return
+    elif setback := (_setback if attempt.remedy.author == "rule" else _harm)(run, attempt, before):
         reason = f"{setback.name} got no further: {setback.reason}"
         yield RemedyUndone(key=key, reason=reason, judgement=setback)
         yield from return_to(run, before, f"undone: {reason}")
-    elif attempt.failure is None or attempt.failure.name in run.judgements() or not has_more_to_run(run):
+    elif not has_more_to_run(run) or (attempt.remedy.author == "rule" and _is_proved(run, attempt)):
         yield RemedyKept(key=key)
     elif run.out_of_budget:
         yield RemedyUndone(key=key, reason=run.out_of_budget)
@@ -167,3 +176,34 @@ def _setback(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None
         if judgement.verdict != "passed" and (judgement.signature == "tampered" or (broke and not rewritten)):
             return judgement
     return None
+
+
+def _is_proved(run: Run, attempt: Attempt) -> bool:
+    return attempt.failure is None or attempt.failure.name in run.judgements()
+
+
+def _harm(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
+    """A session may aim at any failure, or prepare for a check that it has yet to propose."""
+    now, was = run.judgements(), before.judgements
+    if tampered := next((one for one in now.values() if one.signature == "tampered"), None):
+        return tampered
+    if any(isinstance(edit, Rewrite) for edit in attempt.remedy.edits):
+        return None  # It is expected to fail in new places, and the best version is kept in any case.
+    known = {*before.checks, *(step.name for step in before.steps)}
+    steps = {step.name for step in run.script.steps}
+    for name, shown in now.items():
+        had_passed = was[name].verdict == "passed" if name in was else name in steps - known
+        if shown.verdict != "passed" and (
+            had_passed or shown.signature == "control" != _signature(was, name)
+        ):
+            return shown
+    if attempt.remedy.check:
+        return None  # A corrected check often shows the next cause, or more tests, before it passes.
+    lower = steps | {name for name, check in before.checks.items() if check.kind in ("install", "unit")}
+    stuck = [name for name in lower & was.keys() & now.keys() if was[name].verdict == "failed"]
+    has_helped = any(is_progress(was[name], now[name]) for name in stuck)
+    return now[min(stuck)] if stuck and not has_helped else None
+
+
+def _signature(judgements: dict[str, Judgement], name: str) -> str:
+    return judgements[name].signature if name in judgements else ""

@@ -78,13 +78,17 @@ def _objection(run: Run, check: Check, others: list[Check]) -> str | None:
     if any(replace(check, name=other.name, source=other.source) == other for other in others):
         return "the pyramid already has this check"
     if check.source.author in ("model", "web") and check.kind in ("install", "unit"):
-        own = [other for other in run.pyramid.of_kind(check.kind) if other.source.author in ("rule", "user")]
+        own = [
+            other
+            for other in run.pyramid.of_kind(check.kind)
+            if not other.name.startswith(f"{check.kind}:model")
+        ]
         if own:
-            return f"{own[0].name} already stands for this level; correct how it is invoked instead"
+            return f"{own[0].name} already stands for this level; use `correct_check` to change or replace it"
     if any(path.startswith("/") or ".." in path.split("/") for path in check.files) or (
         check.files and not check.outside
     ):
-        return "a check's input files must lie in its own scratch folder"
+        return "a check's input files must lie in its own scratch folder, and a suite has none"
     return refuse_check(check)
 
 

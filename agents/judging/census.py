@@ -37,7 +37,7 @@ def census(
 
 
 def _says_more(programs: list[TestResult], printed: list[TestResult]) -> bool:
-    """The gloomier stands, unless the printed report is only a fragment and the programs show failures too."""
+    """The gloomier stands, unless the printed report is a fragment and the programs show failures too."""
     is_fragment = all(test.status == "errored" for test in printed) and any(map(is_bad, programs))
     return is_fragment or _share(programs) <= _share(printed)
 

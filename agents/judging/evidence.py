@@ -26,6 +26,7 @@ from .integrity.changes import review
 from .reports.opaque import printed_failure
 from .reports.results import is_bad
 from .reports.unloaded import hidden_tests
+from .stand_ins import Known, accounted
 
 _EXCERPT_OF_SUCCESS = 800
 _MAX_LISTED = 50
@@ -81,7 +82,9 @@ class Facts:
         observed = self._store(msgspec.json.encode(listed))
         return replace(self.outcome, headline=f"the runner lists {len(listed)} tests", observed=observed)
 
-    def of_check(self, check: Check, tree: Tree, listed: Sequence[str] = ()) -> CommandFinished:
+    def of_check(
+        self, check: Check, tree: Tree, listed: Sequence[str] = (), known: Known | None = None
+    ) -> CommandFinished:
         result = self._result
         is_readable = check.report and not result.files_cut  # Part of a report would flatter.
         tests = (
@@ -90,6 +93,7 @@ class Facts:
         if tests is None:
             return self._without_report(check)
         tests += [TestResult(id=name, status="excluded") for name in check.excluded]
+        tests = accounted(tests, known) if known else tests
         counted = tests + [
             error for error, declared in hidden_tests(tests, tree) for _ in range(declared - 1)
         ]
@@ -98,9 +102,11 @@ class Facts:
             count for message, count in bad.items() if message.startswith((NEVER_RUN, CUT_SHORT))
         )
         blocked = sum(count for message, count in bad.items() if blocked_by(message))
+        statuses = Counter(test.status for test in counted)
+        statuses["excluded"] += max(known.at_least - len(counted), 0) if known else 0
         return replace(
             self.outcome,
-            counts=Counts(**Counter(test.status for test in counted), blocked=blocked, never_run=unfinished),
+            counts=Counts(**statuses, blocked=blocked, never_run=unfinished),
             tests=self._store(msgspec.json.encode(tests)),
             blocked_tests=blocked,
             causes=causes_in([*bad, self.text]) if result.exit_code or bad else (),

@@ -83,7 +83,7 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
             verdict, reason = "failed", f"it did no work: {result.advice}"
         counts = Counts(passed=1) if verdict == "passed" else Counts(errored=1)
         counts = replace(counts, excluded=len(check.excluded))
-        if verdict == "passed" and check.excluded:
+        if verdict == "passed" and (check.excluded or (check.at_least or 0) > 1):
             verdict, reason = "failed", "tests were left out, and without a report their share is unknown"
     else:
         verdict, reason = _judge_counts(counts, result, pass_ratio)

@@ -20,7 +20,8 @@ def _go(output: str) -> list[str]:
 def _phpunit(output: str) -> list[str]:
     listed = re.findall(r"(?m)^ - ([\w\\]+)::(\w+) ?(?:with data set )?(.*)$", output)
     return [
-        f"{owner}#{name}".replace("\\", ".") + f" with data set {data}" * bool(data) for owner, name, data in listed
+        f"{owner}#{name}".replace("\\", ".") + f" with data set {data}" * bool(data)
+        for owner, name, data in listed
     ]
 
 

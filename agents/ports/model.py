@@ -1,6 +1,6 @@
 """Language models, whichever provider serves them."""
 
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import msgspec
 
@@ -54,4 +54,16 @@ class Models(Protocol):
 
         Raises `NoReply` or `BatchBudgetSpent`, and `BatchStopped` for a fault that every call would meet.
         """
+        ...
+
+
+class Said(NamedTuple):
+    agent: str
+    tool: str
+    arguments: str  # JSON.
+
+
+class OutsideAgent(Protocol):
+    async def exchange(self, answer: str) -> Said | None:
+        """Hand over the answer to the agent's last call, and wait for its next. None if there is no agent."""
         ...

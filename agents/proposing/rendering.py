@@ -61,7 +61,7 @@ def steps_of(plan: Plan) -> tuple[Step, ...]:
     toolchains = {toolchain.name: toolchain for toolchain in (*needs, *plan.toolchains)}
     steps = [
         BASE_STEP,
-        *map(_toolchain_step, toolchains.values()),
+        *map(toolchain_step, toolchains.values()),
         *_packages_step(PACKAGES_STEP, [one for one in plan.packages if not one.for_checks]),
         *(_stage_step(stage) for stage in plan.stages if stage.commands or stage.env),
         *(
@@ -104,7 +104,7 @@ def services_of(plan: Plan) -> str:
     return "\n".join(map(start_of, plan.services))
 
 
-def _toolchain_step(toolchain: Toolchain) -> Step:
+def toolchain_step(toolchain: Toolchain) -> Step:
     lines, env, prefix = list[str](), toolchain.env, f"/opt/{toolchain.name}"
     if toolchain.debian:
         lines.append(_wrapped([APT_INSTALL, *toolchain.debian]))
@@ -163,3 +163,6 @@ def _wrapped(words: Iterable[str]) -> str:
     for word in rest:
         text += f" {word}" if len(text.rpartition("\n")[2]) + len(word) < WIDTH else f" \\\n  {word}"
     return text
+
+
+CONDA_STEPS = (toolchain_step(UV), toolchain_step(_CONDA))  # What a toolchain from conda-forge needs first.

@@ -10,7 +10,7 @@ from ..proposing.model.tools import BadCall, WriteTest
 from .course import suites_of
 
 
-def reproduction_opening(run: Run, survey: Blob, project: str) -> tuple[Note, Note]:
+def reproduction_note(run: Run, survey: Blob, project: str) -> Note:
     """The fix is never shown, so that the test follows from the report alone."""
     state = run.view(Reproduction)
     assert state.started and state.started.problem
@@ -20,8 +20,7 @@ def reproduction_opening(run: Run, survey: Blob, project: str) -> tuple[Note, No
         "refusal": state.refusal,
     }
     blobs = {"facts": survey, "report": state.started.problem}
-    rules = Note(template="reproduce_rules", role="system")
-    return rules, Note(template="reproduce_task", values=values, blobs=blobs)
+    return Note(template="reproduce_task", values=values, blobs=blobs)
 
 
 def candidate_from(run: Run, given: WriteTest, model: str) -> CandidateProposed:

@@ -8,17 +8,21 @@ import msgspec
 from anyio import to_thread
 from msgspec.structs import replace
 
+from ...events.base import Blob
 from ...events.commands import CommandFinished, CommandRequested, SnapshotNotFound
 from ...events.errors import BadInput, InfrastructureError, Interrupted
-from ...events.values import Step
+from ...events.values import Check, Step, TestResult
 from ...projections.run import Run
 from ...projections.script import as_step
 from ..context import Context
 from ..judging.evidence import Facts
+from ..judging.reports.unloaded import declared_tests
+from ..judging.stand_ins import Known
 from ..observing.indexes import silent_index, was_asked
 from ..observing.signs import full_disk, infrastructure_fault
 from ..ports.sandbox import JobResult, Sandbox, SnapshotMissing
-from ..ports.source import Sources
+from ..ports.source import Sources, Tree
+from ..proposing.model.shell import STATUS_FILE
 from ..proposing.rendering import BASE_STEP
 from ..roster import worker
 from .checkouts import open_tree
@@ -44,6 +48,8 @@ async def run_command(context: Context[Run], request: CommandRequested) -> Comma
     facts = await to_thread.run_sync(
         Facts, replace(result, output=context.masker.mask(result.output)), context.store
     )
+    if request.purpose == "shell":
+        return _of_shell(result, facts)
     if result.exit_code and (_step_to_keep(request) or (request.purpose == "proof" and request.step)):
         await _rule_out_our_faults(run, request, result, facts)
     return await _read(context, request, result, facts)
@@ -53,7 +59,14 @@ def _step_to_keep(request: CommandRequested) -> Step | None:
     """The step whose snapshot the request makes."""
     if request.purpose == "trial":
         return as_step("trial", request.command, request.step)
-    return request.step if request.purpose in ("step", "restore") else None
+    return request.step if request.purpose in ("step", "restore", "shell") else None
+
+
+def _of_shell(result: JobResult, facts: Facts) -> CommandFinished:
+    """The step passes whatever its command does, and leaves that one's status in a file."""
+    status = result.files.get(STATUS_FILE, b"").strip()[:3]
+    exit_code = int(status) if status.isdigit() else result.exit_code
+    return replace(facts.outcome, exit_code=exit_code, prepared=result.exit_code == 0)
 
 
 async def _read(
@@ -70,10 +83,26 @@ async def _read(
         return replace(facts.outcome, prepared=False)
     if check:
         listed = msgspec.json.decode(context.load(request.listed), type=list[str]) if request.listed else []
-        return await to_thread.run_sync(facts.of_check, check, await open_tree(context), listed)
+        tree = await open_tree(context)
+        is_models = purpose == "check" and check.kind == "unit" and check.source.author in ("model", "web")
+        known = await _known_tests(context, check, tree) if is_models else None
+        return await to_thread.run_sync(facts.of_check, check, tree, listed, known)
     if request.step and result.exit_code == 0:
         return await to_thread.run_sync(facts.of_step, request.step, await open_tree(context))
     return facts.outcome
+
+
+async def _known_tests(context: Context[Run], check: Check, tree: Tree) -> Known:
+    def results(blob: Blob | None) -> list[TestResult]:
+        return msgspec.json.decode(context.load(blob), type=list[TestResult]) if blob else []
+
+    run, at_least = context.run, check.at_least or 0
+    others = [run.judgement_of(one) for one in run.pyramid.of_kind("unit") if one.name != check.name]
+    if at_least <= 1 and not others:
+        # Files also hold tests for other systems and runners, so only a suite with under half is short.
+        at_least = await to_thread.run_sync(declared_tests, tree, run.root) // 2
+    elsewhere = {test.id for other in others if other for test in results(other.tests)}
+    return Known(results(check.stands_for or None), at_least, elsewhere)
 
 
 async def _rule_out_our_faults(run: Run, request: CommandRequested, result: JobResult, facts: Facts) -> None:

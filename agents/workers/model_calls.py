@@ -19,12 +19,14 @@ from ...events.models import (
     Note,
     PromptRequested,
     PromptWritten,
+    ToolCall,
 )
+from ...events.session import AgentAbsent, CallAwaited, CallReceived
 from ...projections.run import Run
 from ..context import Context
 from ..observing.text import readable
-from ..ports.model import BatchBudgetSpent, Completion, Models, NoReply, Prompt, Tool
-from ..proposing.model.prompting import render
+from ..ports.model import BatchBudgetSpent, Completion, Models, NoReply, OutsideAgent, Prompt, Tool
+from ..proposing.model.prompting import is_template, render
 from ..proposing.model.tools import MAX_ARGUMENT_CHARACTERS, definition
 from ..roster import worker
 
@@ -35,23 +37,48 @@ MAX_REPLY_CALLS = 50
 
 @worker(PromptRequested)
 async def write_prompt(context: Context[Run], request: PromptRequested) -> PromptWritten:
-    def write(note: Note, contents: dict[str, bytes]) -> bytes:
-        # Only a command's output is raw; the other blobs are text that we wrote.
-        read = {
-            name: readable(data) if name == "printed" else data.decode() for name, data in contents.items()
-        }
-        values = note.values | read
-        text = render(note.template, values, request.max_characters)
-        return msgspec.json.encode(Message(role=note.role, text=text, call_id=note.call_id))
+    if not all(is_template(note.template) for note in request.notes):
+        # An earlier release asked for it. Its task is closed next, and the session takes over.
+        return PromptWritten(messages=(), tools=context.store(b"[]"))
+
+    async def text_of(note: Note, limit: int) -> str:
+        contents = {name: context.load(blob) for name, blob in note.blobs.items()}
+        own = limit * 2 // 3 if note.parts else limit
+        texts = [await anyio.to_thread.run_sync(_rendered, note, contents, own)]
+        left = max(limit - len(texts[0]), limit // 4)
+        return "\n\n".join(texts + [await text_of(part, left // len(note.parts)) for part in note.parts])
 
     messages = [
-        await anyio.to_thread.run_sync(
-            write, note, {name: context.load(blob) for name, blob in note.blobs.items()}
-        )
+        Message(role=note.role, text=await text_of(note, request.max_characters), call_id=note.call_id)
         for note in request.notes
     ]
-    tools = msgspec.json.encode([definition(name) for name in request.tools])
-    return PromptWritten(messages=tuple(map(context.store, messages)), tools=context.store(tools))
+    tools = context.store(msgspec.json.encode([definition(name) for name in request.tools]))
+    return PromptWritten(
+        messages=tuple(context.store(msgspec.json.encode(one)) for one in messages), tools=tools
+    )
+
+
+def _rendered(note: Note, contents: dict[str, bytes], limit: int) -> str:
+    # Only a command's output is raw; the other blobs are text that we wrote.
+    read = {name: readable(data) if name == "printed" else data.decode() for name, data in contents.items()}
+    return render(note.template, note.values | read, limit)
+
+
+@worker(CallAwaited)
+async def await_call(context: Context[Run], request: CallAwaited) -> CallReceived | AgentAbsent:
+    told = [msgspec.json.decode(context.load(blob), type=Message) for blob in request.messages]
+    said = await context.port(OutsideAgent).exchange("\n\n".join(message.text for message in told))
+    if said is None:
+        return AgentAbsent()
+    call = ToolCall(id=f"call_{context.seq}", name=said.tool, arguments=said.arguments)
+    stored = context.masker.mask(msgspec.json.encode(Message(role="assistant", calls=(call,))))
+    return CallReceived(agent=said.agent, reply=context.store(stored), call=_calls_in(stored)[0])
+
+
+def _calls_in(stored: bytes) -> tuple[ToolCall, ...]:
+    """They are taken from the masked reply, so that no secret can be acted on."""
+    calls = msgspec.json.decode(stored, type=Message).calls
+    return tuple(replace(call, arguments=call.arguments[: MAX_ARGUMENT_CHARACTERS + 1]) for call in calls)
 
 
 @worker(ModelRequested, resumable=False)
@@ -86,14 +113,12 @@ async def call_model(context: Context[Run], request: ModelRequested) -> Outcome:
 
 
 def _answer(context: Context[Run], completion: Completion, seconds: float) -> ModelAnswered:
-    # The calls are taken from the masked reply, so that no secret can be acted on.
     stored = context.masker.mask(msgspec.json.encode(completion.message))
-    calls = msgspec.json.decode(stored, type=Message).calls
+    calls = _calls_in(stored)
     fault = completion.fault or ("garbled" if len(calls) > MAX_REPLY_CALLS else None)
-    bounded = (replace(call, arguments=call.arguments[: MAX_ARGUMENT_CHARACTERS + 1]) for call in calls)
     return ModelAnswered(
         reply=context.store(stored),
-        calls=() if fault else tuple(bounded),
+        calls=() if fault else calls,
         fault=fault,
         input_tokens=completion.input_tokens,
         output_tokens=completion.output_tokens,

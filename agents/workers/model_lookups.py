@@ -24,7 +24,7 @@ MAX_PAGE_CHARACTERS = 2000
 @worker(SurveyRequested)
 async def survey(context: Context[Run], request: SurveyRequested) -> LookupAnswered:
     repo, graphs = await _indexed(context)
-    sections = await anyio.to_thread.run_sync(list, readings(repo, request.topic))
+    sections = await anyio.to_thread.run_sync(list, readings(repo, request.topic, request.error))
     for title, kind, text in questions(request.topic, request.error):
         limit = MAX_PASSAGES if kind == "search" else MAX_HITS
         sections.append(of_hits(title, await graphs.query(repo.checkout.tree, kind, text, limit)))

@@ -7,9 +7,10 @@ import msgspec
 
 from ...events.base import Blob, Record
 from ...events.commands import CommandFinished, CommandRequested
-from ...events.models import Message, ModelAnswered, ModelRequested
+from ...events.models import Message, ModelAnswered, ModelRequested, PromptWritten
 from ...events.planning import ScriptEdited
 from ...events.reader import LogReader
+from ...events.session import CallReceived
 from ...projections.exported import exported_scripts
 from ...projections.results import Json, result_of
 from ...projections.run import Run
@@ -20,7 +21,10 @@ _KEPT = ("commit", "level", "paper_level", "tests", "outcome", "repairs", "usage
 
 
 def trajectory(run: Run, log: LogReader) -> Json:
-    """`messages` is the whole run, whoever acted. `conversations` are a model's, exactly as it saw them."""
+    """`messages` is the whole run, whoever acted. `conversations` are a model's, exactly as it saw them.
+
+    `session` has every message of a model or an outside agent once, in order, through any condensing.
+    """
     result, script = result_of(run), exported_scripts(run).get(SCRIPT_NAME, "")
     task = f"Write a bash script that sets up {repository_name(run)} in /app, and show how far it gets."
     return {
@@ -31,6 +35,7 @@ def trajectory(run: Run, log: LogReader) -> Json:
             {"role": "assistant", "content": script},
         ],
         "conversations": _conversations(log.records(run.run_id), log),
+        "session": _session(log.records(run.run_id), log),
         "script": script,
         "verdicts": {name: level["verdict"] for name, level in result["levels"].items()},
     } | {key: result[key] for key in _KEPT}
@@ -64,6 +69,26 @@ def _actions(records: Iterable[Record]) -> Iterable[Json]:
         yield {"role": "tool", "tool_call_id": identity, "content": answer}
 
 
+def _session(records: Iterable[Record], log: LogReader) -> Json | None:
+    said: list[Blob] = []
+    tools, speaker = None, None
+    for record in records:
+        match event := record.event:
+            case PromptWritten():
+                said += event.messages
+                tools = event.tools
+            case ModelRequested():
+                speaker = event.model.name
+            case ModelAnswered():
+                said.append(event.reply)
+            case CallReceived():
+                said.append(event.reply)
+                speaker = event.agent
+            case _:
+                continue
+    return _chat(speaker, tools, said, log) if speaker and tools else None
+
+
 def _conversations(records: Iterable[Record], log: LogReader) -> list[Json]:
     """Each call repeats the messages before it, so only the last of a conversation is kept."""
     longest: list[tuple[ModelRequested, tuple[Blob, ...]]] = []
@@ -75,14 +100,15 @@ def _conversations(records: Iterable[Record], log: LogReader) -> list[Json]:
             if longest and request.messages[: len(longest[-1][1])] == longest[-1][1]:
                 longest.pop()
             longest.append((request, (*request.messages, record.event.reply)))
-    return [
-        {
-            "model": request.model.name,
-            "tools": [{"type": "function", "function": tool} for tool in json.loads(log.load(request.tools))],
-            "messages": [_message(msgspec.json.decode(log.load(blob), type=Message)) for blob in blobs],
-        }
-        for request, blobs in longest
-    ]
+    return [_chat(request.model.name, request.tools, blobs, log) for request, blobs in longest]
+
+
+def _chat(speaker: str, tools: Blob, messages: Iterable[Blob], log: LogReader) -> Json:
+    return {
+        "model": speaker,
+        "tools": [{"type": "function", "function": tool} for tool in json.loads(log.load(tools))],
+        "messages": [_message(msgspec.json.decode(log.load(blob), type=Message)) for blob in messages],
+    }
 
 
 def _message(message: Message) -> Json:

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from ...agents.observing.text import readable
 from ...agents.proposing.model.display import describe, spend
-from ...events import commands, models, planning, repair, reproduction
+from ...events import commands, models, planning, repair, reproduction, session
 from ...events import run as life
 from ...events.base import Blob, Event, Outcome, Record, Request
 from ...events.errors import BadInput
 from ...events.reader import LogReader
 from ...events.values import LEVELS, Evidence, Judgement
 from ...events.wire import name_of
+from ...projections.conversation import Conversation
 from ...projections.exported import exported_scripts
 from ...projections.narration import activity, narrate
 from ...projections.reproduction import Reproduction
@@ -35,6 +36,7 @@ _QUIET = (
     repair.RemedyApplied,
     models.PromptRequested,
     models.PromptWritten,
+    session.CallAnswered,
 )
 _TONES: dict[Tone, tuple[type[Event], ...]] = {
     "edit": (planning.ScriptEdited, planning.CheckRevised, repair.RemedyKept, life.RunForked),
@@ -110,6 +112,7 @@ class Story:
                 "Commit": run.checkout and run.checkout.commit,
                 "Base image": run.image and f"{run.image.name} ({run.image.id[:19]})",
                 "Model": run.settings.model and run.settings.model.advanced.name,
+                "The model's closing note (not evidence)": run.view(Conversation).closing_note,
                 "Criterion": run.standing.criterion
                 and f"{run.settings.criterion}: {run.standing.criterion.verdict}",
                 "Bug": (bug := run.view(Reproduction).verdict)
@@ -183,6 +186,8 @@ class Story:
             case models.ModelAnswered():
                 entry.story, self._sent = spend(event), (*self._sent, event.reply)
                 return {"Reply": describe(event, self._log.load)}
+            case session.CallAwaited():
+                return {"Told": describe(event, self._log.load)}
             case _:
                 return {"Answer": describe(event, self._log.load)}
         return {}

@@ -95,6 +95,7 @@ def course_options(command: F) -> F:
                 type=click.Choice(["hybrid", "single", "whole", "none"]),
                 help="How scripts are repaired (hybrid).",
             ),
+            click.option("--no-reuse", is_flag=True, help="Ignore what a model found for other commits."),
             click.option(
                 "--test-command", metavar="COMMAND", help="Your own test command, judged by the same rules."
             ),
@@ -146,6 +147,7 @@ def run_settings_from(settings: Settings, options: Options) -> RunSettings:
         test_command=options.get("test_command"),
         run_command=options.get("run_command"),
         model=model_settings(settings, options.get("model")),
+        reuse=settings.reuse and not options.get("no_reuse"),
         sandbox=options.get("sandbox") or "docker",
         secrets=tuple(sorted(settings.secrets)),
     )

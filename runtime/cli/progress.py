@@ -14,8 +14,9 @@ from ...events.commands import CheckJudged, CommandRequested, StepJudged
 from ...events.models import CallRefused, ModelAnswered, ModelFailed
 from ...events.planning import CheckRefused, DraftFinished
 from ...events.repair import RemedyFailed, RemedyProposed, RemedyRefused, RemedyUndone
-from ...events.reproduction import CandidateRefused, PatchedFinished, PatchedRequested
+from ...events.reproduction import CandidateRefused, PatchedFinished, PatchedRequested, ScriptOffered
 from ...events.run import RequestInterrupted
+from ...events.session import CallReceived
 from ...projections.narration import narrate
 from ...projections.results import outcome_of
 from ...projections.run import Run
@@ -37,6 +38,8 @@ _NEWS: dict[type, str] = {
     PatchedFinished: "->",
     CandidateRefused: "test refused:",
     ModelAnswered: "model:",
+    CallReceived: "call:",
+    ScriptOffered: "offered",
     ModelFailed: "model failed:",
     CallRefused: "model's call refused:",
 }

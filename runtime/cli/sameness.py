@@ -78,7 +78,7 @@ def settings_without_effect(run: Run, settings: Settings) -> list[str]:
     return [
         f"{name}={value}"
         for name, value in _flat(run.settings).items()
-        if name != "secrets" and now[name] not in (value, default[name])
+        if name not in ("secrets", "reuse") and now[name] not in (value, default[name])
     ]
 
 

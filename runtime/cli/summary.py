@@ -97,10 +97,12 @@ def _explain(name: str, result: Json) -> Iterator[str]:
         if len(shown) > _EXCERPT_LINES:
             shown = [*shown[: _EXCERPT_LINES // 2], "...", *shown[-_EXCERPT_LINES // 2 :]]
         yield from (f"  | {line[:160]}" for line in shown)
-        if result.get("model_note"):
-            yield f"  The model's last task ended: {result['model_note']}"
+        if result.get("model_note") and not result.get("closing_note"):
+            yield f"  The model's session ended: {result['model_note']}"
         if missed["advice"]:
             yield f"  {missed['advice']}"
+    if result.get("closing_note"):
+        yield f"{name}: the model's closing note, which is not evidence: {result['closing_note']}"
 
 
 def _next_steps(results: Mapping[str, Json], batch: Path, live: bool) -> Iterator[tuple[str, ...]]:

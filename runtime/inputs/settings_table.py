@@ -58,10 +58,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     logging_level: Annotated[LogLevel, _original("How much is printed")] = "INFO"
     github_token: Annotated[Word | None, About("For private repositories", "", True)] = None
 
-    advanced_model: Annotated[str | None, _original("The model that writes and repairs")] = None
-    base_model: Annotated[str | None, _original("The model that extracts and classifies")] = None
+    advanced_model: Annotated[str | None, _original("The model that carries the session")] = None
+    base_model: Annotated[str | None, _original("Stands in for that, if it is unset")] = None
     temperature: Annotated[Temperature | None, _original("Sampling temperature")] = None
-    max_input_tokens: Annotated[Count, _original("The most tokens in one prompt")] = 64_000
+    max_input_tokens: Annotated[
+        Count | None, _original("The most tokens in one prompt; unset, the model's window, or else 64,000")
+    ] = None
     max_output_tokens: Annotated[Count, _original("The most tokens in one answer")] = 8_000
     openai_format_api_key: Annotated[Word | None, _key("Key for OpenAI or its like", "OPENAI_API_KEY")] = None
     openai_format_base_url: Annotated[WebUrl | None, _original("An OpenAI-compatible server")] = None
@@ -99,6 +101,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_repairs: Annotated[Amount, About("Repairs tried in one run")] = 25
     check_network: Annotated[Switch, About("Lets checks use the network")] = False
     check_as_root: Annotated[Switch, About("Runs checks as root")] = False
+    reuse: Annotated[Switch, About("Offers a run what a model found for another commit")] = True
 
     max_workers: Annotated[Count, About("Projects at work at once")] = 4
     max_containers: Annotated[Count | None, About("Containers at once; unset, one for each worker")] = None

@@ -15,10 +15,13 @@ CALL_SECONDS = 600
 _KEPT_CHARACTERS = 2000
 # Providers disagree on the status for each of these, so the words decide.
 _BAD_KEY = re.compile(r"api[ _]key (?:not valid|expired)|api_key_invalid|pass a valid api key", re.I)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance is too low|reached your (?:\w+ ){0,3}usage limit", re.I
+)
 _BAD_SETTING = re.compile(
     r"unsupported[ _](?:parameter|value)|does not support tools|tool.choice requires", re.I
 )
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"')  # Gemini's.
 _TOO_LONG = re.compile(
     r"context[ _](?:length|window|size|limit)|prompt is too long|exceeds the maximum number of tokens", re.I
 )
@@ -31,11 +34,12 @@ def status_fault(way: Access, model: str, status: int, headers: Mapping[str, str
             f"The key was refused. {said} Correct {way.key_name}, then run `heragent resume`."
         )
     if status == 402 or _NO_CREDIT.search(body):
-        return BatchStopped(f"The account has no credit. {said} Add some, then run `heragent resume`.")
+        return BatchStopped(f"The account has no credit left. {said} Add some, then run `heragent resume`.")
     if status in (404, 405) or 300 <= status < 400:
         return BatchStopped(f"There is no model {model!r} there. {said} Check its name and the base URL.")
     if status in (408, 409, 429):
-        return NoReply("busy", said, retry_after(headers))
+        delay = _RETRY_DELAY.search(body)
+        return NoReply("busy", said, retry_after(headers) or (float(delay[1]) if delay else 0))
     if status == 413 or _TOO_LONG.search(body):
         return NoReply("too_long", said)
     if status >= 500:

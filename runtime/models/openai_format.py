@@ -1,4 +1,4 @@
-"""Chat completions through the openai SDK: OpenAI, compatible servers, Gemini, and Gemini on Vertex AI."""
+"""Calls through the openai SDK: OpenAI, compatible servers, Gemini, and Gemini on Vertex AI."""
 
 import re
 from typing import Annotated, Any
@@ -7,12 +7,16 @@ from urllib.parse import quote
 import msgspec
 import openai
 
-from ...agents.ports.model import Completion, Prompt
+from ...agents.ports.model import Completion, NoReply, Prompt
 from ...events.models import Message, ReplyFault, ToolCall
+from . import responses
 from .faults import CALL_SECONDS, connection_fault, garbled, status_fault
 from .routing import Access
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+_USE_RESPONSES = re.compile(r"v1/responses|responses api", re.IGNORECASE)
+_SMALLEST_WINDOW = 2040
+_MOST_CHARACTERS_A_TOKEN = 6
 
 
 class _Function(msgspec.Struct):
@@ -54,6 +58,7 @@ class _Usage(msgspec.Struct):
 class _Body(msgspec.Struct):
     choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
     usage: _Usage | None = None
+    system_fingerprint: str | None = None
 
 
 class OpenAIFormat:
@@ -64,34 +69,62 @@ class OpenAIFormat:
             place = f"projects/{quote(way.project, safe=':')}/locations/{way.location}"
             url = f"{url.rstrip('/')}/{place}/endpoints/openapi"
         self._client = openai.AsyncOpenAI(api_key=way.key, base_url=url, max_retries=0, timeout=CALL_SECONDS)
+        self._wants_responses = way.provider == "openai" and way.own_address
 
     async def close(self) -> None:
         await self._client.close()
 
     async def complete(self, prompt: Prompt) -> Completion:
+        name, is_responses = prompt.model.name, self._wants_responses
+        client: Any = self._client
+        api = client.responses if is_responses else client.chat.completions
+        options = responses.request_for(prompt) if is_responses else self._request_for(prompt)
+        if prompt.temperature is not None:
+            options["temperature"] = prompt.temperature
+        try:
+            body: bytes = (await api.with_raw_response.create(**options)).http_response.content
+        except openai.APIStatusError as error:
+            answer = error.response
+            if not is_responses and answer.status_code in (400, 404) and _USE_RESPONSES.search(answer.text):
+                self._wants_responses = True
+                raise NoReply(
+                    "busy", f"{name} asks for the Responses API, which is used from now on."
+                ) from None
+            raise status_fault(self._way, name, answer.status_code, answer.headers, answer.text) from None
+        except openai.APIConnectionError as error:
+            raise connection_fault(self._way, error) from None
+        try:
+            if is_responses:
+                return responses.completion_in(body)
+            reply = msgspec.json.decode(body, type=_Body)
+            _refuse_if_cut(prompt, reply)
+            return _incoming(reply, len(prompt.messages))
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return garbled(self._way, body)
+
+    def _request_for(self, prompt: Prompt) -> dict[str, Any]:
         name = prompt.model.name
         # OpenAI's reasoning models refuse the older parameter, and many other servers know only that one.
         limit = "max_completion_tokens" if re.match(r"gpt-\d|o\d", name) else "max_tokens"
-        options: dict[str, Any] = {
+        return {
             "model": f"google/{name}" if self._way.provider == "vertex" and "/" not in name else name,
             "messages": _turns(prompt.messages),
             "tools": [{"type": "function", "function": msgspec.to_builtins(tool)} for tool in prompt.tools],
             limit: prompt.max_output_tokens,
         }
-        if prompt.temperature is not None:
-            options["temperature"] = prompt.temperature
-        create: Any = self._client.chat.completions.with_raw_response.create
-        try:
-            body: bytes = (await create(**options)).http_response.content
-        except openai.APIStatusError as error:
-            answer = error.response
-            raise status_fault(self._way, name, answer.status_code, answer.headers, answer.text) from None
-        except openai.APIConnectionError as error:
-            raise connection_fault(self._way, error) from None
-        try:
-            return _incoming(msgspec.json.decode(body, type=_Body), len(prompt.messages))
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return garbled(self._way, body)
+
+
+def _refuse_if_cut(prompt: Prompt, reply: _Body) -> None:
+    """Ollama drops what its window cannot hold, and says so only by counting too few tokens."""
+    counted = (reply.usage and reply.usage.prompt_tokens) or 0
+    sent = sum(len(message.text) for message in prompt.messages)
+    is_window = counted >= _SMALLEST_WINDOW or reply.system_fingerprint == "fp_ollama"
+    if counted and is_window and sent > counted * _MOST_CHARACTERS_A_TOKEN:
+        raise NoReply(
+            "too_long",
+            f"the server read only {counted} tokens of {sent} characters. Widen its window "
+            "(OLLAMA_CONTEXT_LENGTH), or state it in PROMETHEUS_MAX_INPUT_TOKENS.",
+        )
 
 
 def _turns(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
@@ -111,11 +144,16 @@ def _outgoing(message: Message) -> dict[str, Any]:
     if message.role != "assistant":
         return {"role": message.role, "content": message.text}
     # Signatures and reasoning go back untouched. What servers refuse on the way in does not.
-    sent = {key: value for key, value in message.raw.items() if value and key not in ("annotations", "audio")}
+    raw: dict[str, Any] = (
+        message.raw if "tool_calls" in message.raw else {"tool_calls": [{}] * len(message.calls)}
+    )
+    sent = {key: value for key, value in raw.items() if value and key not in ("annotations", "audio")}
     sent["role"] = "assistant"
+    if "reasoning_content" in raw:  # DeepSeek wants it even when it is empty.
+        sent["reasoning_content"] = raw["reasoning_content"] or ""
     sent["tool_calls"] = [
-        raw | {"id": call.id, "type": "function", "function": _function(call)}
-        for raw, call in zip(message.raw["tool_calls"], message.calls, strict=True)
+        given | {"id": call.id, "type": "function", "function": _function(call)}
+        for given, call in zip(raw["tool_calls"], message.calls, strict=True)
     ]
     return sent
 

@@ -60,8 +60,26 @@ def cost_of(model: Model, used: Completion, given: Prices) -> float | None:
         cache_read_tokens=used.cached_tokens,
         cache_write_tokens=used.cache_write_tokens,
     )
-    seller = "google" if model.provider in ("gemini", "vertex") else model.provider
     try:
-        return float(genai_prices.calc_price(usage, model.name, provider_id=seller).total_price)
+        return float(genai_prices.calc_price(usage, model.name, provider_id=_seller(model)).total_price)
     except (LookupError, ValueError):
         return None
+
+
+def window_of(model: Model) -> int | None:
+    """In tokens, by the provider's list. Another server may give a model of that name less."""
+    if model.endpoint:
+        return None
+    import genai_prices
+
+    try:
+        listed = genai_prices.calc_price(
+            genai_prices.Usage(input_tokens=1), model.name, provider_id=_seller(model)
+        )
+    except (LookupError, ValueError):
+        return None
+    return listed.model.context_window
+
+
+def _seller(model: Model) -> str:
+    return "google" if model.provider in ("gemini", "vertex") else model.provider

@@ -13,10 +13,11 @@ from ...events.models import Budget, Model, ModelSettings, Provider
 from ...projections.usage import Usage
 from ..inputs.settings import Settings
 from .pool import ModelPool
-from .prices import is_priced, read_prices
+from .prices import is_priced, read_prices, window_of
 from .routing import DEFAULT_MODELS, Access, MissingKey, access, configured, route
 
 logger = logging.getLogger(__name__)
+UNKNOWN_WINDOW = 64_000
 
 
 def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings | None:
@@ -38,14 +39,18 @@ def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings 
             raise
         logger.warning("%s is not used, and the rules work alone. %s", name, error)
         return None
-    _check_prices(settings, advanced, base)
+    if base != advanced and settings.base_model:
+        logger.warning("PROMETHEUS_BASE_MODEL has no effect: %s carries the whole session.", advanced.name)
+    _check_prices(settings, advanced)
+    window = window_of(advanced)
     from ...agents.proposing.model.prompting import prompt_version
 
     return ModelSettings(
         advanced=advanced,
         base=base,
         temperature=settings.temperature,
-        max_input_tokens=settings.max_input_tokens,
+        max_input_tokens=settings.max_input_tokens
+        or (max(window - settings.max_output_tokens, window // 2) if window else UNKNOWN_WINDOW),
         max_output_tokens=settings.max_output_tokens,
         budget=Budget(
             calls=settings.run_max_calls, tokens=settings.run_max_tokens, cost=settings.run_max_cost

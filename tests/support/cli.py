@@ -21,7 +21,9 @@ OFFLINE = ["--install-engine", "--no-pull"]
 
 
 def environment(folder, **variables):
-    return os.environ | {"PROMETHEUS_WORKING_DIRECTORY": str(folder / "working")} | variables
+    # The tests share a home, and one test's model must not help another's run.
+    own = {"PROMETHEUS_WORKING_DIRECTORY": str(folder / "working"), "HERAGENT_REUSE": "false"}
+    return os.environ | own | variables
 
 
 def heragent(folder, *arguments, stdin="", **variables):

@@ -143,7 +143,7 @@ def refuse_revision(old: Check, new: Check) -> str | None:
 def _lowerings(old: Check, new: Check) -> Iterator[str]:
     if new.kind != old.kind:
         yield f"It changes the check's kind from {old.kind} to {new.kind}."
-    if old.report and new.report != old.report and new.report in ("", "auto"):
+    if old.report and new.report != old.report and not new.report:
         yield f"It gives up the {old.report} report, which names each test."
     for piece in old.expect.output:
         if not any(piece in kept for kept in new.expect.output):
@@ -158,7 +158,8 @@ def _lowerings(old: Check, new: Check) -> Iterator[str]:
     before, after = _script(old, old.command), _script(new, new.command)
     if old.kind == "install" and _demands(after) < _demands(before):
         yield "It looks for fewer modules or targets than before."
-    if old.kind in ("unit", "integration"):
+    # Where its tests are known, those that it no longer runs are counted instead.
+    if old.kind in ("unit", "integration") and (new.at_least or 0) <= 1:
         yield from _fewer_tests(old, new, before, after)
 
 
@@ -175,6 +176,9 @@ def _fewer_tests(old: Check, new: Check, before: Script, after: Script) -> Itera
             yield "It no longer runs the test runner."
         return
     if choice := unnamed_choice(was or set(), now, new.excluded):
-        yield f"It leaves tests out ({choice}) without naming them in `excluded`."
+        yield (
+            f"It leaves tests out ({choice}) without naming them. Run the whole suite, less only what an "
+            "option such as --ignore or --deselect names, and list the same in `excluded`."
+        )
     if not set(old.excluded) <= set(new.excluded) and now >= (was or set()):
         yield "It still leaves out tests that it no longer names in `excluded`."

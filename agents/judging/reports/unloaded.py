@@ -11,6 +11,10 @@ from ...ports.source import Tree
 MAX_FILE_BYTES = 1 << 20
 _JAVASCRIPT = rb"^[ \t]*(?:it|test)(?:\.(?:each|only|concurrent))?[(`]"
 _IN_SCRIPT = re.compile(r"[^:]+\.[cm]?[jt]sx?::")
+_TEST_FILE = re.compile(r"(?i)(test|spec)[^/]*$|(^|/)(__)?tests?(__)?/")
+_NOT_OWN = re.compile(
+    r"(?i)(^|/)_*(vendor\w*|third.?party|node_modules|examples?|fixtures?|testdata|e2e|docs?)_*/"
+)
 _TEST_CLASS = re.compile(r"(?:.*/)?src/test/java/((?:.*/)?(Test\w*|\w*Test(?:s|Case)?))\.java")
 _DIED = re.compile(
     r"forked VM terminated|Crashed tests:|^\[INFO\] .*\.\.\. SKIPPED$|COMPILATION ERROR"
@@ -97,3 +101,13 @@ class _Places:
                 tests = (path for path in self._paths if path.endswith("_test.go"))
                 return [path for path in tests if posixpath.dirname(path) == folder]
         return [path for path in self._paths if path.endswith(".py") and f"/{dotted}/" in f"/{path}"]
+
+
+def declared_tests(tree: Tree, root: str) -> int:
+    """How many tests the project's test files declare, in the language that has the most."""
+    counts = Counter[bytes]()
+    for path in tree.paths:
+        pattern = _DECLARATIONS.get(posixpath.splitext(path)[1])
+        if pattern and path.startswith(root) and _TEST_FILE.search(path) and not _NOT_OWN.search(path):
+            counts[pattern] += _declared_in(tree, path)
+    return max(counts.values(), default=0)

@@ -6,6 +6,7 @@ import msgspec
 
 from ....events.base import Blob, Event
 from ....events.models import LookupAnswered, Message, ModelAnswered, ModelFailed, ModelRequested
+from ....events.session import CallAwaited, CallReceived
 from ...ports.model import Tool
 
 
@@ -23,6 +24,10 @@ def describe(event: Event, load_blob: Callable[[Blob], bytes]) -> str | None:
             fault = f" Not usable: {event.fault.replace('_', ' ')}." if event.fault else ""
             heading = f"Reply after {event.seconds:.1f} s: {spend(event)}.{fault}"
             return f"{heading}\n\n{_message(load_blob(event.reply))}"
+        case CallAwaited():
+            return "\n\n".join(_message(load_blob(blob)) for blob in event.messages)
+        case CallReceived():
+            return f"Call from {event.agent}.\n\n{_message(load_blob(event.reply))}"
         case ModelFailed():
             return f"No reply ({event.fault.replace('_', ' ')}): {event.message}"
         case LookupAnswered():

@@ -3,14 +3,16 @@
 import functools
 import hashlib
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from ....events.models import Message
 from ....events.values import TestResult
-from ...observing.excerpt import excerpt
+from ...observing.excerpt import excerpt, headline
 from ...observing.text import printable
 from .tools import TOOLS, definition
 
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 
 PROMPTS = [Path(__file__).parents[2] / subject / "prompts" for subject in ("proposing/model", "tasks")]
 SECTION_BREAK = "\n\f\n"
+MAX_OUTPUT_CHARACTERS = 8000
+_RECENT_MESSAGES = 6
+_MAX_GROUPS = 15
 _CUT_NOTE_CHARACTERS = 40
 _FENCE_TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
 
@@ -46,13 +51,30 @@ def render(template: str, values: Mapping[str, str], max_characters: int) -> str
         return fenced(text, label, int(max_characters * share))
 
     def output(text: str, share: float = 1) -> str:
-        return data(excerpt(text, int(max_characters * share)) or "(no output)", "output", share)
+        limit = min(int(max_characters * share), MAX_OUTPUT_CHARACTERS)
+        return data(excerpt(text, limit) or "(no output)", "output", share)
 
     def survey(text: str, share: float) -> str:
         return data(_shared_out(text.split(SECTION_BREAK), int(max_characters * share)), "repository", share)
 
-    functions = {"data": data, "output": output, "survey": survey, "failed_tests": _failed_tests}
-    return _templates().get_template(f"{template}.j2").render({**values, **functions}).strip()
+    def earlier(share: float) -> str:
+        messages = [msgspec.json.decode(values[key], type=Message) for key in values if key.isdigit()]
+        return data(_digest(messages, int(max_characters * share)), "earlier conversation", share)
+
+    functions = {"data": data, "output": output, "survey": survey, "earlier": earlier}
+    given = {**values, **functions, "failed_tests": _failed_tests}
+    return _templates().get_template(f"{template}.j2").render(given).strip()
+
+
+def _digest(messages: Sequence[Message], limit: int) -> str:
+    """The newest few get half of the room."""
+    texts = [
+        "\n".join(filter(None, [one.text, *(f"> {call.name} {call.arguments}" for call in one.calls)]))
+        for one in messages
+    ]
+    old, recent = texts[:-_RECENT_MESSAGES], texts[-_RECENT_MESSAGES:]
+    kept = _shared_out(recent, limit // 2 if old else limit)
+    return f"{_shared_out(old, limit - len(kept) - 2)}\n\n{kept}".strip()
 
 
 def _shared_out(sections: list[str], limit: int) -> str:
@@ -66,8 +88,15 @@ def _shared_out(sections: list[str], limit: int) -> str:
 
 
 def _failed_tests(report: str) -> str:
-    results = msgspec.json.decode(report, type=list[TestResult])
-    return "\n".join(f"{test.id}: {test.message}" for test in results if test.status in ("failed", "errored"))
+    """One entry for each kind of failure, the commonest first."""
+    groups = defaultdict[str, list[TestResult]](list)
+    for test in msgspec.json.decode(report, type=list[TestResult]):
+        if test.status in ("failed", "errored"):
+            groups[re.sub(r"\d+", "", headline(test.message))].append(test)
+    return "\n".join(
+        f"{len(tests)} like {tests[0].id[:200]}:\n  {clipped(tests[0].message, 400)}"
+        for tests in sorted(groups.values(), key=len, reverse=True)[:_MAX_GROUPS]
+    )
 
 
 @functools.cache
@@ -89,3 +118,7 @@ def prompt_version() -> str:
     return hashlib.sha256(msgspec.json.encode([templates, [definition(name) for name in TOOLS]])).hexdigest()[
         :12
     ]
+
+
+def is_template(name: str) -> bool:
+    return f"{name}.j2" in _templates().list_templates()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterable
 
+import msgspec
 from msgspec.structs import replace
 
 from ....events.values import (
@@ -11,7 +12,6 @@ from ....events.values import (
     Edit,
     Expectation,
     Insert,
-    Judgement,
     Remedy,
     Replace,
     Rewrite,
@@ -22,7 +22,8 @@ from ....events.values import (
 from ....projections.run import Run
 from ....projections.script import digest
 from ...reading.shell.commands import commands_in
-from ..rendering import APT_INSTALL, PACKAGES_STEP
+from ..plan import Toolchain
+from ..rendering import APT_INSTALL, CONDA_STEPS, PACKAGES_STEP, toolchain_step
 from .tools import AddCommand, BadCall, CorrectCheck, NewCheck, NewStep, WriteScript
 
 _APT_INSTALL = re.compile(
@@ -35,15 +36,18 @@ _PRINTED_LITERAL = re.compile(
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(?:\"(.*)\"|(.*))", re.ASCII)
 
 
-def single_command(run: Run, trouble: Judgement, given: AddCommand) -> Remedy:
+def single_command(run: Run, given: AddCommand) -> Remedy:
     command, reason, env = given.command.strip(), _one_line(given.reason), _variables(given.env)
     steps = run.script.steps
-    earlier = steps[: next((at for at, step in enumerate(steps) if step.name == trouble.name), len(steps))]
-    failed = steps[len(earlier)] if len(earlier) < len(steps) else None
+    failed = next(
+        (step for step, shown in run.step_judgements() if shown and shown.verdict != "passed"), None
+    )
+    earlier = steps[: steps.index(failed)] if failed else steps
     if not earlier:
         raise BadCall("Nothing can go before the first step.")
     edit: Edit
-    names = _apt_packages(command)
+    # Once the project is built, a package for its checks need not make it build again.
+    names = _apt_packages(command) if failed or given.layer != "project" else []
     packages = next((step for step in earlier if step.name == PACKAGES_STEP), None)
     if names and not env and packages and (known := _packages_in(packages)):
         joined = _packages_step([*known, *names], f"{packages.why}; {reason}")
@@ -56,35 +60,65 @@ def single_command(run: Run, trouble: Judgement, given: AddCommand) -> Remedy:
         else:
             edit = Insert(step=step)
     return Remedy(
-        key=f"model:command:{digest(run.script.key, command, env)}",
+        key=f"model:command:{digest(run.script.key, _checks_key(run), command, given.layer, env)}",
         reason=reason,
         # Variables reach later steps only through the script, so a fix that sets any is tried there.
-        trial="" if env else command,
+        trial=command if run.settings.repair == "single" and not env else "",
         edits=(edit,),
         author="model",
     )
 
 
+def _checks_key(run: Run) -> str:
+    """An edit that did not help may do so once the checks have changed."""
+    return digest(list(run.pyramid.checks.values()))
+
+
 def whole_script(run: Run, given: WriteScript) -> Remedy:
     base = run.script.steps[0]
     known = {step.name: step for step in run.script.steps}
-    steps = (base, *(_step(new, known.get(new.name)) for new in given.steps if new.name != base.name))
-    key = digest([(step.layer, step.command, step.env) for step in steps])
+    written = [_step(new, known.get(new.name)) for new in given.steps if new.name != base.name]
+    needs = CONDA_STEPS if any(new.conda_forge for new in given.steps) else ()
+    first = [known.get(step.name, step) for step in needs]
+    steps = (base, *first, *(step for step in written if step not in first))
+    key = digest(run.script.key, [(step.layer, step.command, step.env) for step in steps])
     edits = (Rewrite(steps=steps),)
     return Remedy(key=f"model:script:{key}", reason=_one_line(given.reason), edits=edits, author="model")
 
 
-def corrected_check(run: Run, trouble: Judgement, given: CorrectCheck) -> Remedy:
-    old = run.pyramid.checks.get(trouble.name)
+def corrected_check(run: Run, given: CorrectCheck) -> Remedy:
+    checks = run.pyramid.checks
+    failing = (
+        name for name, shown in run.judgements().items() if shown.verdict != "passed" and name in checks
+    )
+    old = checks.get(given.name or next(failing, ""))
     if old is None:
-        raise BadCall("What failed is a step of the script, not a check.")
+        raise BadCall(f"Give the `name` of one of these checks: {', '.join(checks) or 'there is none yet'}.")
     if old.source.author == "user":
         raise BadCall("The user gave this check, so it stays as it is.")
-    # It is now the model's, so it is no longer taken on trust: it faces the negative control.
-    source = replace(old.source, author="model", note="corrected")
-    check = replace(old, command=given.command.strip(), before=given.before or old.before, source=source)
-    key = f"model:check:{digest(run.script.key, check.name, check.command, check.before)}"
+    check = replace(
+        old,
+        command=given.command.strip(),
+        before=given.before or old.before,
+        # It is now the model's, so it is no longer taken on trust: it faces the negative control.
+        source=replace(old.source, author="model", note="corrected"),
+        excluded=tuple(dict.fromkeys(given.excluded or old.excluded)),
+        report="auto" if given.other_runner and old.report else old.report,
+        listing=msgspec.UNSET,
+    )
+    if old.kind in ("unit", "integration"):
+        check = _answering_for(run, check)
+    key = f"model:check:{digest(run.script.key, check)}"
     return Remedy(key=key, reason=_one_line(given.reason), check=check, author="model")
+
+
+def _answering_for(run: Run, check: Check) -> Check:
+    """The widest run of the suite under any script, so that breaking it first does not lower the bar."""
+    runs = [one for one in run.pyramid.judgements.values() if one.name == check.name and one.tests]
+    widest = max(reversed(runs), key=lambda one: one.counts.found if one.counts else 0, default=None)
+    if widest is None or widest.counts is None or widest.counts.found <= (check.at_least or 0):
+        return check
+    return replace(check, at_least=widest.counts.found, stands_for=widest.tests or msgspec.UNSET)
 
 
 def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
@@ -94,19 +128,26 @@ def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
         raise BadCall("Each piece of `expect` must lie within one line.")
     if given.kind in ("cli", "example", "server"):
         _refuse_shortcuts(given)
+    if given.exit_code and given.kind != "cli":
+        raise BadCall("Only a check of kind `cli` may have an `exit_code`.")
     is_suite = given.kind in ("unit", "integration")
-    return Check(
+    check = Check(
         name=f"{given.kind}:model",
         kind=given.kind,
         command=given.command.strip(),
         source=_source(given.source, model, seen),
         report="auto" if is_suite else "",
-        expect=Expectation(output=tuple(piece.strip() for piece in given.expect if piece.strip())),
+        expect=Expectation(
+            output=tuple(piece.strip() for piece in given.expect if piece.strip()),
+            status=given.exit_code or msgspec.UNSET,
+        ),
         outside=not is_suite,
         files={file.path: file.content for file in given.files},
         before=given.before,
         server=Server(command=given.server, port=given.port) if given.kind == "server" else None,
     )
+    # If it fails, that says nothing of the project.
+    return replace(check, guessed=True) if check.level == "runnable" else check
 
 
 def _refuse_shortcuts(given: NewCheck) -> None:
@@ -134,6 +175,11 @@ def _source(cited: str, model: str, seen: Container[str]) -> Source:
 
 def _step(new: NewStep, old: Step | None) -> Step:
     command, env = new.command.strip(), _variables(new.env)
+    if new.conda_forge:
+        if command:
+            raise BadCall(f"Give the step {new.name!r} either a `command` or `conda_forge`.")
+        toolchain = Toolchain(name=new.name, why=_one_line(new.why), conda=new.conda_forge, env=env)
+        return replace(toolchain_step(toolchain), author="model")
     if old and not command:
         return replace(old, env=old.env | env, author="model") if env.items() - old.env.items() else old
     if not command:

@@ -90,6 +90,8 @@ def _settings(parent: RunSettings, today: Settings, options: Options) -> RunSett
         _with_given(parent, today),
         limits=_with_given(parent.limits, today, seconds="step_seconds"),
         model=parent.model and _same_model(parent.model, today),
+        outside_agent=parent.outside_agent and not options["model"],
+        reuse=parent.reuse,
     )
     return replace(kept, **{name: getattr(offered, name) for name in flags})
 

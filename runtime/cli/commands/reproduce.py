@@ -37,7 +37,9 @@ from .run import list_projects
 def command(out: Path | None, **options: Any) -> int:
     """Set up TARGET before a bug's fix, and find the tests that fail because of the bug."""
     host = host_from(options)
-    settings = run_settings_from(host.settings, options)
+    settings = run_settings_from(
+        host.settings, options | {"no_reuse": options["no_reuse"] or options["attempts"] > 1}
+    )
 
     async def run() -> int:
         bugs = await _bugs(options, host, has_model=settings.model is not None)

@@ -57,6 +57,8 @@ def command(targets: tuple[str, ...], out: Path | None, **options: Any) -> int:
             list_projects(projects, options["as_json"])
             return 0
         settings = replace(run_settings_from(host.settings, options), criterion=options["criterion"])
+        if options["benchmark"] or options["criterion"] or options["naive"] or options["attempts"] > 1:
+            settings = replace(settings, reuse=False)  # A benchmark's attempt stands alone.
         if options["naive"]:  # Stock test commands download what they need.
             settings = replace(settings, naive=True, repair="none", model=None, check_network=True)
         with contextlib.closing(Batch(out or new_batch_folder(host.settings), host)) as batch:

@@ -263,3 +263,64 @@ async def test_cost_is_unknown_without_a_price_or_without_usage(ask, sdk, tmp_pa
         assert (await ask(server.variables(sdk) | priced)).cost == pytest.approx(0.003)
         assert (await ask(server.variables(sdk))).cost is None
         assert (await ask(server.variables(sdk) | priced)).cost is None
+
+
+async def test_a_model_that_needs_the_responses_api_gets_it_with_its_reasoning_back(tmp_path):
+    refusal = Raw({"error": {"message": "This model is only supported in v1/responses."}}, 400)
+    output = [
+        {"type": "reasoning", "id": "rs_1", "encrypted_content": "c2ln", "summary": []},
+        {"type": "function_call", "call_id": "c1", "name": "finish", "arguments": '{"reason": "done"}'},
+    ]
+    usage = {"input_tokens": 90, "output_tokens": 9, "input_tokens_details": {"cached_tokens": 64}}
+    cut = {"output": [], "incomplete_details": {"reason": "max_output_tokens"}}
+    with ModelServer(in_turn(refusal, Raw({"output": output, "usage": usage}), Raw(cut))) as server:
+        settings = load_settings({}, server.variables("openai"), tmp_path)
+        recorded = model_settings(settings, None)
+        async with open_models(settings, recorded, ()) as ports:
+            with pytest.raises(NoReply, match="Responses API") as raised:
+                await ports[Models].complete(prompt_for(recorded))
+            answer = await ports[Models].complete(prompt_for(recorded))
+            later = await ports[Models].complete(prompt_for(recorded, after(answer.message)))
+    assert (raised.value.fault, answer.cached_tokens, later.fault) == ("busy", 64, "cut_off")
+    last = server.seen[-1]
+    assert (last.path, last.body["store"], last.tools) == ("/v1/responses", False, list(TOOLS))
+    assert last.body["input"][2:] == [
+        *output,
+        {"type": "function_call_output", "call_id": "c1", "output": "Result."},
+    ]
+
+
+async def test_a_spent_usage_limit_stops_the_batch(ask):
+    error = {"type": "invalid_request_error", "message": "You have reached your specified API usage limits."}
+    with ModelServer(in_turn(Raw({"error": error}, 400))) as server, pytest.raises(BatchStopped):
+        await ask(server.variables("anthropic"))
+
+
+async def test_gemini_says_in_the_body_how_long_to_wait(ask):
+    body = [{"error": {"code": 429, "details": [{"@type": "RetryInfo", "retryDelay": "41s"}]}}]
+    with ModelServer(in_turn(Raw(body, 429))) as server, pytest.raises(NoReply) as raised:
+        await ask(server.variables("openai"))
+    assert raised.value.retry_after == 41
+
+
+def completion(usage=None, **message):
+    made = {"id": "c1", "function": {"name": "finish", "arguments": "{}"}}
+    return Raw({"choices": [{"message": {"tool_calls": [made]} | message}], "usage": usage})
+
+
+async def test_empty_reasoning_is_sent_back(ask):
+    with ModelServer(in_turn(completion(reasoning_content=""))) as server:
+        answer = await ask(server.variables("openai"))
+        await ask(server.variables("openai"), after(answer.message))
+    assert server.seen[1].body["messages"][2]["reasoning_content"] == ""
+
+
+async def test_a_prompt_that_the_server_cut_in_silence_is_too_long(ask):
+    long = (Message(role="user", text="word " * 12_000),)
+    with ModelServer(
+        in_turn(completion({"prompt_tokens": 12_100}), completion({"prompt_tokens": 4096}))
+    ) as server:
+        assert (await ask(server.variables("openai"), long)).fault is None
+        with pytest.raises(NoReply, match="read only 4096 tokens") as raised:
+            await ask(server.variables("openai"), long)
+    assert raised.value.fault == "too_long"

@@ -4,10 +4,15 @@ import re
 
 import pytest
 from heragent.agents.proposing.model.prompting import SECTION_BREAK, fenced, render
+from heragent.agents.proposing.model.survey import readings
 from heragent.agents.proposing.model.tools import TOOLS, BadCall, definition, parse
+from heragent.agents.reading.repository import Repository
 from heragent.events.models import ToolCall
+from heragent.events.values import Checkout
+from support.trees import MemoryTree
 
-TASK = ("project", "facts", "script", "pyramid", "tried", "trouble", "printed")
+BRIEFING = ("project", "facts", "script", "left_out", "offered", "tried", "calls", "pyramid")
+WORDS = {"ecosystems": "c", "recipe": "", "goal": "Runnable", "criterion": ""}
 
 
 def test_no_text_can_close_its_fence_or_hide_in_it():
@@ -31,17 +36,34 @@ def test_no_text_can_close_its_fence_or_hide_in_it():
         assert text.replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize("trouble", ["", "x" * 100_000], ids=["mining", "repair"])
-def test_an_opening_fits_its_room_however_large_its_parts(trouble):
-    values = dict.fromkeys(TASK, "word\n" * 50_000) | {"ecosystems": "c", "trouble": trouble}
-    values["topic"] = "repair" if trouble else "pyramid"
-    assert 7000 < len(render("task", values, 10_000)) < 11_000
+def test_a_briefing_fits_its_room_however_large_its_parts():
+    assert 7000 < len(render("briefing", dict.fromkeys(BRIEFING, "word\n" * 50_000) | WORDS, 10_000)) < 12_500
+
+
+def test_failed_tests_are_grouped_by_their_message():
+    tests = [{"id": f"t{n}", "status": "failed", "message": f"OSError: port {n} is taken"} for n in range(50)]
+    tests.append({"id": "odd", "status": "errored", "message": "ImportError: no yaml"})
+    text = render("failure", {"failure": "unit failed", "tests": json.dumps(tests)}, 10_000)
+    assert "50 like t0" in text and "1 like odd" in text and "t1" not in text
+
+
+def test_the_survey_has_the_scripts_of_ci_and_the_lines_of_the_error_but_no_badges():
+    files = {
+        "README.md": "# Pond\n[![CI](https://ci.invalid/b.svg)](https://ci.invalid)\nIt counts frogs.\n",
+        ".github/workflows/ci.yml": "jobs:\n  a:\n    runs-on: ubuntu-latest\n    steps: [run: ci/go.sh]\n",
+        "ci/go.sh": "#!/bin/sh\nmake ponds\n",
+        "src/pond.c": "".join(f"int line{n};\n" for n in range(1, 100)),
+    }
+    repo = Repository(MemoryTree(files), Checkout(tree="t"))
+    text = "\n".join(one.text for one in readings(repo, "session", "/app/src/pond.c:50:3: error: no"))
+    assert all(piece in text for piece in ("It counts frogs", "make ponds", "50 int line50;"))
+    assert "ci.invalid" not in text and "line90" not in text
 
 
 def test_a_long_section_does_not_crowd_out_a_short_one():
     facts = SECTION_BREAK.join(["a" * 50_000, "the one line that matters", "b" * 50_000])
-    values = dict.fromkeys(TASK, "") | {"facts": facts, "ecosystems": "", "topic": "script"}
-    assert "the one line that matters" in render("task", values, 2000)
+    values = dict.fromkeys(BRIEFING, "") | WORDS | {"facts": facts}
+    assert "the one line that matters" in render("briefing", values, 2000)
 
 
 def test_text_from_a_repository_is_never_run_as_a_template():
@@ -81,7 +103,7 @@ def test_tool_schemas_use_only_keywords_that_every_provider_takes(name):
 )
 def test_bad_arguments_are_refused_in_words(arguments, complaint):
     with pytest.raises(BadCall, match=complaint):
-        parse(ToolCall(id="1", name="probe", arguments=arguments), ("probe",))
+        parse(ToolCall(id="1", name="shell", arguments=arguments), ("shell",))
 
 
 def test_nulls_and_quoted_numbers_are_taken_as_meant():

@@ -1,85 +1,24 @@
-"""The model's tasks, through the real engine, log and SDK. Only the rules and the containers are scripted."""
+"""The one session of a run."""
 
-import contextlib
+import itertools
 import time
 
 import pytest
-from heragent.agents.deciders.model_tasks import MAX_ATTEMPTS, MAX_TURNS
-from heragent.agents.ports.graph import Graphs, Hit
-from heragent.agents.ports.sandbox import Sandbox
-from heragent.agents.ports.source import Sources
-from heragent.agents.proposing.model.display import describe
+from heragent.agents.deciders.session import MAX_ATTEMPTS
 from heragent.agents.proposing.rendering import APT_INSTALL, PACKAGES_STEP
-from heragent.agents.roster import built_in
-from heragent.events import commands, models, repair
-from heragent.events.run import RunSettings, TaskClosed
-from heragent.events.values import Source, Step, Target
-from heragent.projections.run import Run
+from heragent.events import commands, models, repair, session
+from heragent.events.reader import LogReader
+from heragent.events.reproduction import OfferDropped, ScriptOffered
+from heragent.events.run import TaskClosed
+from heragent.events.values import Source, Step
+from heragent.projections.results import result_of
 from heragent.projections.usage import Usage
-from heragent.replay.audit import audit
-from heragent.runtime.batch import Batch
-from heragent.runtime.models.setup import model_settings
-from msgspec.structs import replace
+from heragent.replay.exports.trajectories import trajectory
 from support import scripted
 from support.model_server import KEY, ModelServer, Raw, Reply, call, in_turn
-from support.trees import MemoryTree
+from support.sessions import CHECKS, FINISH, FIX, STEPS, USAGE, World
 
 pytestmark = pytest.mark.anyio
-STEPS = (scripted.step("base", layer="system"), scripted.step("build"))
-CHECKS = (scripted.check("install"), scripted.check("unit"))
-FIX = call("add_command", command="make-data", reason="the suite needs data", layer="project")
-FINISH = call("finish", reason="no more ideas")
-USAGE = {"kind": "cli", "command": "/app/app 2 3", "expect": ["sum=5"], "source": "README.md:1"}
-
-
-class World(scripted.MemorySources, scripted.EmptyGraphs):
-    """A project whose suite passes once `make-data` has run. Every run in it is audited."""
-
-    def __init__(self, folder, server):
-        scripted.EmptyGraphs.__init__(self)
-        self.folder, self.server = folder, server
-        self.files = {"README.md": "Run `app 2 3` to add."}
-        self.printed = "error: data is missing"
-        self.scenario = scripted.Scenario(steps=STEPS, checks=CHECKS)
-        self.sandbox = scripted.ScriptedSandbox(self.behave)
-
-    async def open(self, target, checkout):
-        return MemoryTree(self.files)
-
-    async def query(self, key, kind, text, limit):
-        assert key in self.indexed
-        return [Hit(path="docs/data.md", line=3, kind="chunk", name="", text=f"{kind} found for {text}")]
-
-    def behave(self, job):
-        if "look-around" in job.text:
-            return scripted.failed("probe said this", 7)
-        if job.control and "othertool" not in job.text:
-            return scripted.failed("error: disabled")
-        if "do-unit" in job.text:
-            broken = replace(scripted.suite(0, failed=2), output=self.printed.encode())
-            return scripted.suite(2) if "make-data" in job.done else broken
-        return scripted.failed("no such option", 2) if "--wrong" in job.text else scripted.ok("sum=5")
-
-    async def run(self, *answers, sdk="openai", mode="hybrid", seconds=None, **variables):
-        """Starts the run, or resumes it."""
-        self.server.script = in_turn(*answers)
-        host = scripted.host_beside(self.folder / "batch", **self.server.variables(sdk) | variables)
-        ports = {Sandbox: self.sandbox, Sources: self, Graphs: self}
-        with contextlib.closing(Batch(self.folder / "batch", host)) as batch:
-            log = batch.reader
-            if not log.run_ids():
-                settings = RunSettings(
-                    model=model_settings(host.settings, None), repair=mode, run_seconds=seconds
-                )
-                await batch.start([Target(name="demo", url="https://example.invalid/demo")], settings)
-            await batch.work(roster=scripted.roster_for(self.scenario), ports=ports)
-            assert audit(log, built_in()).findings == []
-            self.events = [record.event for record in log.records()]
-            self.shown = "\n".join(filter(None, (describe(event, log.load) for event in self.events)))
-            return Run.of(log.records())
-
-    def of(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
 
 
 @pytest.fixture
@@ -89,41 +28,142 @@ def world(tmp_path):
 
 
 @pytest.mark.parametrize("sdk", ["openai", "anthropic"])
-async def test_the_model_looks_probes_mends_and_then_completes_the_pyramid(world, sdk):
+async def test_the_model_looks_mends_and_then_completes_the_pyramid(world, sdk):
     looks = Reply(
-        calls=(("query_graph", {"kind": "includers", "text": "x.h"}), ("probe", {"command": "look-around"}))
+        calls=(("query_graph", {"kind": "includers", "text": "x.h"}), ("shell", {"command": "look-around"}))
     )
-    run = await world.run(looks, FIX, call("propose_checks", checks=[USAGE]), sdk=sdk)
+    run = await world.run(looks, FIX, call("propose_checks", checks=[USAGE]), FINISH, sdk=sdk)
 
-    first, second, _ = world.server.seen
+    first, second, _, last = world.server.seen
     assert "search found for data is missing" in first.text
     assert "includers found for x.h" in second.last
-    assert "Exit status 7" in second.last and "probe said this" in second.last
-    assert run.standing.level == "runnable"
+    assert "Exit status 7" in second.last and "the shell said this" in second.last
+    assert "The level is now: runnable" in last.last and "closing note" in last.last
+    assert (run.standing.level, result_of(run)["closing_note"]) == ("runnable", "no more ideas")
     assert [(step.command, step.author) for step in run.script.steps[2:]] == [("make-data", "model")]
     [check] = run.pyramid.of_level("runnable")
     assert check.outside and check.source == Source(author="model", path="README.md", line=1, note="scripted")
     assert run.view(Usage).summary() == {
-        "model_calls": 3,
-        "input_tokens": 3000,
-        "output_tokens": 300,
+        "model_calls": 4,
+        "input_tokens": 4000,
+        "output_tokens": 400,
         "cost": None,
     }
     for piece in (
-        "Your task is to repair",
-        "probe said this",
+        "Your goal is Runnable",
+        "the shell said this",
         "add_command(",
         "1000 tokens in, 100 out, cost unknown",
     ):
         assert piece in world.shown
 
 
-async def test_each_call_extends_the_one_before_by_reference(world):
-    await world.run(call("probe", command="ls"))
-    first, second, *_ = world.of(models.ModelRequested)
-    assert second.messages[: len(first.messages)] == first.messages and second.tools == first.tools
-    assert "two replies left" in world.server.seen[MAX_TURNS - 2].last
-    assert len(world.server.seen) == 2 * MAX_TURNS  # One repair task, and the pyramid.
+async def test_one_conversation_runs_through_edits_and_levels_with_the_same_prefix_and_tools(world):
+    await world.run(call("shell", command="ls"), FIX, call("propose_checks", checks=[USAGE]), FINISH)
+    requests = world.of(models.ModelRequested)
+    assert len(requests) == 4
+    for first, second in itertools.pairwise(requests):
+        assert second.messages[: len(first.messages)] == first.messages and second.tools == first.tools
+
+
+async def test_the_model_is_warned_before_its_last_replies(world):
+    await world.run(call("shell", command="ls"), HERAGENT_RUN_MAX_CALLS="5")
+    assert ["two replies left" in seen.last for seen in world.server.seen] == [False] * 3 + [True, False]
+
+
+async def test_a_session_that_outgrows_the_window_is_condensed_and_exported_whole(world):
+    looks = [call("shell", command=f"echo thought-{number}-{'x' * 2500}") for number in range(12)]
+    run = await world.run(*looks, FIX, FINISH, PROMETHEUS_MAX_INPUT_TOKENS="12000")
+    assert world.of(session.SessionCondensed) and run.standing.level == "testable"
+    assert all(f"thought-{number}-" in world.server.seen[-1].text for number in range(12))
+    assert max(int(seen.headers["content-length"]) for seen in world.server.seen) < 12_000 * 3 + 2000
+    with LogReader(world.folder / "batch") as log:
+        messages = trajectory(run, log)["session"]["messages"]
+    assert sum(message["role"] == "assistant" for message in messages) == 14
+
+
+async def test_the_shell_keeps_its_commands_through_an_edit_until_it_starts_afresh(world):
+    one, two = (call("shell", command=name) for name in ("one", "two"))
+    rehearsal = call("try_check", command="do-unit", is_suite=True)
+    await world.run(one, FIX, two, call("shell", command="three", fresh=True), rehearsal, FINISH)
+    shells = [one for one in world.of(commands.CommandRequested) if one.purpose == "shell"]
+    assert [(len(one.extra), one.after) for one in shells] == [(0, 2), (1, 2), (0, 3)]
+    assert "began before the script's last edit" in world.server.seen[3].last
+    assert "As a suite: 2 of 2 tests passed" in world.server.seen[5].last
+
+
+async def test_a_lost_shell_is_made_again_from_the_log(world):
+    def lose_everything(seen):
+        world.sandbox.snapshots.clear()
+        return call("shell", command="two")
+
+    answers = [lambda seen: call("shell", command="make-data"), lose_everything, lambda seen: FINISH]
+    world.server.script = lambda seen: answers[seen.turn](seen)
+    await world.run()
+    restored = [one.step.name for one in world.of(commands.CommandRequested) if one.purpose == "restore"]
+    assert restored == ["base", "build", "shell"]
+    assert world.of(session.SessionEnded) and not world.of(repair.RemedyProposed)
+
+
+async def test_a_package_can_be_added_for_a_check_that_is_yet_to_be_proposed(world):
+    tool = call("add_command", command="apt-get install -y jq", reason="for the check")
+    run = await world.run(FIX, tool, call("propose_checks", checks=[USAGE]), FINISH)
+    assert run.standing.level == "runnable" and run.script.steps[-1].command.endswith("jq")
+
+
+async def test_what_a_model_found_is_judged_afresh_in_a_later_batch_with_no_call(world):
+    await world.run(FIX, call("propose_checks", checks=[USAGE]), FINISH)
+    calls = len(world.server.seen)
+    run = await world.run(FINISH, name="later")
+    assert (run.standing.level, len(world.server.seen), len(world.of(ScriptOffered))) == (
+        "runnable",
+        calls,
+        1,
+    )
+    run = await world.run(FINISH, name="apart", HERAGENT_REUSE="false")
+    assert (run.standing.level, world.of(ScriptOffered)) == ("installable", [])
+
+
+async def test_an_offer_that_no_longer_holds_proves_nothing(world):
+    await world.run(FIX, call("propose_checks", checks=[USAGE]), FINISH)
+    world.sandbox = scripted.ScriptedSandbox(
+        lambda job: scripted.suite(0, failed=2) if "do-unit" in job.text else world.behave(job)
+    )
+    run = await world.run(FINISH, name="later")
+    assert (run.standing.level, run.script.steps, len(world.of(OfferDropped))) == ("installable", STEPS, 1)
+    assert "certified for another commit, but fell short" in world.server.seen[-1].text
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        {"command": "do-other-suite"},
+        {"command": "do-other-suite", "other_runner": True},
+        {"command": "do-other-suite", "excluded": ["t#case0"]},
+        {"command": "true", "other_runner": True},
+    ],
+)
+async def test_a_suite_that_takes_anothers_place_answers_for_its_tests(world, cheat):
+    world.sandbox = scripted.ScriptedSandbox(
+        lambda job: (
+            scripted.suite(1, failed=5)
+            if "do-unit" in job.text
+            else scripted.suite(1)
+            if "do-other-suite" in job.text and not job.control
+            else world.behave(job)
+        )
+    )
+    run = await world.run(call("correct_check", reason="it is better", **cheat), FINISH)
+    assert run.standing.level == "installable" and run.standing.tests.found >= 6
+
+
+async def test_a_badly_chosen_suite_can_be_replaced_by_one_that_runs_its_tests(world):
+    world.sandbox = scripted.ScriptedSandbox(
+        lambda job: scripted.suite(3) if "do-right" in job.text and not job.control else world.behave(job)
+    )
+    better = call("correct_check", command="do-right", reason="CI runs this", other_runner=True)
+    run = await world.run(better, FINISH)
+    assert (run.standing.level, run.standing.tests.passed) == ("testable", 3)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +176,7 @@ async def test_each_call_extends_the_one_before_by_reference(world):
         (call("declare_runnable"), "There is no tool 'declare_runnable'"),
         (Reply(calls=(("add_command", "run make"),)), "are not valid"),
         (call("add_command", command="make-data"), "missing required field"),
-        (Raw({"error": {"message": "messages.1: bad"}}, 400), "What failed"),
+        (Raw({"error": {"message": "messages.1: bad"}}, 400), "Your goal is"),
     ],
 )
 class TestABadReply:
@@ -145,9 +185,9 @@ class TestABadReply:
         assert told in world.server.seen[1].last
         assert run.standing.level == "testable"
 
-    async def test_gets_no_third_and_the_rules_result_stands(self, world, bad, told):
+    async def test_gets_no_fourth_and_the_rules_result_stands(self, world, bad, told):
         run = await world.run(bad)
-        assert len(world.server.seen) == 4  # Two for the repair, and two for the pyramid.
+        assert len(world.server.seen) == 3
         assert (run.finished.outcome, run.standing.level, run.script.steps) == (
             "finished",
             "installable",
@@ -161,16 +201,16 @@ async def test_a_prompt_that_is_too_long_is_made_shorter(world):
     world.printed = "".join(f"compiling {number}\n" for number in range(9000))
     run = await world.run(Raw({"error": {"code": "context_length_exceeded"}}, 400), FIX, FINISH)
     long, short = (len(seen.body["messages"][1]["content"]) for seen in world.server.seen[:2])
-    assert short < long / 2
+    assert short < long * 0.6
     assert run.standing.level == "testable"
 
 
 async def test_prompts_stay_within_the_limit_and_keep_an_error_far_from_the_tail(world):
     world.files["README.md"] = "words " * 500_000
     world.printed = "fatal error: zzz.h: No such file\n".join(["compiling\n" * 100_000] * 2)
-    await world.run(call("query_graph", kind="search", text="x" * 1000), PROMETHEUS_MAX_INPUT_TOKENS="6000")
-    assert max(int(seen.headers["content-length"]) for seen in world.server.seen) < 6000 * 3 + 500
-    assert all("zzz.h" in seen.text for seen in world.server.seen[:MAX_TURNS])
+    await world.run(call("query_graph", kind="search", text="x" * 1000), PROMETHEUS_MAX_INPUT_TOKENS="9000")
+    assert max(int(seen.headers["content-length"]) for seen in world.server.seen) < 9000 * 3 + 1500
+    assert all("zzz.h" in seen.text for seen in world.server.seen)
 
 
 async def test_a_fix_that_tampers_is_refused_and_the_model_is_told_why(world):
@@ -181,16 +221,29 @@ async def test_a_fix_that_tampers_is_refused_and_the_model_is_told_why(world):
     assert run.script.steps == STEPS
 
 
-async def test_stalled_single_commands_give_way_to_a_whole_rewrite(world):
-    useless = [call("add_command", command=f"try-{n}", reason="a guess", layer="project") for n in range(4)]
+@pytest.mark.parametrize(("mode", "told"), [("hybrid", "It was taken back"), ("single", "did not help")])
+async def test_a_command_that_does_not_help_stays_out_of_the_script(world, mode, told):
+    run = await world.run(call("add_command", command="try-this", reason="a guess"), FIX, FINISH, mode=mode)
+    assert told in world.server.seen[1].last
+    assert [step.command for step in run.script.steps[2:]] == ["make-data"]
+
+
+async def test_a_rewrite_keeps_the_steps_that_it_only_names(world):
     steps = [{"name": "build"}, {"name": "data", "why": "docs\r\nsay so", "command": "make-data\r\n"}]
-    run = await world.run(*useless, call("write_script", steps=steps, reason="data is built too"), FINISH)
-    assert "did not help" in world.server.seen[1].last
-    assert "have stalled" in world.server.seen[4].last
+    run = await world.run(call("write_script", steps=steps, reason="data is built too"), FINISH)
     assert run.script.steps == (
         *STEPS,
         Step(name="data", layer="project", command="make-data", why="docs say so", author="model"),
     )
+
+
+async def test_a_step_can_take_a_toolchain_from_conda_forge(world):
+    steps = [
+        {"name": "lua", "layer": "toolchain", "conda_forge": ["lua=5.3", "make-data"]},
+        {"name": "build"},
+    ]
+    run = await world.run(call("write_script", steps=steps, reason="it needs Lua 5.3"), FINISH)
+    assert [step.name for step in run.script.steps] == ["base", "uv", "conda", "lua", "build"]
 
 
 @pytest.mark.parametrize(
@@ -214,7 +267,6 @@ async def test_a_corrected_check_faces_the_negative_control(world):
     run = await world.run(
         FIX,
         call("propose_checks", checks=[USAGE | {"command": "/app/app --wrong"}]),
-        FINISH,
         call("correct_check", command="othertool 2 3", reason="another way"),
         FINISH,
     )
@@ -272,7 +324,7 @@ async def test_a_check_from_the_web_cites_its_page_which_is_fenced(world):
 async def test_a_spent_budget_ends_the_run_with_the_best_it_has(world, setting, value, calls, reason):
     (world.folder / "prices.json").write_text('{"scripted": {"input": 2, "output": 10}}')
     limits = {f"HERAGENT_{setting}": value, "HERAGENT_MODEL_PRICES": "prices.json"}
-    run = await world.run(call("probe", command="ls"), **limits)
+    run = await world.run(call("shell", command="ls"), **limits)
     assert (len(world.server.seen), run.finished.outcome, run.standing.level) == (
         calls,
         "budget_spent",
@@ -294,7 +346,7 @@ async def test_an_outage_suspends_the_run_and_each_attempt_is_in_the_log(world):
 
 
 async def test_a_long_retry_after_is_honoured_across_a_restart(world):
-    await world.run(call("probe", command="ls"), Raw({}, 429, {"retry-after": "3600"}))
+    await world.run(call("shell", command="ls"), Raw({}, 429, {"retry-after": "3600"}))
     run = await world.run(FIX)
     assert len(world.server.seen) == 2
     assert "takes no calls for 60 minutes" in run.suspended
@@ -303,7 +355,7 @@ async def test_a_long_retry_after_is_honoured_across_a_restart(world):
 
 
 async def test_a_refused_key_suspends_the_run_and_is_nowhere_in_the_log(world):
-    echoed = call("probe", command=f"echo {KEY}")
+    echoed = call("shell", command=f"echo {KEY}")
     run = await world.run(echoed, Raw({"error": {"message": f"Incorrect key {KEY}"}}, 401))
     assert "The key was refused" in run.suspended
     assert KEY not in world.shown + repr(world.events)
@@ -328,7 +380,7 @@ async def test_a_rewrite_that_does_harm_is_undone(world):
 async def test_packages_join_the_packages_step_and_variables_are_tried_in_the_script(world):
     packages = scripted.step(PACKAGES_STEP, f"{APT_INSTALL} libz", "toolchain")
     world.scenario = scripted.Scenario(steps=(STEPS[0], packages, STEPS[1]), checks=CHECKS)
-    given = {"reason": "the docs", "layer": "project"}
+    given = {"reason": "the docs", "layer": "toolchain"}
     await world.run(
         call("add_command", command="make-more", env=['MODE="a b"'], **given),
         call("add_command", command="apt-get update && apt-get install -y make-data", **given),
@@ -357,7 +409,7 @@ async def test_a_suite_makes_way_for_another_only_if_it_ran_no_test(world, first
     assert run.standing.level == level
 
 
-async def test_a_draft_that_does_not_install_is_reviewed_by_the_advanced_model(world):
+async def test_a_draft_that_does_not_install_is_rewritten_and_the_advanced_model_does_it_all(world):
     world.scenario = scripted.Scenario(
         steps=(STEPS[0], scripted.step("build", "make --wrong")), checks=CHECKS[:1]
     )
@@ -374,8 +426,8 @@ async def test_a_draft_that_does_not_install_is_reviewed_by_the_advanced_model(w
         call("propose_checks", checks=[served]),
         PROMETHEUS_BASE_MODEL="openai:small",
     )
-    review, _, again = world.server.seen
-    assert "Your task is the script" in review.text and "no such option" in review.text
+    review, _, again, _ = world.server.seen
+    assert "no such option" in review.text
     assert "needs both `server` and `port`" in again.last
-    assert [seen.body["model"] for seen in world.server.seen] == ["scripted", "small", "small"]
+    assert [seen.body["model"] for seen in world.server.seen] == ["scripted"] * 4
     assert run.standing.level == "runnable"

@@ -1,0 +1,67 @@
+"""Serve the model's tools to an outside agent, over MCP."""
+
+import os
+import signal
+from pathlib import Path
+from typing import Any
+
+import anyio
+import click
+from mcp.server.stdio import stdio_server
+from msgspec.structs import replace
+
+from ....events.errors import BadInput
+from ....events.masking import Masker
+from ...outside.desk import Desk
+from ...outside.server import server_for
+from ..batches import new_batch_folder
+from ..console import run_async
+from ..main import INTERRUPTED
+from ..options import course_options, host_from, run_settings_from, source_options, work_options
+
+
+@click.command()
+@click.option("--out", type=click.Path(path_type=Path), metavar="BATCH", help="The batch folder.")
+@source_options
+@course_options
+@work_options
+def command(out: Path | None, **options: Any) -> None:
+    """Serve the tools on standard input and output, until the client leaves.
+
+    A run that is open then stays resumable: `set_up` goes on with it, and `heragent resume` ends it.
+    """
+    host = host_from(options)
+    if (options["model"] or "none").lower() != "none" or options["keep"]:
+        raise BadInput(
+            "the outside agent takes the model's place, and keeps no container. Leave out --model and --keep."
+        )
+    settings = replace(run_settings_from(host.settings, options | {"model": "none"}), outside_agent=True)
+
+    async def serve() -> None:
+        async with anyio.create_task_group() as everything:
+            everything.start_soon(_leave_on_signal, runs := anyio.CancelScope(), released := anyio.Event())
+            async with stdio_server() as streams:
+                with runs:
+                    async with anyio.create_task_group() as tasks:
+                        desk = Desk(
+                            lambda: out or new_batch_folder(host.settings),
+                            host,
+                            settings,
+                            options["mirror"],
+                            tasks,
+                        )
+                        server = server_for(desk, settings.repair, Masker(host.settings.secrets))
+                        await server.run(*streams, server.create_initialization_options())
+                        runs.cancel()
+                released.set()
+            everything.cancel_scope.cancel()
+
+    run_async(serve)
+
+
+async def _leave_on_signal(runs: anyio.CancelScope, released: anyio.Event) -> None:
+    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        await anext(signals)
+        runs.cancel()
+        await released.wait()
+        os._exit(INTERRUPTED)  # The thread that reads standard input cannot be cancelled.

@@ -1,0 +1,1 @@
+"""Serving the session's tools to an outside agent."""
