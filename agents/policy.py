@@ -8,6 +8,7 @@ released number keeps its meaning.
 from .deciders import climbing, fallback, remedies, reproducing, reuse, session, starting
 
 MOVES = (
+    (0, reproducing.work_on_bench),
     (0, starting.check_out),
     (5, reuse.borrow_script),
     # Settle what the last command showed before anything new starts.

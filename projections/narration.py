@@ -89,6 +89,12 @@ def narrate(event: Event) -> str:
             )
         case reproduction.ReproductionStarted():
             return event.title or event.fix or ""
+        case reproduction.BenchOffered():
+            return f"the set-up of {event.bench.name}"
+        case reproduction.GradeStarted():
+            return f"the patch of {event.model} for {event.instance_id}"
+        case reproduction.GradeFinished():
+            return f"{'resolved' if event.resolved else 'not resolved'}: {event.reason}"
         case reproduction.CandidateProposed():
             return ", ".join(event.files)
         case reproduction.PatchedFinished():

@@ -71,7 +71,8 @@ def result_of(run: Run) -> Json:
         "ecosystems": list(run.draft.ecosystems) if run.draft else [],
         "generated": sorted({path for judgement in steps for path in judgement.generated}),
         "warnings": list(run.checkout.warnings) if run.checkout else [],
-        "reproduction": run.view(Reproduction).summary(error),
+        "reproduction": _reproduction(run, error),
+        **({"grade": grade} if (grade := run.view(Reproduction).grade_summary(error)) else {}),
         "repairs": len(run.repairs.kept),
         "model_note": run.repairs.model_said or None,
         **(
@@ -84,6 +85,13 @@ def result_of(run: Run) -> Json:
         "usage": run.view(Usage).summary(),
         "duration_seconds": round(run.active_seconds, 1),
     }
+
+
+def _reproduction(run: Run, error: str | None) -> Json | None:
+    state = run.view(Reproduction)
+    if (found := state.summary(error)) is None or run.started.code == "0.1.0":
+        return found
+    return found | state.task_summary() | {"environment": run.bench.name if run.bench else run.name}
 
 
 def _counts(run: Run) -> Json:

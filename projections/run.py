@@ -16,6 +16,7 @@ from ..events.planning import (
     ScriptEdited,
 )
 from ..events.repair import RemedyApplied, RemedyKept, RemedyUndone
+from ..events.reproduction import Bench, BenchDropped, BenchOffered, GradeStarted
 from ..events.run import (
     BudgetSpent,
     ContainerKept,
@@ -67,6 +68,7 @@ class Run(Stream):
         self.draft: DraftFinished | None = None
         self.plan: Blob | None = None
         self.image: Image | None = None
+        self.bench: Bench | None = None  # Another run's set-up, in which this one works.
         self.standing = Standing()
         self.best: Checkpoint | None = None
         self.before_remedy: Checkpoint | None = None  # While an applied remedy has yet to prove itself.
@@ -203,6 +205,14 @@ class Run(Stream):
         elif self.before_fallback:
             self.repairs.abandon(slice(self.before_fallback.attempts, None), "the stock plan did no better")
         self.before_fallback = None
+
+    @on(BenchOffered, GradeStarted)
+    def _share(self, event: BenchOffered | GradeStarted, record: Record) -> None:
+        self.bench, self.image = event.bench, event.bench.image
+
+    @on(BenchDropped)
+    def _stand_alone(self, event: BenchDropped, record: Record) -> None:
+        self.bench = self.image = None
 
     @on(ImagePrepared)
     def _prepare(self, event: ImagePrepared, record: Record) -> None:

@@ -32,8 +32,11 @@ def as_json(data: object) -> bytes:
 def files_of(run: Run, log: LogReader) -> dict[str, bytes]:
     """What a project's folder holds."""
     files = {name: text.encode() for name, text in exported_scripts(run).items()}
+    task = {name: b"".join(map(log.load, blobs)) for name, blobs in run.view(Reproduction).files().items()}
+    if (verdict := run.view(Reproduction).verdict) and verdict.script:
+        task["reproduce.sh"] = verdict.script.encode()
     if not files:
-        return {}
+        return task if run.bench else {}
     files["prometheus_testsuite_commands.json"] = as_json(pyramid_of(run.pyramid.checks.values()))
     for number, checks in enumerate(run.pyramid.rounds, 1):
         files[f"prometheus_testsuite_states_{number}.json"] = as_json(pyramid_of(checks))
@@ -42,11 +45,7 @@ def files_of(run: Run, log: LogReader) -> dict[str, bytes]:
         files["Dockerfile"] = _dockerfile(run.name, run.image.name).encode()
     if run.inventory:
         files["installed.txt"] = log.load(run.inventory)
-    for name, blobs in run.view(Reproduction).files().items():
-        files[name] = b"".join(map(log.load, blobs))
-    if (verdict := run.view(Reproduction).verdict) and verdict.script:
-        files["reproduce.sh"] = verdict.script.encode()
-    return files
+    return files | task
 
 
 def tests_of(run: Run, log: LogReader) -> list[Json]:

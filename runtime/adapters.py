@@ -11,7 +11,7 @@ import msgspec
 from ..agents.ports.graph import Graphs
 from ..agents.ports.model import OutsideAgent, Said
 from ..agents.ports.sandbox import Sandbox
-from ..agents.ports.source import Sources
+from ..agents.ports.source import Histories, Sources
 from ..events.errors import BadInput
 from ..events.run import RunSettings
 from ..projections.usage import Usage
@@ -20,6 +20,7 @@ from .cluster.machine import Consent
 from .cluster.sandbox import ClusterSandbox
 from .graph.options import GraphOptions
 from .graph.stores import open_graphs
+from .inputs.github import API, GitHub
 from .inputs.settings import Settings
 from .local.sandbox import LocalSandbox
 from .models.setup import open_models
@@ -51,6 +52,9 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
         settings = self.settings
         ours = [settings.working_directory, settings.home, *leave_out, *filter(None, [settings.env_file])]
         return GitSources(settings.home, settings.github_token, ours)
+
+    def github(self) -> GitHub:
+        return GitHub(self.settings.github_api_url or API, self.settings.github_token)
 
     def graph_options(self) -> GraphOptions:
         settings = self.settings
@@ -104,8 +108,10 @@ async def open_ports(
         open_graphs(host.graph_options()) as graphs,
         open_models(host.settings, settings.model, spent) as models,
     ):
+        sources = host.sources(batch)
         yield {
-            Sources: host.sources(batch),
+            Sources: sources,
+            Histories: sources,
             Sandbox: sandbox,
             Graphs: graphs,
             OutsideAgent: _Nobody(),

@@ -1,13 +1,8 @@
 """HerAgent from Python: run projects, read a log, fold a projection, add an agent."""
 
 import contextlib
-import functools
-import os
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ParamSpec, TypeVar
-
-import anyio
 
 from ..agents.context import Context, Ports
 from ..agents.roster import Idle, Roster, built_in
@@ -19,8 +14,18 @@ from ..projections.results import Json
 from ..projections.run import Run, view
 from ..projections.stream import Fold, P, on
 from ..replay import audit as auditing
+from .calling import Place, blocking, host_for, names_of
 from .cli.batches import only_run, select
-from .inputs.settings import load_settings
+from .task_api import (
+    export,
+    export_async,
+    grade,
+    grade_async,
+    harvest,
+    harvest_async,
+    reproduce,
+    reproduce_async,
+)
 
 __all__ = [
     "BadInput",
@@ -36,20 +41,24 @@ __all__ = [
     "Request",
     "Run",
     "audit",
+    "export",
+    "export_async",
     "fold",
+    "grade",
+    "grade_async",
+    "harvest",
+    "harvest_async",
     "load_blob",
     "named",
     "new_roster",
     "on",
     "read_log",
+    "reproduce",
+    "reproduce_async",
     "run",
     "run_async",
     "view",
 ]
-
-Place = str | os.PathLike[str]
-Arguments = ParamSpec("Arguments")
-T = TypeVar("T")
 
 
 async def run_async(
@@ -58,6 +67,7 @@ async def run_async(
     *,
     model: str | None = None,
     image: str | None = None,
+    mirror: str | None = None,
     test_command: str | None = None,
     run_command: str | None = None,
     install_engine: bool = False,
@@ -73,18 +83,13 @@ async def run_async(
     Protocol.
     """
     # Imported here, so that reading a log does not pay for the engine's clients.
-    from .adapters import Host
     from .batch import Batch
     from .cli.options import run_settings_from
     from .cli.resuming import refuse_another_course
-    from .inputs.settings_table import TABLE
     from .inputs.targets import gather_targets
 
-    if unknown := sorted(settings.keys() - TABLE.keys()):
-        raise BadInput(f"{unknown[0]} is not a setting. docs/settings.md lists them.")
-    found = load_settings(settings, os.environ, Path.cwd())
-    host = Host(settings=found, install_engine=install_engine, pull=pull)
-    names = [os.fspath(one) for one in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
+    host = host_for(settings, install_engine, pull)
+    found, names = host.settings, names_of(targets)
     course = {
         "model": model,
         "docker_image_name": image,
@@ -92,7 +97,7 @@ async def run_async(
         "run_command": run_command,
     }
     if names:
-        start = await gather_targets(names, None, None, Path.cwd()), run_settings_from(found, course)
+        start = await gather_targets(names, None, mirror, Path.cwd()), run_settings_from(found, course)
     elif any(course.values()):
         raise BadInput("a resumed batch keeps its model, image and commands. `heragent fork` changes them.")
     else:
@@ -105,14 +110,7 @@ async def run_async(
         return await batch.work(roster=roster, ports=ports)
 
 
-def _blocking(work: Callable[Arguments, Awaitable[T]]) -> Callable[Arguments, T]:
-    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
-        return anyio.run(functools.partial(work, *args, **kwargs), backend_options={"use_uvloop": True})
-
-    return functools.update_wrapper(call, work, assigned=("__doc__",))
-
-
-run = _blocking(run_async)
+run = blocking(run_async)
 
 
 def read_log(batch: Place, project: str | None = None) -> Iterator[Record]:

@@ -29,6 +29,7 @@ from ..projections.usage import Usage
 from ..replay.integrity import refuse_if_altered
 from ..replay.release import code_version
 from .adapters import Host, check_sandbox, open_ports
+from .benches import Benches
 from .engine import Engine
 from .leftovers import Leftovers
 from .listing import new_entries
@@ -116,10 +117,11 @@ class Batch:
         return self.outputs.results()
 
     async def _work(self, observe: Observer | None, roster: Roster, ports: Ports) -> None:
-        leftovers, spent, sample = Leftovers(), list[Usage](), None
+        leftovers, benches, spent, sample = Leftovers(), Benches(), list[Usage](), None
         for run in self._runs_needed_first(leftovers):
             leftovers.note(run)
             self._offers.note(run)
+            benches.note(run)
             spent.append(run.view(Usage))
             sample = sample if run.finished else run
         settings = sample.settings if sample else RunSettings(sandbox=self.host.sandbox)
@@ -140,8 +142,8 @@ class Batch:
             engine.steer = lambda run: (deadline and deadline(run)) or self._offers.offer_to(run)
             async with leftovers.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
                 for _ in range(self.host.settings.max_workers):
-                    tasks.start_soon(self._take_turns, engine, waiting)
-                tasks.start_soon(self._read_the_rest)
+                    tasks.start_soon(self._take_turns, engine, waiting, benches)
+                tasks.start_soon(self._read_the_rest, benches)
 
     def _runs_needed_first(self, leftovers: Leftovers) -> Iterator[Run]:
         """The unfinished runs, and the finished ones that decide how they go on.
@@ -157,11 +159,14 @@ class Batch:
             if has_budget or not leftovers.has_image_for(next(self.reader.records(run_id)).event):
                 yield self.outputs.read(run_id)
 
-    async def _read_the_rest(self) -> None:
+    async def _read_the_rest(self, benches: Benches) -> None:
         """Beside the work, so that thousands of finished runs do not hold up its start."""
         for run_id in self.outputs.unread():
             await anyio.lowlevel.checkpoint()
-            self._offers.note(self.outputs.read(run_id))
+            run = self.outputs.read(run_id)
+            self._offers.note(run)
+            benches.note(run)
+        benches.all_noted.set()
 
     async def _keep_traceback(self, fault: BaseException) -> None:
         """The engine does this for a bug within a run. One outside goes to the first run that it held up."""
@@ -174,26 +179,32 @@ class Batch:
                 chain.seal(suspension_for(fault, self.masker), None)
                 await self.writer.append(chain.take())
 
-    async def _take_turns(self, engine: Engine[Run], waiting: Iterator[str]) -> None:
+    async def _take_turns(self, engine: Engine[Run], waiting: Iterator[str], benches: Benches) -> None:
         for run_id in waiting:
             if engine.stopped:
                 return
             run = engine.load(run_id)
-            try:
-                run = await engine.drive(
-                    run, RunResumed(code=code_version()) if run.admitted else RunAdmitted()
-                )
-            except anyio.get_cancelled_exc_class():
-                with anyio.CancelScope(shield=True), contextlib.suppress(InfrastructureError):
-                    await self.writer.append([])
-                self.note(engine.load(run_id))
-                raise
-            finally:
-                await _release(engine, run)
+            async with benches.turn(run) as news:
+                if news:
+                    await engine.record(run, news)
+                run = await self._drive(engine, run)
+                benches.note(run)
             self.note(run)
             self._offers.note(run, is_new=True)
             if run.suspended and engine.observe:
                 engine.observe(run, [])
+
+    async def _drive(self, engine: Engine[Run], run: Run) -> Run:
+        try:
+            run = await engine.drive(run, RunResumed(code=code_version()) if run.admitted else RunAdmitted())
+        except anyio.get_cancelled_exc_class():
+            with anyio.CancelScope(shield=True), contextlib.suppress(InfrastructureError):
+                await self.writer.append([])
+            self.note(engine.load(run.run_id))
+            raise
+        finally:
+            await _release(engine, run)
+        return run
 
     def note(self, run: Run) -> None:
         """Bring a run's files up to date."""

@@ -1,15 +1,21 @@
 """Using the environment that a run ended with: keeping it and entering it."""
 
+from collections.abc import Sequence
 from pathlib import Path
+
+import msgspec
 
 from ..agents.ports.sandbox import Sandbox
 from ..agents.ports.source import Sources
+from ..agents.tasks.kit import Kit
 from ..agents.workers.environments import Environment
 from ..events.chain import Chain
 from ..events.errors import BadInput
+from ..events.reader import LogReader
 from ..events.run import ContainerKept
 from ..events.values import Step
 from ..projections.exported import exported_scripts
+from ..projections.reproduction import Reproduction
 from ..projections.run import Run
 from ..projections.script import as_step
 from ..projections.setup_script import HOME, LOAD_ENV, folder_of, step_script
@@ -35,19 +41,33 @@ def script_files(run: Run) -> dict[str, bytes]:
 
 async def whole_environment(run: Run, sandbox: Sandbox, sources: Sources) -> str:
     """The key of a snapshot that has been through every step and holds the repository."""
-    environment = environment_of(run, _passed_steps(run), sandbox, sources)
-    if not any(step.layer == "project" for step in environment.steps):
-        environment.steps.append(as_step("repository", "true"))
+    steps = _passed_steps(run)
+    has_tree = any(step.layer == "project" for step in steps)
+    return await snapshot_after(
+        run, steps if has_tree else [*steps, as_step("repository", "true")], sandbox, sources
+    )
+
+
+async def snapshot_after(run: Run, steps: list[Step], sandbox: Sandbox, sources: Sources) -> str:
+    environment = environment_of(run, steps, sandbox, sources)
     await environment.restore()
     job = await environment.job("", {})
     assert job.parent is not None
     return job.parent
 
 
+def _finished_steps(run: Run, log: LogReader) -> list[Step]:
+    """A task on another commit's set-up goes on from that to its own commit."""
+    made = run.view(Reproduction).kit
+    if run.bench and made and made.kit:
+        return [*run.bench.steps, *msgspec.json.decode(log.load(made.kit), type=Kit).first_steps]
+    return _passed_steps(run)
+
+
 async def keep_containers(batch: Batch) -> None:
     async with open_sandbox(batch.host.sandbox_options()) as sandbox:
         for run in runs_in(batch.reader):
-            if run.finished and run.image and not run.container:
+            if run.finished and run.image and not run.container and not run.bench:
                 environment = environment_of(run, _passed_steps(run), sandbox, batch.host.sources())
                 await environment.restore()
                 kept = ContainerKept(
@@ -64,9 +84,13 @@ async def keep_containers(batch: Batch) -> None:
             )
 
 
-async def enter(run: Run, host: Host, mount: Path | None) -> int:
-    """A shell after the steps that passed. On a mounted folder, the project's steps run again first."""
-    steps = _passed_steps(run)
+async def enter(run: Run, log: LogReader, host: Host, mount: Path | None, command: Sequence[str] = ()) -> int:
+    """A shell or a command, after the steps that passed. The project's steps run again on a mount."""
+    steps, root = _finished_steps(run, log), run.bench.root if run.bench else run.root
+    if mount and run.bench:
+        raise BadInput(
+            f"{run.name} has no script of its own to run on a folder. Mount it in {run.bench.name}."
+        )
     again = [step for step in run.script.steps if mount and step.layer == "project"]
     files = script_files(run) | {
         f"step{n}.sh": step_script(step, run.root).encode() for n, step in enumerate(again)
@@ -78,11 +102,12 @@ async def enter(run: Run, host: Host, mount: Path | None) -> int:
     if mount:
         # What root built must not be left in the user's folder as root's.
         lines.append("find /app -xdev -user root -exec chown -h --reference=/app {} +")
-    lines += [LOAD_ENV, f"export HOME={HOME}", f"cd {folder_of(run.root)}"]
-    host.notify('Inside, the checks are `bash "$JOB/test.sh"` and `bash "$JOB/run.sh"`.')
+    lines += [LOAD_ENV, f"export HOME={HOME}", f"cd {folder_of(root)}"]
+    if not command and not run.bench:
+        host.notify('Inside, the checks are `bash "$JOB/test.sh"` and `bash "$JOB/run.sh"`.')
     async with open_sandbox(host.sandbox_options()) as sandbox:
         environment = environment_of(
             run, [step for step in steps if step not in again], sandbox, host.sources()
         )
         await environment.restore()
-        return await sandbox.shell(await environment.job("\n".join(lines), files), mount)
+        return await sandbox.shell(await environment.job("\n".join(lines), files), mount, command)

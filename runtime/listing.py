@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from ..events.base import Event, Input
 from ..events.reader import LogReader
-from ..events.reproduction import ReproductionStarted
+from ..events.reproduction import GradeStarted, ReproductionStarted
 from ..events.run import RunStarted
 from ..events.values import Target
 from .inputs.targets import folder_names, numbered
@@ -48,13 +49,20 @@ def _entry_of(log: LogReader, run_id: str) -> Entry | None:
     first: list[Event] = [record.event for record in itertools.islice(log.records(run_id), 2)]
     if not isinstance(started := first[0], RunStarted):
         return None
-    opening = first[-1] if isinstance(first[-1], ReproductionStarted) else None
+    opening = first[-1] if isinstance(first[-1], ReproductionStarted | GradeStarted) else None
     return Entry(started.target, started.attempt, opening, started.folder)
 
 
 def _identity(entry: Entry) -> object:
     """A name depends on what else was in the list, and a mirror only on where the files are fetched."""
-    return replace(entry.target, name="", mirror=None), entry.attempt, entry.opening
+    return replace(entry.target, name="", mirror=None), entry.attempt, _essence(entry.opening)
+
+
+def _essence(opening: Input | None) -> object:
+    """What 0.1.0 did not record must not make its bugs look new."""
+    if isinstance(opening, ReproductionStarted):
+        opening = replace(opening, created_at=None, passed_over={})
+    return msgspec.json.encode(opening)
 
 
 def _name(entry: Entry, taken: set[str]) -> str:

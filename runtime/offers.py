@@ -33,9 +33,9 @@ class Offers:
         if not run.finished or run.standing.level == "none" or run.started.attempt > 1:
             return
         if run.view(Reproduction).started and run.checkout and run.checkout.committed_at:
-            self._neighbours[_project_of(run)].append(offer_of(run))
+            self._neighbours[project_of(run)].append(offer_of(run))
         if is_new and run.settings.reuse and run.checkout and is_models_work(offer := offer_of(run)):
-            path = self._folder / _project_of(run) / f"{digest(run.checkout.tree, offer.level)}.json"
+            path = self._folder / project_of(run) / f"{digest(run.checkout.tree, offer.level)}.json"
             with contextlib.suppress(OSError):  # Only a saving is lost.
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, msgspec.json.encode(offer))
@@ -51,14 +51,14 @@ class Offers:
         def distance(offer: ScriptOffered) -> timedelta:
             return abs(_date(offer.committed_at) - date)
 
-        near = self._neighbours[_project_of(run)] if run.view(Reproduction).started else []
+        near = self._neighbours[project_of(run)] if run.view(Reproduction).started else []
         offers = [offer for offer in near if distance(offer) <= MAX_DISTANCE]
         offers += self._found_for(run) if run.settings.reuse else []
         return min(offers, key=lambda offer: (distance(offer).days, -RANK[offer.level]), default=None)
 
     def _found_for(self, run: Run) -> list[ScriptOffered]:
         found: list[ScriptOffered] = []
-        for path in sorted((self._folder / _project_of(run)).glob("*.json")):
+        for path in sorted((self._folder / project_of(run)).glob("*.json")):
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 found.append(msgspec.json.decode(path.read_bytes(), type=ScriptOffered))
         return found
@@ -68,7 +68,7 @@ def _date(stamp: str | None) -> datetime:
     return datetime.fromisoformat(stamp) if stamp else datetime.now(UTC)
 
 
-def _project_of(run: Run) -> str:
+def project_of(run: Run) -> str:
     target, settings = run.target, run.settings
     place = target.path or (target.url or "").lower().removesuffix(".git")
     return digest(place, target.subfolder, target.image or settings.image or settings.dockerfile)

@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 
 from ...events.base import Event
-from ...events.reproduction import CandidateRefused, CandidateScreened, PatchedFinished, ReproductionJudged
-from ...events.run import BudgetSpent, TaskClosed, TaskOpened
+from ...events.planning import DraftRequested, MiningRequested
+from ...events.reproduction import (
+    BenchDropped,
+    CandidateRefused,
+    CandidateScreened,
+    PatchedFinished,
+    ReproductionJudged,
+)
+from ...events.run import BudgetSpent, RunFinished, TaskClosed, TaskOpened
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ..roster import decider
-from ..tasks.course import next_move, suites_of
+from ..tasks.course import next_grading_move, next_move, suites_of
 
 
 def reproduce(run: Run) -> Iterator[Event]:
@@ -21,6 +28,39 @@ def reproduce(run: Run) -> Iterator[Event]:
         yield TaskOpened(topic="reproduce", helper="model")
     else:
         yield next_move(run)
+
+
+def work_on_bench(run: Run) -> Iterator[Event]:
+    """A task in another commit's set-up, or the grading of a patch. Neither climbs."""
+    state = run.view(Reproduction)
+    if run.bench is None or (state.grade is None and run.checkout is None and not run.out_of_budget):
+        return
+    if state.verdict or state.graded or run.out_of_budget:
+        spent = None if state.verdict or state.graded else run.out_of_budget
+        yield RunFinished(outcome="budget_spent" if spent else "finished", error=spent)
+    elif state.grade:
+        yield next_grading_move(run)
+    elif reason := _misfit(state):
+        yield BenchDropped(reason=reason)
+        yield DraftRequested()
+        yield MiningRequested()
+    else:
+        yield next_move(run)
+
+
+def _misfit(state: Reproduction) -> str | None:
+    """Only what the bench's age may explain. The commit then gets a set-up of its own."""
+    if state.kit is None or state.kit.kit is None:
+        return state.kit and state.kit.reason
+    for request, result in state.commands:
+        if request.check is None and request.after < state.kit.steps and result.exit_code:
+            return f"this commit does not build in it: {result.headline}"
+        if request.side == "after" and not request.check and not result.prepared and result.causes:
+            return f"with the fix, it lacks {result.causes[0]}"
+        is_missing = any(cause.kind.endswith(" module") for cause in result.causes)
+        if request.side == "after" and is_missing and not (result.counts and result.counts.passed):
+            return f"with the fix, its tests lack {result.causes[0]}"
+    return None
 
 
 def _obstacle(run: Run, needs_test: bool) -> str | None:

@@ -35,8 +35,9 @@ def check_out(run: Run) -> Iterator[Event]:
 
 @decider(CheckoutFinished, IndexFinished)  # A run that 0.1.0 began may still be indexing.
 def read_project(run: Run, _: Event) -> Iterator[Event]:
-    yield DraftRequested()
-    yield MiningRequested()
+    if run.bench is None:
+        yield DraftRequested()
+        yield MiningRequested()
 
 
 @decider(DraftFinished)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...events.values import Check, TestResult
+from ...events.values import CUT_SHORT, Check, TestResult
 from ..observing.listings import never_run, strangers
 from ..observing.witness import LEDGER, PROGRAMS
 from ..ports.source import Tree
@@ -20,6 +20,13 @@ def census(
     # A test of another runner's may start one that has a witness.
     has_hook = check.report not in ("go", "cargo", "ctest", "meson", "automake") and not _is_of_a_build(check)
     tests = read_ledger(files.get(LEDGER, b"")) if has_hook else None
+    if (
+        has_hook
+        and tests is None
+        and files.get(LEDGER, b"").count(b"begin\t") > files.get(LEDGER, b"").count(b"end\t")
+    ):
+        # Whatever report lies there, the runner did not live to write it.
+        return [result(check.name, "errored", f"{CUT_SHORT} before it had found its tests.")]
     is_printed = tests is None and check.report == "auto" and read_tests("auto", "", files) is None
     if tests is None and (tests := read_tests(check.report, output, files)) is not None:
         unlisted = strangers(check.report, listed, tests)

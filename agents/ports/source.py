@@ -33,3 +33,9 @@ class Sources(Protocol):
     async def open(self, target: Target, checkout: Checkout) -> Tree:
         """The very files of an earlier checkout, fetched again if they have left the cache."""
         ...
+
+
+class Histories(Protocol):
+    async def between(self, target: Target, old: str, new: str) -> bytes | None:
+        """The patch from one commit to a descendant. None if it is no descendant, or a submodule moved."""
+        ...

@@ -1,13 +1,19 @@
 """Which tests fail before a fix and pass after it. A test is listed only if every round agrees."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ...events.commands import CommandFinished
 from ...events.reproduction import ComparisonFinished
-from ...events.values import Check, TestResult
+from ...events.values import NEVER_RUN, Check, TestResult
 
 _UNNAMED = "(unnamed "  # Starts the id of a test that its runner only counted.
+_UNLOADED = re.compile(
+    rf"{re.escape(NEVER_RUN)}|(ImportError|ModuleNotFoundError|Unable to find executable)\b"
+)
 
 
 class Suite(NamedTuple):
@@ -28,6 +34,7 @@ class Rounds(NamedTuple):
 
     before: Sequence[Suite]
     after: Sequence[Suite]  # Empty if there is no fix, or it has yet to be tried.
+    is_compiled: bool = False  # Tests that do not compile take their neighbours with them.
 
 
 def suite_of(check: Check, result: CommandFinished, tests: Sequence[TestResult] | None, output: str) -> Suite:
@@ -35,7 +42,8 @@ def suite_of(check: Check, result: CommandFinished, tests: Sequence[TestResult] 
         tests = [TestResult(id=check.name, status="failed" if result.exit_code else "passed", message=output)]
     by_id = {test.id: test for test in tests or ()}
     has_failures = any(test.status in ("failed", "errored") for test in by_id.values())
-    return Suite(by_id, result.ended_by == "exit" and has_failures == bool(result.exit_code))
+    agrees = has_failures == bool(result.exit_code) or (has_failures and result.is_witnessed)
+    return Suite(by_id, result.ended_by == "exit" and agrees)
 
 
 def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinished:
@@ -43,7 +51,7 @@ def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinish
     lists: dict[str, dict[str, None]] = {
         name: {} for name in ("flaky", "pass_to_fail", "fail_to_pass", "pass_to_pass")
     }
-    for before, after in checks:
+    for before, after, _ in checks:
         failing = [_failing(suite, after[0] if after else suite, is_built) for suite in before]
         for id in dict.fromkeys(id for suite in (*after, *before) for id in suite.tests):
             if id.startswith(_UNNAMED):
@@ -64,7 +72,66 @@ def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinish
     for name, ids in lists.items():
         found[name] = tuple(sorted(id for id in ids if id not in listed))
         listed.update(ids)
-    return ComparisonFinished(reason="", **found)
+    return replace(ComparisonFinished(reason=""), **found)
+
+
+def conclude(
+    whole: Sequence[Rounds], focus: Sequence[Rounds], is_built: bool, written: Collection[str]
+) -> ComparisonFinished:
+    """From the whole suites and the narrowed ones, whichever have run."""
+    found = compare(whole or focus, is_built)
+    if whole and focus:
+        seen = {id for rounds in focus for suite in rounds.after for id in suite.tests}
+        found = _with_focus(found, compare(focus, is_built), seen)
+    found = _set_apart(found, whole or focus, written)
+    return replace(found, reason=explain(found, [*whole, *focus]))
+
+
+def _with_focus(
+    found: ComparisonFinished, focus: ComparisonFinished, seen: Collection[str]
+) -> ComparisonFinished:
+    """What the whole suites showed, less what the narrowed ones, which ran the tests `seen`, contradict."""
+    lists = ("fail_to_pass", "pass_to_pass", "pass_to_fail")
+    flaky = set(found.flaky) | set(focus.flaky)
+    for name in lists:
+        flaky |= {id for id in set(getattr(found, name)) - set(getattr(focus, name)) if id in seen}
+    kept = {name: tuple(id for id in getattr(found, name) if id not in flaky) for name in lists}
+    is_beyond = any(id not in seen for id in (*found.fail_to_pass, *found.pass_to_fail))
+    return replace(found, **kept, flaky=tuple(sorted(flaky)), is_beyond_focus=is_beyond)
+
+
+def _set_apart(
+    found: ComparisonFinished, checks: Sequence[Rounds], written: Collection[str]
+) -> ComparisonFinished:
+    """The fix's own tests, from those that only share their build. `written` are the words of its changes."""
+
+    def is_unloaded(id: str, rounds: Rounds) -> bool:
+        shown = [suite.tests[id].message for suite in rounds.before if id in suite.tests]
+        return any(id in suite.tests for suite in rounds.after) and all(map(_UNLOADED.match, shown))
+
+    unloaded = {id for id in found.fail_to_pass if any(is_unloaded(id, rounds) for rounds in checks)}
+    compiled = {
+        id
+        for id in unloaded
+        if any(one.is_compiled and id in one.after[0].tests for one in checks if one.after)
+    }
+    shared = {id for id in compiled if _own_name(id) not in written}
+    # Where no name can be matched, as with a program that is one test, nothing is set apart.
+    shared = shared if shared != set(found.fail_to_pass) and shared != compiled else set[str]()
+    own = tuple(id for id in found.fail_to_pass if id not in shared)
+    return replace(
+        found,
+        fail_to_pass=own,
+        pass_to_pass=tuple(sorted({*found.pass_to_pass, *shared})),
+        shared_build=tuple(sorted(shared)),
+        is_unloaded=bool(own) and unloaded.issuperset(own),
+    )
+
+
+def _own_name(id: str) -> str:
+    """That of the function, without its package, class, subtest or parameters."""
+    last = re.split("::|#", re.sub(r" #\d+$|[(\[].*", "", id))[-1]
+    return last.partition("/")[0]
 
 
 def _failing(before: Suite, after: Suite, is_built: bool) -> set[str]:
@@ -84,8 +151,8 @@ def _failing(before: Suite, after: Suite, is_built: bool) -> set[str]:
 
 def explain(found: ComparisonFinished, checks: Sequence[Rounds]) -> str:
     """What the lists amount to."""
-    rounds, has_fix = len(checks[0].before), bool(checks[0].after)
-    seen = {id for before, _ in checks for suite in before for id in suite.tests}
+    rounds, has_fix = max(len(one.before) for one in checks), bool(checks[0].after)
+    seen = {id for before, _, _ in checks for suite in before for id in suite.tests}
     if found.fail_to_pass:
         what = "failed before the fix and passed after it" if has_fix else "failed as the report describes"
         parts = [f"{_tests(found.fail_to_pass)} {what} in {rounds} of {rounds} rounds"]
@@ -93,17 +160,19 @@ def explain(found: ComparisonFinished, checks: Sequence[Rounds]) -> str:
             parts.append(f"before it, {len(unloaded)} could not be built, loaded or run to the end")
         if not has_fix:
             parts.append("with no fix to try, none was seen to pass")
-    elif any(not (suite.is_whole and suite.tests) for _, after in checks for suite in after):
+    elif any(not (suite.is_whole and suite.tests) for _, after, _ in checks for suite in after):
         parts = ["after the fix the suite gave no whole report that agrees with its exit status"]
     else:
         parts = ["no test fails before the fix and passes after it"]
-        last = [after[-1] for _, after in checks if after]
+        last = [after[-1] for _, after, _ in checks if after]
         if failing := [id for suite in last for id in suite.tests if suite.failed(id)]:
             parts.append(f"{_tests(failing)} failed after it, such as {failing[0][:200]}")
         if any(id.startswith(_UNNAMED) for suite in last for id in suite.tests):
             parts.append("the runner does not name every test, so make it verbose")
         elif unseen := [id for suite in last for id in suite.tests if id not in seen]:
             parts.append(f"{_tests(unseen)} came with the fix's code, and so did not run before it")
+    if found.shared_build:
+        parts.append(f"{_tests(found.shared_build)} only shared a build with them")
     if found.pass_to_fail:
         parts.append(f"the fix broke {_tests(found.pass_to_fail)}")
     if found.flaky:

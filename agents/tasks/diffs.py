@@ -46,6 +46,20 @@ class FileDiff:
         return f"--- {_NOTHING}" in self.header
 
     @property
+    def paths(self) -> list[str]:
+        """With the one that it is renamed from."""
+        old = (line.removeprefix("rename from ") for line in self.header if line.startswith("rename from "))
+        return [_unquoted(path) for path in (self.path, *old)]
+
+    @property
+    def is_gone(self) -> bool:
+        return f"+++ {_NOTHING}" in self.header
+
+    def lines(self, sign: str) -> list[str]:
+        """The text of those that it adds (+) or removes (-)."""
+        return [line[1:] for hunk in self.hunks for line in hunk.lines if line[0] == sign]
+
+    @property
     def only_edits(self) -> bool:
         """It is not added, removed or renamed, so that each hunk can be applied by itself."""
         plain = ("diff ", "index ", "--- a/", "+++ b/", '--- "a/', '+++ "b/')
@@ -147,3 +161,11 @@ def adding(files: Mapping[str, str]) -> bytes:
         return FileDiff(path, [*header, f"--- {_NOTHING}", f"+++ b/{path}"], [Hunk(1, 1, "", lines)])
 
     return render(diff(path, text) for path, text in sorted(files.items()))
+
+
+def _unquoted(path: str) -> str:
+    """Git writes the bytes of a name that is not ASCII as octal escapes."""
+    raw = path.strip('"').encode(errors="surrogateescape")
+    return re.sub(rb"\\([0-3][0-7]{2})", lambda found: bytes([int(found[1], 8)]), raw).decode(
+        errors="surrogateescape"
+    )

@@ -20,6 +20,11 @@ _TEST_FILE = re.compile(
 )
 # Shipped code and automation may be named after testing too.
 _NOT_TESTS = re.compile(r"(?:^|/)src/main/|^\.(?:github|gitlab|circleci)/|^docs?/")
+# `is_test` as one pattern.
+TEST_PATH = (
+    rf"^(?!.*?(?:{_NOT_TESTS.pattern})).*?"
+    rf"(?:(?i:{_TEST_FOLDER.pattern})|(?:^|/)(?=[^/]*$)(?:{_TEST_FILE.pattern})$)"
+)
 _BUILD_FILE = re.compile(r"CMakeLists\.txt|(?:GNU)?[Mm]akefile(?:\.am|\.in)?|meson\.build|Cargo\.toml")
 _RUST_TESTS_START = re.compile(r"#\[(?:cfg\(test\)|(?:\w+::)?test)\]|(?:pub )?(?:mod \w*test|fn test)")
 _RUST_INNER_TEST = re.compile(r" {4}#\[(?:\w+::)?test\]")
@@ -32,8 +37,14 @@ class Parts(NamedTuple):
 
 
 def is_test(path: str) -> bool:
-    is_named_so = _TEST_FOLDER.search(path) or _TEST_FILE.fullmatch(posixpath.basename(path))
-    return bool(is_named_so) and not _NOT_TESTS.search(path)
+    return bool(re.match(TEST_PATH, path, re.DOTALL))
+
+
+def changes_inner_tests(file: FileDiff) -> bool:
+    marked = (zip(hunk.lines, _rust_tests(hunk), strict=True) for hunk in file.hunks)
+    return file.path.endswith(".rs") and any(
+        mark and line[0] in "+-" for pairs in marked for line, mark in pairs
+    )
 
 
 def split(files: Sequence[FileDiff]) -> Parts:

@@ -19,6 +19,7 @@ from ..observing.text import readable
 from ..observing.witness import witness_files, witnessed
 from ..ports.sandbox import OWNER_UID, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
+from ..tasks.kit import PATCH_STEP, TASK_STEPS
 
 # Checks would do this anyway. Here the files are still in the top layer, where it copies nothing.
 _HAND_OVER = f"find /app {HOME} -xdev -user root -exec chown -h {OWNER_UID}:{OWNER_UID} {{}} + 2>/dev/null"
@@ -45,12 +46,17 @@ class Environment:
     def __init__(
         self, run: Run, steps: Sequence[Step], name: str, sandbox: Sandbox, sources: Sources
     ) -> None:
-        assert run.image is not None and run.checkout is not None
+        bench = run.bench
+        checkout = bench.checkout if bench else run.checkout
+        assert run.image is not None and checkout is not None
         self.jobs: set[str] = set()
         self.steps = list(steps)
         self._run = run
         self._image = run.image.id
-        self._checkout = run.checkout
+        self._checkout = checkout
+        self._target = bench.target if bench else run.target
+        self._root = bench.root if bench else run.root
+        self._day = bench.day if bench else run.started_at[:10]
         self._name = name
         self._sandbox = sandbox
         self._sources = sources
@@ -77,11 +83,9 @@ class Environment:
 
     async def check_job(self, check: Check, disable: str | None = None) -> Job:
         settings = self._run.settings
-        files = {
-            "check.sh": check_script(check.name, [check], self._run.root, settings.check_as_root).encode()
-        }
+        files = {"check.sh": check_script(check.name, [check], self._root, settings.check_as_root).encode()}
         if disable is not None:
-            files["step.sh"] = step_script(as_step("disable", disable), self._run.root).encode()
+            files["step.sh"] = step_script(as_step("disable", disable), self._root).encode()
         is_suite = check.kind in ("unit", "integration", "criterion")
         seconds = settings.test_seconds if is_suite else settings.check_seconds
         script = _RUN_CHECK
@@ -130,10 +134,13 @@ class Environment:
     async def _step_job(self, step: Step, before: Sequence[Step], part: str) -> Job:
         has_tree = step.layer == "project"
         script = _RUN_STEP if has_tree or step.author != "rule" else _RUN_SHARED_STEP
-        files = {"step.sh": step_script(step, self._run.root).encode()}
+        files = {"step.sh": step_script(step, self._root).encode()}
         files |= {name: text.encode() for name, text in questions_after(step.command).items()}
+        if step.name.startswith(TASK_STEPS):  # They change the project on purpose, so nothing watches them.
+            script = f"{_STEP}{_HAND_OVER}\nexit $status\n"
         job = await self._job(script, files, before, part, has_tree)
-        return replace(job, snapshot=self._key([*before, step]))
+        network = step.name != PATCH_STEP or self._run.settings.check_network
+        return replace(job, snapshot=self._key([*before, step]), network=network)
 
     async def _job(
         self, script: str, files: dict[str, bytes], before: Sequence[Step], part: str, needs_tree: bool
@@ -148,7 +155,7 @@ class Environment:
             parent=self._key(before) if before else None,
             script=script,
             files=files,
-            tree=(await self._sources.open(run.target, self._checkout)).folder if copy else None,
+            tree=(await self._sources.open(self._target, self._checkout)).folder if copy else None,
             limits=run.settings.limits,
         )
 
@@ -157,8 +164,8 @@ class Environment:
 
         It covers the day too: package lists go stale, and a result from last month proves little today.
         """
-        key = hashlib.sha256(f"{self._image}\0{self._run.started_at[:10]}\0{_RUN_STEP}".encode())
+        key = hashlib.sha256(f"{self._image}\0{self._day}\0{_RUN_STEP}".encode())
         for step in steps:
             tree = self._checkout.tree if step.layer == "project" else ""
-            key.update(f"\0{tree}\0{step.author}\0{step_script(step, self._run.root)}".encode())
+            key.update(f"\0{tree}\0{step.author}\0{step_script(step, self._root)}".encode())
         return key.hexdigest()

@@ -7,6 +7,7 @@ import msgspec
 from anyio import to_thread
 from msgspec.structs import replace
 
+from ...events.base import Blob
 from ...events.observations import Observation
 from ...events.planning import (
     CheckoutFinished,
@@ -60,7 +61,7 @@ async def draft(context: Context[Run], _: DraftRequested) -> DraftFinished:
 
 @worker(MiningRequested)
 async def mine(context: Context[Run], _: MiningRequested) -> MiningFinished:
-    run, plan = context.run, _plan(context)
+    run, plan = context.run, plan_in(context, context.run.plan)
     seen = [
         msgspec.json.decode(context.load(blob), type=Observation) if blob else Observation()
         for blob in run.observations.answers
@@ -80,7 +81,7 @@ async def prepare_image(context: Context[Run], request: ImageRequested) -> Image
 
 @worker(DiagnosisRequested)
 async def diagnose(context: Context[Run], request: DiagnosisRequested) -> DiagnosisFinished:
-    run, plan = context.run, _plan(context)
+    run, plan = context.run, plan_in(context, context.run.plan)
     if plan is None:
         return await _read(context, lambda repo: diagnosis.afresh(repo, run, context.store))
     judgement = run.judgements()[request.name]
@@ -105,10 +106,10 @@ async def diagnose(context: Context[Run], request: DiagnosisRequested) -> Diagno
     )
 
 
-def _plan(context: Context[Run]) -> Plan | None:
+def plan_in(context: Context[Run], blob: Blob | None) -> Plan | None:
     """None if the script was written by a release that had no plans, or plans of another shape."""
     try:
-        return context.run.plan and msgspec.json.decode(context.load(context.run.plan), type=Plan)
+        return blob and msgspec.json.decode(context.load(blob), type=Plan)
     except msgspec.ValidationError:
         return None
 

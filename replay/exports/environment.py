@@ -72,7 +72,10 @@ def build_context(run: Run, log: LogReader, *more_lines: str) -> Files:
         f"COPY heragent {OURS}",
         "# A version that Debian's archive has dropped gives way to its successor.",
         "COPY heragent/debian.pins /etc/apt/preferences.d/heragent",
+        """RUN echo 'APT::Get::allow-downgrades "true";' >/etc/apt/apt.conf.d/90heragent""",
         f"COPY {REPOSITORY} /app",
+        "# Packaging may have lost an empty folder that git needs.",
+        "RUN find /app -name .git -type d -prune -exec mkdir -p {}/refs ';'",
         f"RUN bash {OURS}/{SCRIPT_NAME}",
     ]
     if pins["python"]:

@@ -1,6 +1,6 @@
-"""A run as a graded task: a SWE-bench instance, or a Harbor task. Our own report readers grade both."""
+"""A task as a SWE-bench instance, a row of a data set, or a Harbor task. All three grade as `grade` does."""
 
-import base64
+import importlib.metadata
 import json
 import re
 from pathlib import Path
@@ -8,159 +8,181 @@ from pathlib import Path
 import msgspec
 
 from ... import agents, events
-from ...events.base import Blob
+from ...agents.proposing.plan import Toolchain
+from ...agents.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
+from ...agents.tasks.kit import SCRATCH, writing
 from ...events.reader import LogReader
-from ...events.values import Check
+from ...events.values import Step
 from ...projections.check_script import check_script
 from ...projections.reproduction import Reproduction
+from ...projections.results import Json
 from ...projections.run import Run
+from ...projections.script import as_step
 from ...projections.setup_script import step_script
-from ..outputs import tests_of
+from ..tasks import Task
 from .environment import OURS, Files, build_context, repository_name
 
-_GRADE = f"{OURS}/grader/bin/python {OURS}/grade.py"
-_GRADER_LINES = (
-    "RUN apt-get install -y --no-install-recommends python3-venv"
-    f" && /usr/bin/python3 -m venv {OURS}/grader && {OURS}/grader/bin/pip install msgspec defusedxml",
-    "RUN ln -s /app /testbed",  # Where SWE-bench's harness applies a patch.
-)
-# What reading a report imports, by package.
+_GRADER = f"{OURS}/grader"
+# What the grader imports, by package.
 _GRADER_MODULES = {
-    events: ("base.py", "errors.py", "values.py"),
-    agents: ("ports/sandbox.py", "reports/*.py"),
-}
+    events: ("*.py",),
+    agents: ("ports/source.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
+             "observing/text.py", "observing/witness/*.*", "tasks/comparison.py", "tasks/grading.py"),
+}  # fmt: skip
+TESTBED = "RUN ln -s /app /testbed"  # Where SWE-bench's harness applies a patch.
+DATASET_CARD = """\
+---
+configs:
+- config_name: default
+  data_files:
+  - split: train
+    path: tasks.jsonl
+---
+
+Tasks that HerAgent made from repositories' histories. The columns are SWE-bench's, with marks of quality.
+`FAIL_TO_PASS`, `PASS_TO_PASS` and `marks` are JSON lists. Each task's code is under its repository's licence.
+"""
 
 
-class Task(msgspec.Struct, kw_only=True):
-    name: str
-    problem: str
-    patch: bytes = b""
-    test_patch: bytes = b""
-    fail_to_pass: list[str]
-    pass_to_pass: list[str]
-    checks: list[Check]
-
-
-def task_of(run: Run, log: LogReader) -> Task | None:
-    """From a reproduction, a bug to fix. From any other run, tests to keep passing. None without tests."""
-
-    def load(blob: Blob | None) -> bytes:
-        return log.load(blob) if blob else b""
-
-    state = run.view(Reproduction)
-    found = state.summary()
-    name = re.sub(r"[^a-z0-9_.-]+", "-", run.started.folder.lower()).strip("-._") or run.run_id
-    if state.started and found:
-        # Without a fix, its tests were seen to fail but never to pass, so it may have no solution.
-        if not (state.verdict and found["reproduced"] and found["fix"]):
-            return None
-        return Task(
-            name=re.sub(r"[^\w.-]+", "-", state.started.instance_id, flags=re.ASCII).strip("-.") or name,
-            problem=load(state.started.problem).decode(errors="replace"),
-            patch=load(state.started.patch),
-            test_patch=load(state.test_patch),
-            fail_to_pass=found["FAIL_TO_PASS"],
-            pass_to_pass=found["PASS_TO_PASS"],
-            checks=list(state.verdict.checks),
-        )
-    if run.standing.testable.verdict != "passed":
-        return None
-    return Task(
-        name=name,
-        problem=f"{run.name} is set up in /app, and its tests pass. They must still pass when you finish.",
-        fail_to_pass=[],
-        pass_to_pass=[test["id"] for test in tests_of(run, log) if test["status"] == "passed"],
-        checks=[item.check for item in run.standing.testable.evidence],
+def grader_step() -> Step:
+    """A Python of its own, whatever the project's is."""
+    pins = " ".join(f"{name}=={importlib.metadata.version(name)}" for name in ("msgspec", "defusedxml"))
+    newer = [*CONDA_STEPS, toolchain_step(Toolchain(name="grader-python", why="", conda=("python=3.12",)))]
+    return as_step(
+        "task:grader",
+        f"""\
+cd /
+{APT_INSTALL} python3-venv
+python=/usr/bin/python3
+if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 11))'; then
+{chr(10).join(f"[ -e /opt/{step.name} ] || {{ {step.command}; }}" for step in newer)}
+python=/opt/grader-python/bin/python
+fi
+"$python" -I -m venv {_GRADER}
+{_GRADER}/bin/python -I -m pip install --quiet --no-cache-dir {pins}""",
     )
 
 
-def graded_context(run: Run, log: LogReader, task: Task) -> Files:
-    """A build context that can grade itself. It holds neither the fix nor its tests."""
+def grader_files() -> Files:
+    """They belong in OURS."""
     files: Files = {"grade.py": Path(__file__).with_name("grade.py.txt").read_bytes()}
     for package, patterns in _GRADER_MODULES.items():
         folder = Path(package.__path__[0])
-        for path in (path for pattern in patterns for path in sorted(folder.glob(pattern))):
+        for path in (path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()):
             files[f"heragent/{path.relative_to(folder.parent)}"] = path.read_bytes()
-    steps = (
-        [step for step in run.script.steps if step.layer == "project"]
-        if task.patch or task.test_patch
-        else []
+    return files
+
+
+def graded_context(owner: Run, log: LogReader, task: Task) -> Files:
+    """It holds neither the fix nor its tests. Tasks of one set-up differ only in their last layers."""
+    *shared, own = (
+        step_script(step, task.bench.root).encode() for step in (grader_step(), *task.kit.first_steps)
     )
-    files |= {f"step{number}.sh": step_script(step, run.root).encode() for number, step in enumerate(steps)}
+    ours = grader_files() | {f"shared{number}.sh": script for number, script in enumerate(shared)}
+    lines = [
+        *(f"RUN bash {OURS}/shared{number}.sh" for number in range(len(shared))),
+        TESTBED,
+        "COPY prepare.sh /tmp/",
+        "RUN bash /tmp/prepare.sh && rm /tmp/prepare.sh",
+    ]
+    return (
+        build_context(owner, log, *lines)
+        | {f"heragent/{name}": data for name, data in ours.items()}
+        | {"prepare.sh": own}
+    )
+
+
+def _grading(run: Run, task: Task) -> str:
+    """Bash that leaves what the grader needs in "$given"."""
+    root = task.bench.root
+    plan = {
+        "checks": task.checks,
+        "witnessed": task.witnessed,
+        "seconds": run.settings.test_seconds,
+        "fail_to_pass": task.fail_to_pass,
+        "pass_to_pass": task.pass_to_pass,
+    }
+    files = {
+        "plan.json": msgspec.json.encode(plan),
+        "settle.sh": step_script(as_step("settle", task.kit.settle), root).encode(),
+    }
     for number, check in enumerate(task.checks):
         files[f"check{number}.sh"] = check_script(
-            check.name, [check], run.root, run.settings.check_as_root
+            check.name, [check], root, run.settings.check_as_root
         ).encode()
-    plan = {"steps": len(steps), "checks": [{"name": one.name, "report": one.report} for one in task.checks]}
-    files["plan.json"] = json.dumps(plan).encode()
-    return build_context(run, log, *_GRADER_LINES) | {
-        f"heragent/{name}": data for name, data in files.items()
-    }
+    return f"{SCRATCH}\n{writing(files)}"
 
 
-def _applying(patch: bytes, *, afresh: bool = False) -> list[str]:
-    """With `afresh`, whatever a solution did to the patch's files is undone first."""
-    if not patch:
-        return []
-    reset = (
-        "git apply --numstat -z /tmp/heragent.patch | cut -zf3- | while read -rd '' path; do "
-        'git checkout -q HEAD -- "$path" 2>/dev/null || [ ! -d .git ] || rm -f -- "$path"; done'
-    )
-    return [
-        "cd /app",
-        f"base64 -d >/tmp/heragent.patch <<'END'\n{base64.encodebytes(patch).decode()}END",
-        *([reset] if afresh else []),
-        "git apply /tmp/heragent.patch || exit 1",
-    ]
+_GRADE = f'{_GRADER}/bin/python -E -s {OURS}/grade.py "$given"'
 
 
-def swebench_row(run: Run, task: Task) -> dict[str, object]:
+def image_name(task: Task, registry: str | None) -> str:
+    """In an image's name, only two underscores may stand together."""
+    name = re.sub(r"[._-]{2,}", lambda marks: marks[0] if marks[0] == "__" else "-", task.name.lower())
+    return f"{(registry or 'heragent').rstrip('/')}/{name.strip('._-')}:latest"
+
+
+def swebench_row(run: Run, task: Task, image: str) -> Json:
     graded = [": '>>>>> Start Test Output'", _GRADE, ": '>>>>> End Test Output'"]
-    script = ["#!/bin/bash", "set -uxo pipefail", *_applying(task.test_patch, afresh=True), *graded, ""]
+    facts = run.view(Reproduction).task_summary()
     return {
         "instance_id": task.name,
         "repo": repository_name(run),
         "base_commit": (run.checkout and run.checkout.commit) or "",
         "version": (run.checkout and run.checkout.describe) or "0",
+        "created_at": facts["created_at"] or (run.checkout and run.checkout.committed_at) or "",
         "problem_statement": task.problem,
         "patch": task.patch.decode(errors="replace"),
         "test_patch": task.test_patch.decode(errors="replace"),
         "FAIL_TO_PASS": json.dumps(task.fail_to_pass),
         "PASS_TO_PASS": json.dumps(task.pass_to_pass),
-        "image": f"heragent/{task.name.lower()}:latest",
-        "eval_script": "\n".join(script),
+        "image": image,
+        "eval_script": "\n".join(["#!/bin/bash", _grading(run, task), "set -x", *graded, ""]),
         "log_parser": "parse_log_tap",
         "eval_type": "pass_and_fail",
+        "marks": json.dumps(facts["marks"]),
+        "fix_files": facts["fix_files"],
+        "fix_lines": facts["fix_lines"],
     }
 
 
-def harbor_task(run: Run, log: LogReader, task: Task) -> Files:
-    settings = run.settings
+def harbor_task(run: Run, task: Task, image: str | None) -> Files:
+    """All but the build context. With `image`, Harbor need not build."""
+    settings, facts = run.settings, run.view(Reproduction).task_summary()
     toml = f"""\
 schema_version = "1.4"
+
+[task]
+name = "heragent/{re.sub(r"[.]+", ".", task.name).lstrip("._-")}"
+description = {json.dumps(task.problem.strip().partition(chr(10))[0][:200], ensure_ascii=False)}
 
 [metadata]
 repository = {json.dumps(repository_name(run), ensure_ascii=False)}
 commit = "{re.sub(r"[^0-9a-f]", "", (run.checkout and run.checkout.commit) or "")}"
 level = "{run.standing.level}"
+created_at = {json.dumps(facts["created_at"] or "")}
+marks = {json.dumps(facts["marks"])}
 
 [verifier]
-timeout_sec = {float(settings.limits.seconds + settings.test_seconds)}
+timeout_sec = {float(settings.limits.seconds + 2 * settings.test_seconds * len(task.checks))}
 
 [environment]
 build_timeout_sec = {float(settings.limits.seconds * 2)}
+{f"docker_image = {json.dumps(image)}" if image else ""}
 """
     test = [
         "#!/bin/bash",
         "mkdir -p /logs/verifier",
         "echo 0 >/logs/verifier/reward.txt",
-        *_applying(task.test_patch, afresh=True),
-        f'if {_GRADE} "$(dirname "$0")/required.json"; then echo 1 >/logs/verifier/reward.txt; fi',
+        _grading(run, task),
+        f"if {_GRADE}; then reward=1; else reward=0; fi",
+        'echo "$reward" >/logs/verifier/reward.txt',
     ]
+    solve = ["#!/bin/bash", "JOB=$(mktemp -d)", 'mkdir "$JOB/out"', task.kit.applying(task.patch)]
     return {
         "instruction.md": f"{task.problem.strip()}\n".encode(),
         "task.toml": toml.encode(),
         "tests/test.sh": "\n".join([*test, ""]).encode(),
         "tests/required.json": json.dumps(task.fail_to_pass + task.pass_to_pass, indent=0).encode(),
-        "solution/solve.sh": "\n".join(["#!/bin/bash", *_applying(task.patch), ""]).encode(),
-    } | {f"environment/{name}": data for name, data in graded_context(run, log, task).items()}
+        "solution/solve.sh": "\n".join([*solve, ""]).encode(),
+    }

@@ -28,7 +28,8 @@ function overview() {
       el("h1", batch.name),
       batch.began && el(".note", `Began ${batch.began.slice(0, 16).replace("T", " ")} UTC`),
     ),
-    el(
+    isOfTasks && taskOverview(),
+    !isOfTasks && el(
       ".tiles",
       tile("Projects", number(runs.length), `${number(finished.length)} finished`),
       tile("Tests passed", number(passed), `of ${number(sum(runs, testsRun))}`),
@@ -36,8 +37,7 @@ function overview() {
       tile("Time", duration((new Date(batch.ended) - new Date(batch.began)) / 1000), `median run ${duration(median)}`),
       costTile(runs),
     ),
-    el(".pair", funnel(table.narrow), causes(table.narrow)),
-    table.node,
+    !isOfTasks && [el(".pair", funnel(table.narrow), causes(table.narrow)), table.node],
   );
 }
 

@@ -19,12 +19,13 @@ from ...events.values import LEVELS
 from ...projections.results import Json, result_of
 from .causes import in_general, shortfall
 from .story import Story
+from .tasks import task_details, task_row
 
 # Characters of output and prompts in the whole page, shared out between its runs.
 ROOM = 40_000_000
 MAX_ROOM_A_RUN = 1_000_000
 _HERE = Path(__file__).parent
-_SCRIPTS = ("parts.js", "overview.js", "run.js", "main.js")
+_SCRIPTS = ("parts.js", "overview.js", "tasks.js", "run.js", "main.js")
 
 
 def report(log: LogReader, room: int = ROOM) -> tuple[bytes, int]:
@@ -37,7 +38,13 @@ def report(log: LogReader, room: int = ROOM) -> tuple[bytes, int]:
     for run_id in run_ids:
         story = Story(log, run_id, share)
         rows.append(_row(story))
-        packed.append(base64.b64encode(zlib.compress(_as_text(story.details()).encode())).decode())
+        packed.append(
+            base64.b64encode(
+                zlib.compress(
+                    _as_text(story.details() | {"tests": task_details(result_of(story.run))}).encode()
+                )
+            ).decode()
+        )
         times += story.run.started_at, story.ended_at
     batch = {
         "name": log.path.resolve().parent.name,
@@ -56,6 +63,9 @@ def _row(story: Story) -> Json:
         **{key: result[key] for key in ("level", "paper_level", "outcome", "tests", "repairs", "usage")},
         "ecosystems": ", ".join(result["ecosystems"]),
         "verdicts": [run.standing.of(level).verdict for level in LEVELS],
+        "task": task_row(run, result),
+        "grade": result.get("grade")
+        and {key: value for key, value in result["grade"].items() if key != "failed_tests"},
         "seconds": result["duration_seconds"],
         "stop": short and short[0],
         "reason": short and short[1][:300],

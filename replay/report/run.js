@@ -1,10 +1,10 @@
 // One run: the evidence for its verdicts, its timeline, and its script's history.
 
-const TABS = { verdicts: verdictsTab, timeline: timelineTab, edits: editsTab, scripts: scriptsTab };
+const TABS = { tests: testsTab, verdicts: verdictsTab, timeline: timelineTab, edits: editsTab, scripts: scriptsTab };
 
 function runView(run, story, tab, seq) {
   const facts = Object.entries(story.facts).filter(([, value]) => value);
-  const tabs = Object.keys(TABS).map((name) =>
+  const tabs = Object.keys(TABS).filter((name) => name !== "tests" || run.task || run.grade).map((name) =>
     set(link(`${run.index}/${name}`, name), { ariaCurrent: name === tab ? "page" : null }),
   );
   return el(

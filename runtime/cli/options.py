@@ -18,6 +18,7 @@ from .console import settings_from, tell
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
+DAY = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
 
 
 def _together(options: Sequence[Callable[[F], F]]) -> Callable[[F], F]:
@@ -62,8 +63,7 @@ def work_options(command: F) -> F:
             click.option(
                 "--require",
                 type=click.Choice(["none", *LEVELS], case_sensitive=False),
-                default="installable",
-                help="Exit 1 if a project ends below this level (installable).",
+                help="Exit 1 if a project's own set-up ends below this level (installable).",
             ),
             click.option(
                 "--cluster", metavar="ADDRESS", help="Run containers on the workers of this Dask scheduler."
@@ -102,6 +102,17 @@ def course_options(command: F) -> F:
             click.option(
                 "--run-command", metavar="COMMAND", help="Your own Runnable check, judged by the same rules."
             ),
+        ]
+    )(command)
+
+
+def task_options(command: F) -> F:
+    return _together(
+        [
+            click.option(
+                "--repeats", type=click.IntRange(1, 100), default=3, help="Rounds that must all agree (3)."
+            ),
+            click.option("--touched", is_flag=True, help="Run only the tests that each fix touches."),
         ]
     )(command)
 

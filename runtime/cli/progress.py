@@ -18,6 +18,7 @@ from ...events.reproduction import CandidateRefused, PatchedFinished, PatchedReq
 from ...events.run import RequestInterrupted
 from ...events.session import CallReceived
 from ...projections.narration import narrate
+from ...projections.reproduction import Reproduction
 from ...projections.results import outcome_of
 from ...projections.run import Run
 from ..batch import Batch, Observer
@@ -50,6 +51,11 @@ LINE_SECONDS, TABLE_SECONDS = 30, 5  # How often a run with no new event is look
 def _ending(run: Run) -> str:
     outcome, error = outcome_of(run)
     result = run.standing.level if outcome == "finished" else f"{outcome.replace('_', ' ')}: {error}"
+    state = run.view(Reproduction)
+    if outcome == "finished" and state.graded:
+        result = narrate(state.graded)
+    elif outcome == "finished" and state.verdict:
+        result = f"{'reproduced' if state.verdict.reproduced else 'not reproduced'}: {state.verdict.reason}"
     return f"{run.name}: {result} ({run.active_seconds:.0f} s)"
 
 

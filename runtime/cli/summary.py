@@ -7,7 +7,9 @@ from pathlib import Path
 from ...events.values import LEVELS, RANK, Reached
 from ...projections.results import Json
 from ...projections.setup_script import SCRIPT_NAME
+from .console import aligned
 from .main import BAD_INPUT, BELOW_REQUIREMENT, INFRASTRUCTURE
+from .task_summary import task_summary
 
 _MAX_EXPLAINED = 10
 _EXCERPT_LINES = 8
@@ -20,14 +22,25 @@ def exit_code(results: Mapping[str, Json], required: Reached) -> int:
         return INFRASTRUCTURE
     if outcomes and all(outcome == "bad_input" for outcome in outcomes):
         return BAD_INPUT
-    below = any(RANK[result["level"]] < RANK[required] for result in results.values())
+    below = any(RANK[result["level"]] < RANK[required] for result in results.values() if _has_set_up(result))
     return BELOW_REQUIREMENT if below else 0
+
+
+def _has_set_up(result: Json) -> bool:
+    """A grade has none of its own, nor has a task that works in another's."""
+    name = result["project_name"]
+    found: Json = result["reproduction"] or {}
+    return "grade" not in result and found.get("environment", name) == name
 
 
 def summary(
     results: Mapping[str, Json], batch: Path, live: bool = False, states: Mapping[str, str] | None = None
 ) -> str:
     """`states` say, by project, what its outcome does not."""
+    if results and all("grade" in result or result["reproduction"] for result in results.values()):
+        return "\n".join(
+            [*task_summary(results, states or {}), "", *aligned(list(_next_steps(results, batch, live)))]
+        )
     rows = [("project", "level", "tests", "repairs", "time", "")]
     for name, result in results.items():
         tests = result["tests"]
@@ -57,8 +70,6 @@ def summary(
     if judged := [result["criterion"] for result in results.values() if result["criterion"]]:
         met = sum(criterion["verdict"] == "passed" for criterion in judged)
         lines += [f"By {judged[0]['name']}'s criterion: {met} of {len(results)}."]
-    if (bugs := [result["reproduction"] for result in results.values() if result["reproduction"]])[1:]:
-        lines += [f"Reproduced: {sum(bug['reproduced'] for bug in bugs)} of {len(bugs)}."]
     explained = [found for name, result in results.items() if (found := list(_explain(name, result)))]
     for explanation in explained[:_MAX_EXPLAINED]:
         lines += ["", *explanation]
@@ -70,12 +81,6 @@ def summary(
 def duration(seconds: float) -> str:
     minutes, rest = divmod(max(int(seconds), 0), 60)
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
-
-
-def aligned(rows: list[tuple[str, ...]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
 def _explain(name: str, result: Json) -> Iterator[str]:
@@ -112,6 +117,9 @@ def _next_steps(results: Mapping[str, Json], batch: Path, live: bool) -> Iterato
     if not live and any(result["outcome"] in _RESUMABLE for result in results.values()):
         is_local = not all(result["isolated"] for result in results.values())
         yield "Continue:", f"heragent resume {folder}" + " --sandbox local" * is_local
+    if any(result["reproduction"] and result["reproduction"]["reproduced"] for result in results.values()):
+        yield "Grade patches:", f"heragent grade {folder} --predictions FILE"
+        yield "Export the tasks:", f"heragent export {folder} --format swebench --out tasks"
     if installed:
         yield (
             "The script:",

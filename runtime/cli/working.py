@@ -1,15 +1,18 @@
 """Works on a batch in the foreground: progress, Ctrl-C, the summary and the exit code."""
 
+import itertools
 import shlex
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import anyio
 
 from ...events.errors import InfrastructureError, first_of
 from ...events.writer import LogFailed
+from ...projections.results import Json
 from ..batch import Batch
 from ..finished import keep_containers
+from ..reproduction import openings_in
 from .console import say, say_json, tell
 from .main import INTERRUPTED
 from .options import Options
@@ -17,7 +20,7 @@ from .progress import showing_progress
 from .summary import exit_code, summary
 
 
-async def work_on(batch: Batch, options: Options) -> int:
+async def work_on(batch: Batch, options: Options, as_data: Callable[[dict[str, Json]], object] = dict) -> int:
     # Listening starts before the work and ends after the last word, so that no Ctrl-C finds a gap.
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         try:
@@ -26,7 +29,7 @@ async def work_on(batch: Batch, options: Options) -> int:
             cause = _cause(batch, first_of(faults))
             raise InfrastructureError(f"{cause}\n{_continuation(batch, options)}") from faults
         if options.get("as_json"):
-            say_json(batch.outputs.results())
+            say_json(as_data(batch.outputs.results()))
         if interrupted:
             tell(f"Interrupted. {_continuation(batch, options)}")
             return INTERRUPTED
@@ -37,7 +40,7 @@ async def work_on(batch: Batch, options: Options) -> int:
             (tell if options.get("as_json") else say)(
                 f"Container of {name}: {result['container_info']['container_id']}"
             )
-    return exit_code(results, options.get("require", "installable"))
+    return exit_code(results, options.get("require") or ("none" if _is_harvest(batch) else "installable"))
 
 
 async def _work_until_signal(batch: Batch, options: Options, signals: AsyncIterator[signal.Signals]) -> bool:
@@ -81,6 +84,11 @@ def _continuation(batch: Batch, options: Options) -> str:
         "install_engine",
     ):
         value = options.get(name)
-        if value and (name, value) != ("require", "installable"):
+        if value:
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
     return f"Continue with: {shlex.join(words)}"
+
+
+def _is_harvest(batch: Batch) -> bool:
+    """That some old commit cannot be set up is an ordinary result of one."""
+    return any(started.is_harvested for started in itertools.islice(openings_in(batch.reader), 1))

@@ -9,9 +9,9 @@ from typing import cast
 
 from ...events.errors import BadInput
 from .download import download, is_url
+from .github import GitHub
 from .text import decode, read_text, shown
 
-GITHUB_API = "https://api.github.com"
 MAX_REPORT_BYTES = 4 << 20
 _GITHUB_ISSUE = re.compile(
     r"https?://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?(?:[?#].*)?", re.IGNORECASE
@@ -20,10 +20,9 @@ _UNSEEN = ("script", "style", "nav", "svg", "template", "noscript", "footer")
 _BLOCKS = ("p", "div", "br", "li", "tr", "pre", "title", "h1", "h2", "h3", "h4", "blockquote")
 
 
-async def read_report(place: str, cwd: Path, github_token: str | None) -> str:
+async def read_report(place: str, cwd: Path, github: GitHub) -> str:
     if issue := _GITHUB_ISSUE.fullmatch(place):
-        url = f"{GITHUB_API}/repos/{issue[1]}/issues/{issue[2]}"
-        text = decode(await download(url, MAX_REPORT_BYTES, github_token), shown(place))
+        text = decode(await github.get(f"repos/{issue[1]}/issues/{issue[2]}"), shown(place))
     elif is_url(place):
         text = decode(await download(place, MAX_REPORT_BYTES), shown(place.partition("?")[0]))
     else:

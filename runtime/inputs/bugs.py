@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -16,13 +16,16 @@ from ...events.values import Target
 from ..source.changes import without_ancestry
 from ..source.history import repository_at
 from ..source.sources import GitSources
+from .bug_reports import read_report
 from .download import download, is_url
+from .github import GitHub
 from .project_list import Row
 from .spelling import address, checked_ref
-from .targets import MAX_PROJECTS, read_list, refuse_faults, target_of_row, with_names
+from .targets import MAX_PROJECTS, gather_targets, read_list, refuse_faults, target_of_row, with_names
 from .text import exact, read_bytes, shown
 
 MAX_PATCH_BYTES = 16 << 20
+_PULL_REQUEST = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+)/pull/(\d+)(?:/\w*|\.diff|\.patch)?")
 _FIELDS = ("repo", "base_commit", "instance_id", "patch", "test_patch", "problem_statement")
 
 
@@ -34,28 +37,36 @@ class Bug(NamedTuple):
     problem: str = ""
     needs_test: bool = False
     instance_id: str = ""
+    created_at: str | None = None
+    passed_over: dict[str, str] | None = None  # Only in a harvest.
 
 
-async def bug_fixed_by(fix: str, target: Target, sources: GitSources, cwd: Path) -> Bug:
+async def bug_fixed_by(
+    fix: str, target: Target, sources: GitSources, cwd: Path, github: GitHub | None = None
+) -> Bug:
     """`fix` is a patch's file or URL, or else a commit of the target."""
     page = address(fix) if is_url(fix) and not fix.endswith((".diff", ".patch")) else None
-    path, problem = cwd / os.path.expanduser(fix), ""
-    if is_url(fix) and not (page and page.ref):
-        url = re.sub(r"^(https://github\.com/[^/]+/[^/]+/pull/\d+)(/\w*)?$", r"\1.diff", fix)
-        name, patch = shown(fix.partition("?")[0]).strip('"'), await download(url, MAX_PATCH_BYTES)
+    path, problem, created_at = cwd / os.path.expanduser(fix), "", None
+    if github and (pull := _PULL_REQUEST.fullmatch(fix)):
+        # Only the API takes a token.
+        name, patch = fix, await github.get(f"repos/{pull[1]}/pulls/{pull[2]}", "application/vnd.github.diff")
+    elif is_url(fix) and not (page and page.ref):
+        name, patch = shown(fix.partition("?")[0]).strip('"'), await download(fix, MAX_PATCH_BYTES)
     elif not page and (_is_file(path) or fix.endswith((".diff", ".patch"))):
         name, patch = path.name, exact(read_bytes(path, MAX_PATCH_BYTES))
     else:
-        ref, target = page.ref if page else fix, _at_top(target)
+        ref, target = page.ref if page else fix, at_top(target)
         if not checked_ref(without_ancestry(ref)):
             raise BadInput("--fix is empty. Give a commit, or a patch's file or URL.")
         change = await sources.change(target, ref)
         name, patch, problem = change.commit, change.patch, change.message.decode(errors="replace")
+        problem = (github and await github.statement(target.url or "", name, problem)) or problem
+        created_at = change.committed_at
         target = replace(target, ref=change.parent)
     tests, code = split(_files_of(patch, f"the fix {name}"))
     if not code:
         raise BadInput(f"The fix {name} changes only tests. Give one that changes the project's code too.")
-    return Bug(target, name, code, tests, problem)
+    return Bug(target, name, code, tests, problem, created_at=created_at)
 
 
 def _is_file(path: Path) -> bool:
@@ -63,7 +74,7 @@ def _is_file(path: Path) -> bool:
     return os.path.exists(path) and not os.path.isdir(path)
 
 
-def _at_top(target: Target) -> Target:
+def at_top(target: Target) -> Target:
     """Only a whole repository has other commits, so a folder inside one becomes its subfolder."""
     folder = Path(target.path or "/")
     top = next((place for place in (folder, *folder.parents) if target.path and repository_at(place)), folder)
@@ -87,7 +98,9 @@ async def read_instances(place: str, mirror: str | None, cwd: Path, has_model: b
     name, data, bases = await read_list(place, cwd)
     bugs: list[Bug] = []
     faults: list[str] = []
-    for number, (where, record) in enumerate(_records(exact(data).decode(errors="surrogateescape"), name)):
+    for number, (where, record) in enumerate(
+        json_records(exact(data).decode(errors="surrogateescape"), name)
+    ):
         if number >= MAX_PROJECTS:
             raise BadInput(f"{name} holds more than the limit of {MAX_PROJECTS:,} instances. Split it.")
         try:
@@ -99,7 +112,7 @@ async def read_instances(place: str, mirror: str | None, cwd: Path, has_model: b
     return [bug._replace(target=target) for bug, target in zip(bugs, targets, strict=True)]
 
 
-def _records(text: str, name: str) -> Iterator[tuple[str, object]]:
+def json_records(text: str, name: str) -> Iterator[tuple[str, object]]:
     """From JSON Lines, an array or one object. What cannot be read is given as its error."""
     whole = _loaded(text) if re.match(r"\s*(\[|\{\s*\n)", text) else None
     if isinstance(whole, Exception):
@@ -142,7 +155,9 @@ def _instance(record: object, bases: list[Path], has_model: bool) -> Bug:
             "and a model (--model)."
         )
     fix = "the instance's patch" if code_bytes else None
-    return Bug(target, fix, code_bytes, test_bytes, problem, needs_test, instance_id.strip())
+    created_at = cast("dict[str, object]", record).get("created_at")
+    created_at = created_at if isinstance(created_at, str) else None
+    return Bug(target, fix, code_bytes, test_bytes, problem, needs_test, instance_id.strip(), created_at)
 
 
 def _bytes_of(text: str) -> bytes:
@@ -150,3 +165,24 @@ def _bytes_of(text: str) -> bytes:
         return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:
         raise BadInput("a patch holds half of a character. Make the list again.") from None
+
+
+async def named_bugs(
+    named: str,
+    fixes: Sequence[str],
+    issue: str | None,
+    mirror: str | None,
+    sources: GitSources,
+    github: GitHub,
+) -> list[Bug]:
+    """One for each fix, or else one for the report."""
+    cwd = Path.cwd()
+    [target] = await gather_targets([named], None, mirror, cwd)
+    bugs = [await bug_fixed_by(fix, target, sources, cwd, github) for fix in dict.fromkeys(fixes)] or [
+        Bug(target)
+    ]
+    if issue:
+        report = await read_report(issue, cwd, github)
+        bugs = [bug._replace(problem=report, test_patch=b"", needs_test=True) for bug in bugs]
+    targets = with_names([bug.target for bug in bugs], mirror, cwd)
+    return [bug._replace(target=one) for bug, one in zip(bugs, targets, strict=True)]

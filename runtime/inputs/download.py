@@ -1,6 +1,8 @@
 """Downloads a small file within limits of size and time."""
 
 import re
+import time
+from collections.abc import Mapping
 
 import anyio
 
@@ -10,11 +12,17 @@ from .text import shown
 DOWNLOAD_SECONDS = 120
 
 
+class RateLimited(InfrastructureError):
+    def __init__(self, message: str, until: float) -> None:
+        super().__init__(f"{message}: its rate limit is reached. Try again later.")
+        self.until = until  # Unix time.
+
+
 def is_url(place: str) -> bool:
     return bool(re.match(r"https?://", place, re.IGNORECASE))
 
 
-async def download(url: str, max_bytes: int, token: str | None = None) -> bytes:
+async def download(url: str, max_bytes: int, token: str | None = None, accept: str = "*/*") -> bytes:
     """The token goes to the URL's own host alone: httpx drops it on a redirect to another."""
     import httpx
 
@@ -24,9 +32,11 @@ async def download(url: str, max_bytes: int, token: str | None = None) -> bytes:
         with anyio.fail_after(DOWNLOAD_SECONDS):
             async with (
                 httpx.AsyncClient(follow_redirects=True, timeout=30) as client,
-                client.stream("GET", url, headers=login) as reply,
+                client.stream("GET", url, headers=login | {"Accept": accept}) as reply,
             ):
                 status = f"{name} answered {reply.status_code} {reply.reason_phrase}"
+                if reply.status_code in (403, 429) and (until := _limited_until(reply.headers)):
+                    raise RateLimited(status, until)
                 if reply.is_server_error or reply.status_code in (408, 429):
                     raise InfrastructureError(f"{status}. Try again later.")
                 if not reply.is_success:
@@ -43,3 +53,10 @@ async def download(url: str, max_bytes: int, token: str | None = None) -> bytes:
             f"Cannot download {name}: {reason}. Check the network and try again."
         ) from None
     return bytes(data)
+
+
+def _limited_until(headers: Mapping[str, str]) -> float | None:
+    if (seconds := headers.get("retry-after", "")).isdigit():
+        return time.time() + int(seconds)
+    reset = headers.get("x-ratelimit-reset", "")
+    return int(reset) + 1 if headers.get("x-ratelimit-remaining") == "0" and reset.isdigit() else None

@@ -57,6 +57,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     home: Annotated[Path, About("Caches and the private engine")]
     logging_level: Annotated[LogLevel, _original("How much is printed")] = "INFO"
     github_token: Annotated[Word | None, About("For private repositories", "", True)] = None
+    github_api_url: Annotated[WebUrl | None, About("Another address for GitHub's API")] = None
 
     advanced_model: Annotated[str | None, _original("The model that carries the session")] = None
     base_model: Annotated[str | None, _original("Stands in for that, if it is unset")] = None
@@ -156,6 +157,7 @@ TABLE = {setting.name: setting for setting in _rows()}
 
 # An endpoint, and the secret that is sent to it.
 ENDPOINT_KEYS = {
+    "github_api_url": "github_token",
     "openai_format_base_url": "openai_format_api_key",
     "anthropic_base_url": "anthropic_api_key",
     "gemini_base_url": "gemini_api_key",

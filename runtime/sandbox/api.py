@@ -1,7 +1,7 @@
 """The Docker Engine API, with deadlines and with our own errors."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterable
+from collections.abc import AsyncGenerator, AsyncIterable, Mapping
 from contextlib import asynccontextmanager
 from ssl import SSLContext
 from typing import Any
@@ -53,6 +53,7 @@ class EngineApi(aiodocker.Docker):
         body: Json | None = None,
         upload: Upload | None = None,
         seconds: float | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> AsyncGenerator[aiohttp.ClientResponse]:
         kind = "application/json" if upload is None else "application/x-tar"
         data = upload if body is None else json.dumps(body)
@@ -60,7 +61,12 @@ class EngineApi(aiodocker.Docker):
         try:
             async with (
                 self._query(
-                    path, method, params=params, data=data, headers={"Content-Type": kind}, timeout=timeout
+                    path,
+                    method,
+                    params=params,
+                    data=data,
+                    headers={"Content-Type": kind, **(headers or {})},
+                    timeout=timeout,
                 ) as response,
                 response,
             ):
@@ -107,9 +113,15 @@ class EngineApi(aiodocker.Docker):
             raise
         return True
 
-    async def progress(self, path: str, params: Params, upload: Upload | None = None) -> AsyncGenerator[Json]:
+    async def progress(
+        self,
+        path: str,
+        params: Params,
+        upload: Upload | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> AsyncGenerator[Json]:
         """The messages of a pull, build or import. These report failure in the stream, after a 200."""
-        async with self.stream("POST", path, params, upload=upload) as response:
+        async with self.stream("POST", path, params, upload=upload, headers=headers) as response:
             pending = b""
             async for chunk in response.content.iter_any():
                 *lines, pending = (pending + chunk).split(b"\n")
@@ -118,8 +130,14 @@ class EngineApi(aiodocker.Docker):
                         raise Refused(response.status, message["error"])
                     yield message
 
-    async def complete(self, path: str, params: Params, upload: Upload | None = None) -> None:
-        async for _ in self.progress(path, params, upload):
+    async def complete(
+        self,
+        path: str,
+        params: Params,
+        upload: Upload | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        async for _ in self.progress(path, params, upload, headers):
             pass
 
     def _lost(self, error: BaseException) -> InfrastructureError:

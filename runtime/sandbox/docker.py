@@ -3,7 +3,7 @@
 import math
 import os
 import uuid
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -131,15 +131,17 @@ class DockerSandbox:
             await container.start()
             return identity
 
-    async def shell(self, job: Job, mount: Path | None = None) -> int:
-        """Source the job's script, then give the user bash, with `mount` as /app. Returns the exit code."""
+    async def shell(self, job: Job, mount: Path | None = None, command: Sequence[str] = ()) -> int:
+        """Source the job's script, then start `command` or bash, with `mount` as /app. Returns its status."""
         if mount and not mount.is_dir():
             raise BadInput(f"Cannot mount {mount}: it is not a folder. Name the folder of a checkout.")
         interactive = terminal.is_interactive()
-        start = f"source {spool.CONTROL}/environment; source {spool.CONTROL}/script </dev/null; exec bash"
+        start = f'source {spool.CONTROL}/environment; source {spool.CONTROL}/script </dev/null; exec "$@"'
         async with self._connected() as jobs:
             container = jobs.container(uuid.uuid4().hex, labels.SHELL)
-            settings = jobs.settings(job, labels.SHELL, ["bash", "-c", start])
+            settings = jobs.settings(
+                job, labels.SHELL, ["bash", "-c", start, "heragent", *(command or ["bash"])]
+            )
             settings |= {"Tty": interactive, "OpenStdin": True, "StdinOnce": True, "AttachStdin": True}
             if mount:
                 bind = {"Type": "bind", "Source": str(mount.resolve()), "Target": TREE}

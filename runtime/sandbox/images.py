@@ -16,6 +16,7 @@ from .bootstrap import BOOTSTRAPPED, SUITE, load_bootstrapped
 from .jobs import Jobs
 from .locks import file_lock
 from .options import SandboxOptions
+from .registries import login_for
 from .templates import Template, build
 
 OFFICIAL = f"debian:{SUITE}"
@@ -85,7 +86,9 @@ class Images:
         self._options.notify(f"Pulling {name}.")
         tagged = ":" in name.rpartition("/")[2]  # With no tag the engine would pull every one.
         messages = self._engine.api.progress(
-            "images/create", {"fromImage": name if tagged else f"{name}:latest"}
+            "images/create",
+            {"fromImage": name if tagged else f"{name}:latest"},
+            headers=await login_for(name),
         )
         try:
             with anyio.fail_after(_FIRST_ANSWER_SECONDS) as patience:
@@ -97,7 +100,7 @@ class Images:
             problem = f'Could not pull the image "{name}" ({reason})'
             if isinstance(error, Refused) and is_fault_of_name(error, name):
                 raise BadInput(
-                    f"{problem}. Check its name; fetch a private one with `docker pull`."
+                    f"{problem}. Check its name; for a private one, run `docker login`."
                 ) from error
             raise InfrastructureError(
                 f"{problem}. Resume when the registry answers, or load it by hand."

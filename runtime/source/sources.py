@@ -1,10 +1,11 @@
-"""The `Sources` port: turns a target into a tree that is stored by its hash."""
+"""The `Sources` and `Histories` ports: turns a target into a tree that is stored by its hash."""
 
+import contextlib
 import errno
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 
 import anyio
@@ -17,7 +18,7 @@ from ...events.values import Checkout, Target
 from . import files, history
 from .addresses import GITHUB, mirrored
 from .assembly import Assembly, Version
-from .changes import Change, read_change
+from .changes import Change, Past, open_past, without_ancestry
 from .clones import Clones
 from .git import Git, GitFailed
 from .project_root import project_root
@@ -92,18 +93,32 @@ class GitSources:
             )
         return await to_thread.run_sync(FolderTree, folder)
 
-    async def change(self, target: Target, ref: str) -> Change:
-        """What a commit of the target's repository changed."""
+    @contextlib.asynccontextmanager
+    async def past(self, target: Target, ref: str | None) -> AsyncGenerator[Past]:
+        """The history of the target's repository, from a ref back."""
         source = target.path or mirrored(target.url or "", target.mirror)
         try:
             with anyio.fail_after(MAX_SECONDS):
-                return await read_change(source, ref, self._clones)
+                async with open_past(source, ref, self._clones) as past:
+                    yield past
         except TimeoutError:
             raise InfrastructureError(
                 f"Fetching {source} took over {MAX_SECONDS} s. Use a local clone."
             ) from None
         except GitFailed as error:
-            raise BadInput(f"Git cannot read {ref} in {source}: {error}. Give the fix as a patch.") from None
+            raise BadInput(
+                f"Git cannot read {ref or 'HEAD'} in {source}: {error}. Check it with git fsck."
+            ) from None
+
+    async def change(self, target: Target, ref: str) -> Change:
+        """What a commit of the target's repository changed."""
+        start = without_ancestry(ref)
+        async with self.past(target, start) as past:
+            return await past.change(past.tip + ref[len(start) :], ref)
+
+    async def between(self, target: Target, old: str, new: str) -> bytes | None:
+        async with self.past(target, new) as past:
+            return await past.patch_from(old)
 
     async def _build(self, target: Target, folder: Path) -> Checkout:
         assembly = Assembly(target.name, folder, self._clones, target.mirror, self._leave_out)

@@ -10,10 +10,9 @@ from ....events.errors import BadInput
 from ...adapters import Host
 from ...models.setup import model_settings
 from ...sandbox.doctor import Finding, examine
-from ..console import json_option, run_async, say, say_json
+from ..console import aligned, json_option, run_async, say, say_json
 from ..main import BELOW_REQUIREMENT
 from ..options import engine_options, host_from
-from ..summary import aligned
 
 
 @click.command()

@@ -13,10 +13,9 @@ from ...batch import Batch
 from ...inputs.benchmarks import benchmark_list
 from ...inputs.targets import gather_targets
 from ..batches import mark_newest, new_batch_folder
-from ..console import json_option, run_async, say, say_json
+from ..console import aligned, json_option, run_async, say, say_json
 from ..options import course_options, host_from, run_settings_from, source_options, work_options
 from ..resuming import announce, refuse_another_course
-from ..summary import aligned
 from ..working import work_on
 
 

@@ -12,8 +12,7 @@ from ....projections.scoreboard import scoreboard
 from ....replay.outputs import runs_in
 from ...inputs.settings import Settings
 from ..batches import find_batch
-from ..console import json_option, say, say_json, settings_from
-from ..summary import aligned
+from ..console import aligned, json_option, say, say_json, settings_from
 
 
 @click.command()

@@ -27,4 +27,4 @@ def command(batch: str | None, project: str | None, mount: Path | None, **option
     path, project = find_batch_and_project(host.settings, batch, project)
     with LogReader(path) as log:
         run = only_run(log, project)
-    return run_async(lambda: enter(run, host, mount))
+        return run_async(lambda: enter(run, log, host, mount))

@@ -1,0 +1,48 @@
+"""The tests that a fix touches."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ...events.reproduction import Bench
+from ...events.values import Check
+from ..ports.sandbox import TREE
+from ..proposing.narrowing import narrowed
+from ..proposing.plan import Plan
+from ..proposing.rendering import check_of
+from .diffs import FileDiff
+
+_STARTS_A_TEST = re.compile(
+    r"\s*(?:func |(?:pub )?(?:async )?fn |(?:public )?void |fun |\w*TEST\w*\(|\w+!\()"
+)
+
+
+def focused(
+    bench: Bench, plan: Plan, touched: Sequence[FileDiff], read: Callable[[str], str]
+) -> Iterator[Check]:
+    """Each suite of the bench that is still the rules' own, narrowed to the touched files that it runs."""
+    added = {f"{TREE}/{file.paths[0]}": "\n".join(file.lines("+")) for file in touched if not file.is_gone}
+
+    def text_of(path: str) -> str:
+        return f"{read(path.removeprefix(f'{TREE}/'))}\n{added.get(path, '')}"
+
+    for suite in plan.suites:
+        whole = check_of(plan, suite)
+        part = narrowed(suite, posixpath.normpath(f"{TREE}/{bench.root}"), list(added), text_of)
+        if part and whole in bench.suites:
+            yield check_of(plan, replace(part, name=f"{suite.name}, touched tests", listing=None))
+
+
+def words_changed(files: Sequence[FileDiff]) -> set[str]:
+    """Those of the changed lines, and of the line that starts the function around each."""
+    lines: list[str] = []
+    for file in files:
+        lines += [posixpath.basename(file.path)] * file.is_new
+        for hunk in file.hunks:
+            around = hunk.heading
+            for line in hunk.lines:
+                around = line[1:] if _STARTS_A_TEST.match(line, 1) else "" if line[1:2] == "}" else around
+                lines += [line, around] * (line[0] in "+-" and bool(line[1:].strip()))
+    return set(re.findall(r"\w+", "\n".join(lines)))

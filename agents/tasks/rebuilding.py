@@ -1,0 +1,96 @@
+"""Which of a script's steps run again after a change, and how they run without the network."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ...events.values import Step
+from ...projections.setup_script import step_script
+
+HOME = "/opt/heragent-task"
+DEPENDENCIES = (
+    r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|[^/]*requirements[^/]*(?:/[^/]*)?\.(?:txt|in)|Pipfile"
+    r"|[^/]*[.-]lock(?:\.json|\.yaml)?|package\.json|go\.(?:mod|sum|work)|Cargo\.toml|pom\.xml"
+    r"|[^/]*\.gradle(?:\.kts)?|libs\.versions\.toml|Gemfile|[^/]*\.gemspec|composer\.json)$"
+)
+COMPILED = r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90)$"
+_FETCHES = re.compile(
+    r"\b(?:apt-get|curl|wget|git (?:clone|submodule)|(?:npm|pnpm|yarn|bun) (?:ci|i|install|uninstall)"
+    r"|pip3? install|uv (?:export|sync)|go (?:mod|get)|bundle install|composer install|conda"
+    r"|cargo (?:install|fetch))\b"
+)
+_BUILDS = re.compile(
+    r"\b(?:(?:npm|pnpm|yarn|bun) run|g?make|cmake|ninja|cargo build|tsc|mvn|gradle|go (?:install|build))\s"
+)
+_INSTALLS_ITSELF = re.compile(
+    r"""pip3? install\b(?:.|\\\n)*?\s(-e\s+)?['"]?\.(?:/[\w./-]*)?(?:\[[^\]]*\])?['"]?(?=\s|$)"""
+)
+_OFFLINE = (
+    "export UV_OFFLINE=1 npm_config_offline=true CARGO_NET_OFFLINE=true GOPROXY=off "
+    'MAVEN_ARGS="${MAVEN_ARGS:-} --offline"'
+)
+# A newer manifest makes uv build the project again, and its cache holds what that takes.
+_AFRESH = "export UV_NO_CACHE=0 UV_CACHE_DIR=/var/cache/uv\ntouch -c setup.py pyproject.toml"
+# One test that does not compile must not keep the others from being built.
+_KEEP_GOING = 'export MAKEFLAGS="-k ${MAKEFLAGS:-}"'
+
+
+def _own(steps: Sequence[Step]) -> list[Step]:
+    """Their variables are in force already."""
+    return [replace(step, env={}) for step in steps if step.layer == "project" and step.command.strip()]
+
+
+def _inputs(step: Step, is_online: bool) -> str | None:
+    """A pattern for the paths that call for the step again. None if nothing does."""
+    if not _FETCHES.search(step.command) or _BUILDS.search(step.command):
+        return ""
+    itself = _INSTALLS_ITSELF.search(step.command)
+    if itself and not itself[1]:
+        return ""
+    patterns = [DEPENDENCIES] * is_online + [COMPILED] * bool(itself)
+    return "|".join(patterns) or None
+
+
+def _again(step: Step, root: str, *first: str) -> str:
+    lines = [*first, *[_AFRESH] * bool(_INSTALLS_ITSELF.search(step.command)), step.command]
+    return f"bash -c {shlex.quote(step_script(replace(step, command=chr(10).join(lines)), root))}"
+
+
+def _affected(steps: Sequence[Step], root: str, is_online: bool, *first: str) -> Iterator[str]:
+    for step in _own(steps):
+        if (inputs := _inputs(step, is_online)) is not None:
+            unaffected = f"! grep -qzP {shlex.quote(inputs)} {HOME}/changed || " if inputs else ""
+            yield unaffected + _again(step, root, *first)
+
+
+def rebuild_online(steps: Sequence[Step], root: str) -> str:
+    return " &&\n".join(f"{{ {line}; }}" for line in _affected(steps, root, True)) or "true"
+
+
+def rebuild_offline(steps: Sequence[Step], root: str) -> str:
+    """Sets `built`. After a failure no program of an earlier build is left to pass in a new one's place."""
+    strict = " &&\n".join(f"{{ {line}; }}" for line in _affected(steps, root, False, _OFFLINE)) or "true"
+    lenient = "".join(
+        f"  {re.sub(r'(?m)^ninja ', 'ninja -k 0 ', line)} || :\n"
+        for line in _affected(steps, root, False, _OFFLINE, _KEEP_GOING)
+    )
+    return f"""\
+built=yes
+if ! {{ {strict}; }}; then
+  built=no
+  find /app -xdev \\( -name .git -o -name node_modules -o -name target \\) -prune -o -type f -perm /111 \\
+    ! -name '*.so*' -exec sh -c 'for f; do cmp -sn 4 "$f" /bin/sh && echo "$f"; done' sh {{}} + |
+    while IFS= read -r program; do
+      GIT_DIR={HOME}/git git ls-files --error-unmatch "${{program#/app/}}" >/dev/null 2>&1 || rm "$program"
+    done || :
+{lenient}fi"""
+
+
+def filling_caches(steps: Sequence[Step], root: str, has_compiled_code: bool) -> str:
+    """Runs once for a set-up, so that the project can later install itself offline."""
+    own = ((step, _INSTALLS_ITSELF.search(step.command)) for step in _own(steps))
+    return "\n".join(
+        _again(step, root) for step, itself in own if itself and (has_compiled_code or not itself[1])
+    )
