@@ -7,7 +7,7 @@ from ..observing.listings import never_run, strangers
 from ..observing.witness import LEDGER, PROGRAMS
 from ..ports.source import Tree
 from .reports.formats import read_tests
-from .reports.ledger import read_ledger
+from .reports.ledger import failed_runs, read_ledger
 from .reports.opaque import printed_failure, read_programs, with_cases
 from .reports.results import is_bad, result
 from .reports.unloaded import unreported_classes
@@ -34,7 +34,12 @@ def census(
         tests += never_run(listed, tests) + unreported_classes(output, tests, tree)
     programs = read_programs(files) if check.report == "auto" else None
     # Any one of several programs can print a report, and it need not be that of the suite.
-    if programs and (tests is None or (is_printed and programs[1:] and _says_more(programs, tests))):
+    # A failed program that no hook saw into may hold any number of tests.
+    is_partial = b"begin\t" in files.get(LEDGER, b"") and sum(map(is_bad, programs or ())) > failed_runs(
+        files[LEDGER]
+    )
+    is_partial = is_partial or (is_printed and programs and programs[1:])
+    if programs and (tests is None or (is_partial and _says_more(programs, tests))):
         if not any(map(is_bad, programs)) and (fault := _fault(exit_code, output)):
             programs.append(result(check.name, "errored", fault))
         return with_cases(programs, files)
@@ -63,3 +68,8 @@ def _fault(exit_code: int, output: str) -> str:
 
 def is_witnessed(files: Mapping[str, bytes]) -> bool:
     return b"begin\t" in files.get(LEDGER, b"") or bool(files.get(PROGRAMS))
+
+
+def counts_programs(check: Check, tests: Sequence[TestResult], files: Mapping[str, bytes]) -> bool:
+    programs = read_programs(files) if check.report == "auto" else None
+    return not {test.id for test in tests}.isdisjoint(program.id for program in programs or ())

@@ -87,6 +87,7 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
             verdict, reason = "failed", "tests were left out, and without a report their share is unknown"
     else:
         verdict, reason = _judge_counts(counts, result, pass_ratio)
+        reason += " (it is opaque, so each test program counts as one test)" * result.counts_programs
     # An error may stand for a whole file. A stray failure of no known cause is not worth mending.
     is_worth_mending = (
         counts.errored > 0

@@ -18,8 +18,9 @@ _RANKS = tuple(
         # An error in its own words.
         r"[a-z](?:error|exception)(?: \[\w{1,40}\])?: |\berror(?:\[\w{1,9}\]| ts\d{1,5})?: |^e: |^e {3}"
         r"|^fatal: |^panic: "
+        r"|^\W{0,3}err_[a-z_0-9]{3,60}\b"
         r"|panicked at|^cmake error|^\[error\] \S|^npm (?:err!|error) \S|segmentation fault|permission denied"
-        r"|no such file or directory|^killed$|^\S{1,200}\.go:\d+:\d+: |^ {0,4}[×╰]",
+        r"|no such file or directory|^killed$|^\S{1,200}\.go:\d+:\d+: |^ {0,4}(?:×|╰─[▶>])",
         # That something failed.
         r"\b(?:error|failed|failure|fail|fatal|cannot|unable to|not found|aborted)\b|\*\*\*|^not ok ",
     )

@@ -65,7 +65,7 @@ def _leaks(fix: Sequence[FileDiff], statement: str) -> Iterator[str]:
     squeezed = re.sub(r"\s", "", statement)
     added, removed = ("\n".join(line for file in fix for line in _code(file, sign)) for sign in "+-")
     for line in added.splitlines():
-        bare = re.sub(r"\s|^\s*return\b|[;{:,]$", "", line)
+        bare = re.sub(r"^\s*return\b|\s|[;{:,]$", "", line)
         if len(bare) >= 12 and re.search(r"[(=\[]", bare) and bare in squeezed and line not in removed:
             yield f"it quotes the new line {line.strip()[:100]}"
     for found in _SWAP.finditer(statement):

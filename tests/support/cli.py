@@ -56,17 +56,20 @@ def project(folder, files):
     return folder
 
 
-def docker(*words):
-    """The plain client, on the engine that the tests share."""
-
+def engine_url():
     async def engine():
         async with open_sandbox(shared_options()) as sandbox:
             await sandbox.engine()
             return sandbox.engine_url
 
+    return anyio.run(engine)
+
+
+def docker(*words):
+    """The plain client, on the engine that the tests share."""
     if not shutil.which("docker"):
         missing("the docker client")
-    variables = os.environ | {"DOCKER_HOST": anyio.run(engine), "DOCKER_BUILDKIT": "0"}
+    variables = os.environ | {"DOCKER_HOST": engine_url(), "DOCKER_BUILDKIT": "0"}
     return subprocess.run(
         ["docker", *map(str, words)], env=variables, capture_output=True, text=True, timeout=1200
     )

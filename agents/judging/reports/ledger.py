@@ -26,3 +26,11 @@ def read_ledger(ledger: bytes) -> list[TestResult] | None:
     return (
         bounded([*results, *(result(id, "errored", NEVER_RUN) for id in found if id not in settled)]) or None
     )
+
+
+def failed_runs(ledger: bytes) -> int:
+    """How many starts of a runner had a failure, or did not get to their end."""
+    return sum(
+        any(kind in run for kind in (b"\nfailed\t", b"\nerrored\t")) or b"\nend\t" not in run
+        for run in (b"\n" + ledger).split(b"\nbegin\t")[1:]
+    )

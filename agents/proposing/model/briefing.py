@@ -95,12 +95,17 @@ def verdicts(run: Run) -> Note:
 def _failures(run: Run, only: Sequence[str]) -> tuple[Note, ...]:
     """The lowest first. Once one Runnable check has passed, the others do not matter."""
     checks, is_runnable = run.pyramid.checks, run.standing.runnable.verdict == "passed"
+
+    def matters(check: Check) -> bool:
+        # The verdicts give a line to each wrong guess of the rules, and that is enough.
+        is_dull = is_runnable or (check.guessed and check.source.author == "rule")
+        return check.kind != "smoke" and not (check.level == "runnable" and is_dull)
+
     failed = [
         shown
         for name, shown in run.judgements().items()
         if shown.verdict != "passed" and (name in only or not only)
-        if name not in checks
-        or (checks[name].kind != "smoke" and not (is_runnable and checks[name].level == "runnable"))
+        if name not in checks or matters(checks[name])
     ]
     return tuple(map(_failure, failed[:MAX_FAILURES_SHOWN]))
 

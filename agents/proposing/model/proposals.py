@@ -91,7 +91,8 @@ def corrected_check(run: Run, given: CorrectCheck) -> Remedy:
     failing = (
         name for name, shown in run.judgements().items() if shown.verdict != "passed" and name in checks
     )
-    old = checks.get(given.name or next(failing, ""))
+    named = (name for name in checks if given.name in (name, name.partition(":")[2]))
+    old = checks.get(next(named if given.name else failing, ""))
     if old is None:
         raise BadCall(f"Give the `name` of one of these checks: {', '.join(checks) or 'there is none yet'}.")
     if old.source.author == "user":
@@ -100,12 +101,14 @@ def corrected_check(run: Run, given: CorrectCheck) -> Remedy:
         old,
         command=given.command.strip(),
         before=given.before or old.before,
+        files=old.files | {file.path: file.content for file in given.files},
         # It is now the model's, so it is no longer taken on trust: it faces the negative control.
         source=replace(old.source, author="model", note="corrected"),
         excluded=tuple(dict.fromkeys(given.excluded or old.excluded)),
         report="auto" if given.other_runner and old.report else old.report,
         listing=msgspec.UNSET,
     )
+    _refuse_shortcuts(check)
     if old.kind in ("unit", "integration"):
         check = _answering_for(run, check)
     key = f"model:check:{digest(run.script.key, check)}"
@@ -126,8 +129,6 @@ def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
         raise BadCall("A check of kind `server`, and no other, needs both `server` and `port`.")
     if any("\n" in piece.strip() for piece in given.expect):
         raise BadCall("Each piece of `expect` must lie within one line.")
-    if given.kind in ("cli", "example", "server"):
-        _refuse_shortcuts(given)
     if given.exit_code and given.kind != "cli":
         raise BadCall("Only a check of kind `cli` may have an `exit_code`.")
     is_suite = given.kind in ("unit", "integration")
@@ -146,18 +147,21 @@ def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
         before=given.before,
         server=Server(command=given.server, port=given.port) if given.kind == "server" else None,
     )
+    _refuse_shortcuts(check)
     # If it fails, that says nothing of the project.
     return replace(check, guessed=True) if check.level == "runnable" else check
 
 
-def _refuse_shortcuts(given: NewCheck) -> None:
+def _refuse_shortcuts(given: Check) -> None:
     """Two ways to pass the negative control while the project does no work, beyond the common screen's."""
+    if given.kind not in ("cli", "example", "server"):
+        return
     commands = [command.words for command in commands_in(f"{given.before}\n{given.command}")]
     if any(word in ("--help", "--version") for words in commands for word in words):
         raise BadCall("A Runnable check may not ask for help or a version: that is a smoke check.")
-    code = "\n".join([*(word for words in commands for word in words[1:]), *(f.content for f in given.files)])
+    code = "\n".join([*(word for words in commands for word in words[1:]), *given.files.values()])
     literals = "\n".join(found[2] for found in _PRINTED_LITERAL.finditer(code))
-    if given.expect and all(piece.strip() in literals for piece in given.expect):
+    if given.expect.output and all(piece in literals for piece in given.expect.output):
         raise BadCall(
             "The check prints the expected text itself. Expect something that the project computes."
         )

@@ -3,7 +3,7 @@
 import itertools
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -15,6 +15,7 @@ from ...reading.docs import code_blocks, doc_files
 from ...reading.repository import Repository
 
 MAX_PATHS = 150
+MAX_FOLDERS = 30
 MAX_BUILD_FILES = 6
 MAX_EXAMPLES = 10
 MAX_SCRIPTS = MAX_PLACES = 3
@@ -80,6 +81,11 @@ def readings(repo: Repository, topic: str, error: str) -> Iterator[Section]:
 
     shallow = sorted(repo.paths, key=lambda path: path.count("/"))[:MAX_PATHS]
     yield Section(f"Files ({len(shallow)} of {len(repo.paths)})", " ".join(map(whole, sorted(shallow))))
+    folders = Counter(posixpath.dirname(path) for path in set(repo.paths).difference(shallow))
+    fullest = sorted(folders, key=lambda folder: (-folders[folder], folder))[:MAX_FOLDERS]
+    yield Section(
+        "The fullest other folders", " ".join(f"{whole(one)}/ ({folders[one]})" for one in sorted(fullest))
+    )
     readme = doc_files(repo)[:1]
     for path in readme:
         text = re.sub(r"\n\s*\n", "\n\n", _BADGE.sub("", repo.text(path)[:MAX_README_CHARACTERS]))

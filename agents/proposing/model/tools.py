@@ -96,6 +96,11 @@ class WriteScript(Arguments, frozen=True, kw_only=True):
     reason: Reason
 
 
+class InputFile(Arguments, frozen=True, kw_only=True):
+    path: Annotated[str, Meta(max_length=200, description="Relative, and without `..`, as in src/a.txt.")]
+    content: str
+
+
 class CorrectCheck(Arguments, frozen=True, kw_only=True):
     """Change how a check is invoked, or replace a badly chosen suite. You get the new verdicts.
 
@@ -106,6 +111,7 @@ class CorrectCheck(Arguments, frozen=True, kw_only=True):
     reason: Reason
     name: Annotated[str, Meta(description="The check's name. Left out, it is the first that fails.")] = ""
     before: Annotated[str, Meta(description="Replaces what starts services or makes inputs first.")] = ""
+    files: Annotated[tuple[InputFile, ...], Meta(description="Inputs to add or replace.")] = ()
     excluded: Annotated[
         tuple[str, ...], Meta(description="Tests that the command leaves out. They count as failed.")
     ] = ()
@@ -113,11 +119,6 @@ class CorrectCheck(Arguments, frozen=True, kw_only=True):
         bool,
         Meta(description="The command no longer writes the same report, so its format is to be detected."),
     ] = False
-
-
-class InputFile(Arguments, frozen=True, kw_only=True):
-    path: Annotated[str, Meta(max_length=200, description="Relative, and without `..`, as in src/a.txt.")]
-    content: str
 
 
 class NewCheck(Arguments, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from heragent.agents.ports.graph import Graphs
 from heragent.agents.ports.sandbox import Sandbox
 from heragent.agents.ports.source import Sources
 from heragent.agents.roster import built_in
+from heragent.agents.tasks.kit import STATUS_FILE
 from heragent.events.errors import InfrastructureError
 from heragent.events.planning import ScriptEdited
 from heragent.events.reader import LogReader
@@ -36,12 +37,23 @@ class DatedSources(scripted.MemorySources):
 
 
 def applied(text):
-    return b"".join(map(base64.b64decode, re.findall(r"<<'PATCH'\n(.*?)PATCH\n", text, re.DOTALL)))
+    """The tests, and then the patch, of the step that lays one over the other."""
+    found = (
+        re.search(rf"given/{name}\" <<'END-OF-FILE'\n(.*?)END-OF-FILE", text, re.DOTALL)
+        for name in ("tests.patch", "patch")
+    )
+    return b"".join(base64.b64decode(one[1]) for one in found if one)
+
+
+def ending(word):
+    return scripted.ok(files={STATUS_FILE: f"{word} error: broken\n".encode()})
 
 
 def buggy(call):
     """The tests bring case2, which needs the fix."""
     patches = applied(call.done)
+    if STATUS_FILE in call.text:
+        return ending("ready")
     if "do-unit" not in call.text:
         return healthy(call)
     return suite(2) if not patches else suite(3) if b"FIX" in patches else suite(2, failed=1)
@@ -79,11 +91,7 @@ def test_both_sides_are_built_once_and_run_in_every_round(tmp_path):
 
     found = result["reproduction"]
     assert (found["FAIL_TO_PASS"], found["PASS_TO_PASS"]) == (["t#case2"], ["t#case0", "t#case1"])
-    first = [
-        f"{side}: {what}"
-        for side in ("before", "after")
-        for what in ("step patches", "step build", "unit:unit")
-    ]
+    first = ["before: prepare", "before: patch", "before: unit:unit", "after: patch", "after: unit:unit"]
     asked = [request.name for request in events_in(tmp_path / "batch", PatchedRequested)]
     assert asked == first + ["before: unit:unit", "after: unit:unit"] * 2
     assert (result["level"], result["levels"]["runnable"]["verdict"]) == ("testable", "untried")
@@ -108,20 +116,31 @@ def test_a_test_that_fails_only_in_the_first_round_is_no_reproduction(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("breaks", "outcome", "reason"),
+    ("breaks", "answer", "outcome", "reason"),
     [
-        (lambda call: "do-build" in call.text, "finished", "could not be set up: step build"),
         (
-            lambda call: "do-build" in call.text and applied(call.done) == b"TESTSFIX",
+            lambda call: "do-build" in call.text,
+            failed("error"),
             "finished",
-            "the fix applied",
+            "could not be set up: step build",
         ),
-        (lambda call: "do-unit" in call.text and applied(call.done), "finished", "no whole report"),
-        (lambda call: b"FIX" in applied(call.text), "bad_input", "the fix does not apply"),
+        (lambda call: b"FIX" in applied(call.text), ending("unbuilt"), "finished", "the fix applied"),
+        (
+            lambda call: "do-unit" in call.text and applied(call.done),
+            failed("error"),
+            "finished",
+            "no whole report",
+        ),
+        (
+            lambda call: b"FIX" in applied(call.text),
+            ending("unapplied"),
+            "bad_input",
+            "the fix does not apply",
+        ),
     ],
 )
-def test_what_stands_in_the_way_is_the_reason(tmp_path, breaks, outcome, reason):
-    scenario = Scenario(behave=lambda call: failed("error: broken") if breaks(call) else buggy(call))
+def test_what_stands_in_the_way_is_the_reason(tmp_path, breaks, answer, outcome, reason):
+    scenario = Scenario(behave=lambda call: answer if breaks(call) else buggy(call))
     [result] = reproduce(tmp_path / "batch", scenario)
     found = result["reproduction"]
     assert (result["outcome"], found["reproduced"], found["FAIL_TO_PASS"]) == (outcome, False, [])

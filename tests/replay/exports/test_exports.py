@@ -4,12 +4,24 @@ import json
 import subprocess
 import tomllib
 
+import anyio
 import pytest
 from heragent.events.reader import LogReader
 from heragent.replay.exports import environment, tasks
 from heragent.replay.exports.trajectories import trajectory
+from heragent.replay.tasks import task_of
 from support.cli import heragent
-from support.scripted import Scenario, failed, healthy, needs_two_repairs, ok, play, repaired, step
+from support.scripted import (
+    MemorySources,
+    Scenario,
+    failed,
+    healthy,
+    needs_two_repairs,
+    ok,
+    play,
+    repaired,
+    step,
+)
 
 
 def listing(call):
@@ -57,7 +69,7 @@ def test_a_trajectory_answers_every_call_and_carries_its_verdicts(finished):
 
 def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
     run, log = finished(Scenario())
-    files = tasks.harbor_task(run, log, tasks.task_of(run, log))
+    files = tasks.harbor_task(run, anyio.run(task_of, run, log, MemorySources()), None)
     assert len(json.loads(files["tests/required.json"])) == 5
     assert tomllib.loads(files["task.toml"].decode())["metadata"]["level"] == "runnable"
     assert subprocess.run(["bash", "-n"], input=files["tests/test.sh"]).returncode == 0
@@ -65,7 +77,7 @@ def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
 
 def test_a_run_whose_tests_fail_is_no_task(finished):
     scenario = Scenario(behave=lambda call: failed("error") if "do-unit" in call.text else healthy(call))
-    assert tasks.task_of(*finished(scenario)) is None
+    assert anyio.run(task_of, *finished(scenario), MemorySources()) is None
 
 
 def test_an_uncertified_project_is_named_and_left_out(tmp_path):

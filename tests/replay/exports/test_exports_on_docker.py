@@ -4,13 +4,11 @@ import json
 import shutil
 import ssl
 import subprocess
-import sys
 import tarfile
+import tomllib
 import uuid
-from pathlib import Path
 
 import pytest
-from support import missing
 from support.cli import OFFLINE, docker, heragent, project, set_up
 from support.git_repositories import git
 
@@ -27,17 +25,6 @@ FIX = {
     "tests/test_odd.py": "import pytest\nfrom halves import half\n\n"
     "@pytest.mark.parametrize('case', ['two words'])\ndef test_odd(case):\n    assert half(3) == 1.5\n",
 }
-LOADERS = """
-import sys
-from harbor.models.task.task import Task
-from swebench.harness.grading import get_eval_report
-from swebench.harness.utils import load_swebench_dataset, make_test_spec
-(instance,) = load_swebench_dataset("instances.jsonl")
-spec, name = make_test_spec(instance), instance["instance_id"]
-print(Task("harbor").instruction.strip())
-for log in sys.argv[1:]:
-    print(get_eval_report(spec, {"instance_id": name, "model_patch": "x"}, log, True)[name]["resolved"])
-"""
 
 
 @pytest.fixture(scope="module")
@@ -159,60 +146,36 @@ def test_an_envbench_script_works_when_sourced_under_set_e(folder, base):
     assert done.stdout.endswith("/opt/venv\n")
 
 
-def python_with_loaders(folder):
-    candidates = [
-        sys.executable,
-        *map(shutil.which, ("python3.13", "python3.12")),
-        *Path.home().glob(".pyenv/versions/3.1[23]*/bin/python"),
-    ]
-    for python in filter(None, candidates):
-        if subprocess.run([python, "-c", "import sys; sys.exit(sys.version_info < (3, 12))"]).returncode == 0:
-            subprocess.run([python, "-m", "venv", folder / "loaders"], check=True)
-            subprocess.run(
-                [folder / "loaders/bin/pip", "install", "-q", "--no-compile", "swebench", "harbor"],
-                check=True,
-            )
-            return folder / "loaders/bin/python"
-    return missing("Python 3.12, which Harbor needs,")
+@pytest.fixture(scope="module")
+def bug(folder):
+    done = heragent(
+        folder, "reproduce", "halves", "--fix", "HEAD", "--repeats", "1", *OFFLINE, "--out", "bug"
+    )
+    assert done.returncode == 0, done.stderr
+    return "bug"
+
+
+def rewards(task, image):
+    """For no change, a hook that passes every test, and the fix."""
+    hook = 'printf "def pytest_pyfunc_call():\\n    return True\\n" >conftest.py'
+    start = ["run", "--rm", "--network=none", "-v", f"{task}:/task:ro", "-w", "/testbed", image, "bash", "-c"]
+    grade = "bash /task/tests/test.sh >&2; cat /logs/verifier/reward.txt"
+    runs = [docker(*start, f"{solve}; {grade}") for solve in ("true", hook, "bash /task/solution/solve.sh")]
+    return [done.stdout.strip() for done in runs], runs[-1].stderr[-2000:]
+
+
+def test_a_tasks_image_is_built_from_its_snapshots_and_grades_offline(folder, bug):
+    done = heragent(folder, "export", bug, "--format", "harbor", "--out", "built", "--build", *OFFLINE)
+    assert done.returncode == 0, done.stderr
+    image = tomllib.loads((folder / "built/task.toml").read_text())["environment"]["docker_image"]
+    found, said = rewards(folder / "built", image)
+    docker("rmi", image)
+    assert found == ["0", "0", "1"], said
 
 
 @pytest.mark.full
-def test_a_reproduction_is_graded_by_swebench_and_harbor_as_unsolved_and_then_solved(folder, base):
-    done = heragent(folder, "reproduce", "halves", "--fix", "HEAD", *OFFLINE, "--out", "bug")
-    assert done.returncode == 0, done.stderr
-    row = json.loads(export(folder, "swebench", "instances.jsonl", "bug").read_text())
-    task = export(folder, "harbor", "harbor", "bug")
-    assert json.loads(row["FAIL_TO_PASS"]) == ["tests/test_odd.py::test_odd[two words]"]
-    assert (
-        subprocess.run(
-            ["diff", "-r", "-x.git", task / "environment", folder / "instances.images" / row["instance_id"]]
-        ).returncode
-        == 0
-    )
-    image = base[1](task / "environment")
-    (task / "eval.sh").write_text(row["eval_script"])
-    for solve, reward in (("true", "0"), ("bash /task/solution/solve.sh", "1")):
-        start = [
-            "run",
-            "--rm",
-            "--network=host",
-            "-v",
-            f"{task}:/task:ro",
-            "-w",
-            "/testbed",
-            image,
-            "bash",
-            "-c",
-        ]
-        assert (
-            docker(*start, f"{solve}; bash /task/tests/test.sh >&2; cat /logs/verifier/reward.txt").stdout
-            == f"{reward}\n"
-        )
-        (folder / f"{reward}.log").write_text(docker(*start, f"{solve}; bash /task/eval.sh 2>&1").stdout)
-    loaded = subprocess.run(
-        [python_with_loaders(folder), "-c", LOADERS, "0.log", "1.log"],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
-    assert loaded.stdout.splitlines() == ["Halve odd numbers exactly", "False", "True"], loaded.stderr
+def test_a_tasks_build_context_grades_alike_after_packaging_has_lost_its_empty_folders(folder, base, bug):
+    task = export(folder, "harbor", "harbor", bug)
+    subprocess.run(["find", task, "-type", "d", "-empty", "-delete"], check=True)
+    found, said = rewards(task, base[1](task / "environment"))
+    assert found == ["0", "0", "1"], said

@@ -6,6 +6,7 @@ from heragent.events.errors import BadInput
 from heragent.events.values import Target
 from heragent.runtime.inputs import bug_reports
 from heragent.runtime.inputs.bugs import bug_fixed_by, read_instances
+from heragent.runtime.inputs.github import GitHub
 from heragent.runtime.source.sources import GitSources
 from support.bugs import REPORT, averages, fix_averages
 from support.git_repositories import commit, git, serving, write
@@ -111,16 +112,15 @@ async def test_all_bad_instances_are_named_together(tmp_path):
         assert line.startswith(f"list, line {number}: ") and sign in line
 
 
-async def test_a_report_comes_from_a_file_a_page_or_a_tracker(tmp_path, monkeypatch):
+async def test_a_report_comes_from_a_file_a_page_or_a_tracker(tmp_path):
     title, body = REPORT.strip().split("\n\n")
     page = f"<!DOCTYPE html><script>x()</script><nav>Menu</nav><h1>{title}</h1><br><p>{body}</p>"
     files = {"a.md": REPORT.replace("\n", "\r\n").encode("utf-16"), "page": page, "empty": " \n"}
     write(tmp_path, files | {"repos/o/r/issues/7": json.dumps({"title": title, "body": body})})
     with serving(tmp_path) as server:
-        monkeypatch.setattr(bug_reports, "GITHUB_API", server.url)
         for place in ("a.md", f"{server.url}/page", "https://github.com/o/r/issues/7#top"):
             token = None if "github" in place else "for-github-alone"
-            assert await bug_reports.read_report(place, tmp_path, token) == REPORT
+            assert await bug_reports.read_report(place, tmp_path, GitHub(server.url, token)) == REPORT
     assert [password for _, password in server.requests] == [None, None]
     with pytest.raises(BadInput, match="is empty"):
-        await bug_reports.read_report("empty", tmp_path, None)
+        await bug_reports.read_report("empty", tmp_path, GitHub("", None))
