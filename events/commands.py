@@ -76,6 +76,7 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     printed_failure: str = ""  # A line in which a suite without a report tells of a failed test.
     is_witnessed: bool = False  # Its tests were seen one by one, so its status cannot hide a failure.
     counts_programs: bool = False  # Whole test programs stand among its tests.
+    has_subtests: bool = False  # Its runner's own total also counts the tests that group them.
     warnings: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
     violation: str | None = None

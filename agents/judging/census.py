@@ -73,3 +73,8 @@ def is_witnessed(files: Mapping[str, bytes]) -> bool:
 def counts_programs(check: Check, tests: Sequence[TestResult], files: Mapping[str, bytes]) -> bool:
     programs = read_programs(files) if check.report == "auto" else None
     return not {test.id for test in tests}.isdisjoint(program.id for program in programs or ())
+
+
+def has_subtests(check: Check, tests: Sequence[TestResult]) -> bool:
+    mark = "/" if check.report == "go" else " > " if "--test" in check.command else None
+    return mark is not None and any(mark in test.id.partition("::")[2] for test in tests)

@@ -21,7 +21,7 @@ from ..observing.text import readable
 from ..observing.witness import STOPPED
 from ..ports.sandbox import JobResult
 from ..ports.source import Tree
-from .census import census, counts_programs, is_witnessed
+from .census import census, counts_programs, has_subtests, is_witnessed
 from .integrity.changes import review
 from .reports.opaque import printed_failure
 from .reports.results import is_bad
@@ -112,6 +112,7 @@ class Facts:
             causes=causes_in([*bad, self.text]) if result.exit_code or bad else (),
             is_witnessed=is_witnessed(result.files),
             counts_programs=counts_programs(check, tests, result.files),
+            has_subtests=has_subtests(check, tests),
         )
 
     def _without_report(self, check: Check) -> CommandFinished:

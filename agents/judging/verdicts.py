@@ -88,6 +88,7 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
     else:
         verdict, reason = _judge_counts(counts, result, pass_ratio)
         reason += " (it is opaque, so each test program counts as one test)" * result.counts_programs
+        reason += " (subtests count, in place of the tests that group them)" * result.has_subtests
     # An error may stand for a whole file. A stray failure of no known cause is not worth mending.
     is_worth_mending = (
         counts.errored > 0

@@ -1,4 +1,5 @@
-from heragent.agents.judging.census import census
+from heragent.agents.judging.census import census, has_subtests
+from heragent.agents.judging.reports.results import result
 from heragent.agents.observing.witness import LEDGER, PROGRAMS
 from support.scripted import check
 from support.trees import MemoryTree
@@ -24,3 +25,9 @@ def test_the_cases_of_one_program_do_not_outweigh_another_that_failed_unseen():
 
 def test_a_report_is_not_believed_if_its_runner_did_not_live_to_write_it():
     assert statuses("begin\t\t\n") == ["errored"]
+
+
+def test_a_slash_in_a_packages_name_is_no_subtest():
+    go = check("unit", report="go")
+    assert has_subtests(go, [result("example.com/a::TestA/one", "passed")])
+    assert not has_subtests(go, [result("example.com/a::TestA", "passed")])

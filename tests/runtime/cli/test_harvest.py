@@ -1,11 +1,13 @@
 """`harvest`, `grade` and `exec` on real Docker, with a history that is made here."""
 
 import json
+import re
 import subprocess
+import sys
 
 import pytest
 from support.bugs import FIXED, MANIFEST, NEW_TESTS, averages, fix_averages
-from support.cli import OFFLINE, heragent
+from support.cli import EXAMPLES, OFFLINE, TOP, environment, heragent
 from support.git_repositories import commit, git
 
 pytestmark = pytest.mark.docker
@@ -166,3 +168,14 @@ def test_a_header_that_the_makefile_does_not_know_of_is_not_left_stale(tmp_path)
         files |= {"top.h": f"#define TOP {value}\nint top(void);\n", "tests/test_top.c": test % value}
         commit(tmp_path / "averages", files)
     assert [one["reproduction"]["FAIL_TO_PASS"] for one in harvest(tmp_path).values()] == [["test_top"]] * 2
+
+
+def test_the_manuals_program_harvests_grades_and_exports_the_bundled_history(tmp_path):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    [program] = re.findall(r"```python\n(.*?)```", (TOP / "docs/tasks.md").read_text(), re.DOTALL)
+    program = program.replace("repeats=1", "repeats=1, pull=False, install_engine=True")
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment(tmp_path), check=True)
+    assert (
+        json.loads((tmp_path / "instances.jsonl").read_text())["instance_id"]
+        in (TOP / "README.md").read_text()
+    )
