@@ -54,6 +54,7 @@ class DraftFinished(Outcome, frozen=True, kw_only=True):
     left_out: tuple[str, ...] = ()  # The recipe's commands that are not in the script, each with the reason.
     fallback: Fallback | None = None
     unreached: tuple[str, ...] = ()  # Manifests of packages that have tests, and are no part of the build.
+    scope: tuple[str, ...] = ()  # The paths to which the suites were narrowed.
 
 
 @named("plan.changed")

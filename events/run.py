@@ -28,6 +28,9 @@ class RunSettings(Value, frozen=True, kw_only=True):
     max_repairs: int = 25
     test_command: str | None = None
     run_command: str | None = None
+    only: tuple[str, ...] = ()  # Files and folders of the project, whose tests alone are run.
+    as_of: str | None = None  # A day that stands for the commit's, as 2024-05-01.
+    env: dict[str, str] = msgspec.field(default_factory=dict[str, str])  # For the set-up and the checks.
     criterion: str | None = None
     naive: bool = False  # Stock commands instead of the rules.
     model: ModelSettings | None = None

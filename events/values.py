@@ -38,6 +38,7 @@ class Checkout(Value, frozen=True, kw_only=True):
     dirty: bool = False
     root: str = ""  # The project's folder inside the tree; empty for the top.
     warnings: tuple[str, ...] = ()
+    empty_submodules: tuple[str, ...] = ()  # Those that could not be had, from the top of the tree.
 
 
 class Image(Value, frozen=True, kw_only=True):
@@ -236,6 +237,7 @@ class Remedy(Value, frozen=True, kw_only=True):
     causes: tuple[Cause, ...] = ()  # Those that it is to remove.
     retest: Check | None = None  # The few tests that showed them. These run before the whole suite does.
     withheld: tuple[str, ...] = ()  # Packages that it does without, since an outside host has them.
+    left_out: tuple[str, ...] = ()  # Parts of the build that it does without, for the same reason.
     is_groundwork: bool = False  # It only makes later repairs possible, so it need not get further itself.
 
 

@@ -42,7 +42,7 @@ def start_fork(run: "Run", fork: RunForked) -> None:
     run.before_fallback = None
     judgements = run.pyramid.judgements
     if not changed <= _STEER_REPAIRS | _CHOOSE_CHECKS | _JUDGE_CHECKS:
-        run.image = None
+        run.image, run.images = None, {}
         judgements.clear()
     elif changed & _JUDGE_CHECKS:
         # Only the names of checks hold a colon.

@@ -78,7 +78,10 @@ def result_of(run: Run) -> Json:
         **(
             {}
             if run.started.code == "0.1.0"
-            else {"closing_note": run.view(Conversation).closing_note or None}
+            else {
+                "closing_note": run.view(Conversation).closing_note or None,
+                "scope": list(run.draft.scope if run.draft else ()),
+            }
         ),
         "script_lines": exported_scripts(run).get(SCRIPT_NAME, "").count("\n"),
         "infrastructure_retries": run.infrastructure_retries,

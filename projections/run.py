@@ -36,7 +36,7 @@ from .observations import Observations
 from .pyramid import Pyramid, check_key
 from .repairs import Repairs
 from .restoration import Restoration
-from .script import Script, prefix_keys
+from .script import Script, prefix_keys, release_of
 from .stream import P, Projection, Stream, on
 from .usage import Usage
 
@@ -68,6 +68,7 @@ class Run(Stream):
         self.draft: DraftFinished | None = None
         self.plan: Blob | None = None
         self.image: Image | None = None
+        self.images: dict[str, Image] = {}  # By the release for which each was prepared.
         self.bench: Bench | None = None  # Another run's set-up, in which this one works.
         self.standing = Standing()
         self.best: Checkpoint | None = None
@@ -216,7 +217,12 @@ class Run(Stream):
 
     @on(ImagePrepared)
     def _prepare(self, event: ImagePrepared, record: Record) -> None:
-        self.image = event.image
+        self.image = self.images[release_of(self.script.steps)] = event.image
+
+    @on(ScriptEdited)
+    def _change_release(self, event: ScriptEdited, record: Record) -> None:
+        if (release := release_of(self.script.steps)) != release_of(self.script.versions[-2]):
+            self.image = self.images.get(release)
 
     @on(Request)
     def _request(self, event: Request, record: Record) -> None:

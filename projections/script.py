@@ -14,6 +14,7 @@ from .stream import Fold, on
 Steps = tuple[Step, ...]
 # Each step is a layer of an image, and the engine allows 125.
 MAX_STEPS = 60
+_RELEASE = re.compile(r"# On Debian \d+ \(([a-z]+)\)\.\n")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
@@ -93,3 +94,9 @@ def prefix_keys(steps: Iterable[Step]) -> list[str]:
 def as_step(name: str, command: str, like: Step | None = None) -> Step:
     """A loose command, to be run as a step would be."""
     return Step(name=name, layer=like.layer if like else "project", command=command, why="")
+
+
+def release_of(steps: Steps) -> str:
+    """The Debian release that the first step's first line names. Empty for the default."""
+    found = _RELEASE.match(steps[0].command) if steps else None
+    return found[1] if found else ""

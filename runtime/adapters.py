@@ -45,6 +45,7 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
             install_engine=self.install_engine,
             pull=self.pull,
             max_containers=self.settings.max_containers,
+            workers=self.settings.max_containers or self.settings.max_workers,
             notify=self.notify,
         )
 

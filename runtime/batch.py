@@ -215,7 +215,7 @@ class Batch:
 
 
 async def _release(engine: Engine[Run], run: Run) -> None:
-    if run.image is not None:
+    if run.image or run.images:
         seconds = INTERRUPTED_RELEASE_SECONDS if run.is_active else RELEASE_SECONDS
         with anyio.move_on_after(seconds, shield=True), contextlib.suppress(InfrastructureError):
             await cast("Sandbox", engine.ports[Sandbox]).release(run.batch, run.run_id)

@@ -16,6 +16,7 @@ from ..events.reader import LogReader
 from ..events.run import RunSettings, RunStarted
 from ..events.values import Image, Target
 from ..projections.run import Run
+from ..projections.script import release_of
 
 SWEEP_SECONDS = 60
 INTERRUPTED_SWEEP_SECONDS = 3
@@ -28,8 +29,11 @@ class Leftovers:
 
     def note(self, run: Run) -> None:
         self._batch = run.batch
-        if run.image:
-            self._images[_asked_for(run.target, run.settings)] = run.image
+        asked = _asked_for(run.target, run.settings)
+        for release, image in run.images.items():
+            self._images[asked or (f"debian:{release}" if release else None)] = image
+        if run.bench and not release_of(run.bench.steps):
+            self._images.setdefault(asked, run.bench.image)
 
     def has_image_for(self, first: Event) -> bool:
         """Whether the image is known that a run's first event asks for."""

@@ -71,4 +71,9 @@ def _date(stamp: str | None) -> datetime:
 def project_of(run: Run) -> str:
     target, settings = run.target, run.settings
     place = target.path or (target.url or "").lower().removesuffix(".git")
-    return digest(place, target.subfolder, target.image or settings.image or settings.dockerfile)
+    return digest(
+        place,
+        target.subfolder,
+        target.image or settings.image or settings.dockerfile,
+        *filter(None, (settings.only, settings.env)),
+    )

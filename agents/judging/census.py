@@ -18,7 +18,14 @@ def census(
 ) -> list[TestResult] | None:
     """None for a suite that stays opaque. `listed` is its runner's own list."""
     # A test of another runner's may start one that has a witness.
-    has_hook = check.report not in ("go", "cargo", "ctest", "meson", "automake") and not _is_of_a_build(check)
+    has_hook = check.report not in (
+        "go",
+        "cargo",
+        "ctest",
+        "meson",
+        "automake",
+        "bracketed",
+    ) and not _is_of_a_build(check)
     tests = read_ledger(files.get(LEDGER, b"")) if has_hook else None
     if (
         has_hook

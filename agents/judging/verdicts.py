@@ -217,6 +217,11 @@ def standing_of(run: Run) -> Standing:
     if run.draft and run.draft.unreached and testable.verdict != "untried":
         apart = f"; not judged, since the build does not include them: {_listed(run.draft.unreached)}"
         testable = replace(testable, reason=testable.reason + apart)
+    if run.draft and run.draft.scope and testable.verdict != "untried":
+        testable = replace(testable, reason=f"{testable.reason}; scoped to {_listed(run.draft.scope)}")
+    if parts := [part for remedy in run.repairs.kept for part in remedy.left_out]:
+        without = f"; left out, for want of an outside host: {_listed(parts)}"
+        installable = replace(installable, reason=installable.reason + without)
     verdicts = {"installable": installable, "testable": testable, "runnable": runnable}
     level: Reached = "none"
     for name in LEVELS:
@@ -245,9 +250,12 @@ def _script_verdict(run: Run) -> LevelVerdict | None:
         if judgement is None:
             return LevelVerdict(reason=f"step {step.name} has not run")
         if judgement.verdict != "passed":
+            empty = run.checkout.empty_submodules if run.checkout else ()
+            missed = [path for path in empty if path.rpartition("/")[2] in judgement.excerpt]
+            lacks = f"it needs the submodule {_listed(missed)}, which could not be had; " * bool(missed)
             return LevelVerdict(
-                verdict=judgement.verdict,
-                reason=f"step {step.name}: {judgement.reason}",
+                verdict="blocked" if missed else judgement.verdict,
+                reason=f"step {step.name}: {lacks}{judgement.reason}",
                 excerpt=judgement.excerpt,
                 advice=_advice(run, "installable"),
             )
@@ -258,11 +266,7 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
     evidence = tuple(
         Evidence(check=check, judgement=run.judgement_of(check)) for check in run.pyramid.of_level(level)
     )
-    failed_guesses = [
-        item
-        for item in evidence
-        if item.check.guessed and item.judgement and item.judgement.verdict == "failed"
-    ]
+    failed_guesses = list(filter(_says_nothing, evidence))
     if len(failed_guesses) == len(evidence):
         if level == "runnable" and run.observations.question and not run.settings.run_command:
             return LevelVerdict(reason="its programs have not been observed")
@@ -294,6 +298,8 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
     if judgement.verdict == "passed":
         shown = [item.judgement for item in evidence if item.judgement and item.judgement.verdict == "passed"]
         reason = "; ".join(f"{passed.name}: {passed.reason}" for passed in shown)
+        if level == "testable" and failed_guesses:
+            reason += f"; could not run here: {_listed([item.check.name for item in failed_guesses])}"
         return LevelVerdict(verdict="passed", reason=reason, evidence=evidence)
     return LevelVerdict(
         verdict=judgement.verdict,
@@ -302,6 +308,16 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
         advice=_SUPPLY_IF_BLOCKED if judgement.verdict == "blocked" else _advice(run, level),
         evidence=evidence,
     )
+
+
+def _says_nothing(item: Evidence) -> bool:
+    """A browser's suite is a guess only until its tests run."""
+    shown = item.judgement
+    if not (item.check.guessed and shown):
+        return False
+    if item.check.kind != "unit":
+        return shown.verdict == "failed"
+    return shown.verdict == "blocked" or not (shown.counts and shown.counts.passed + shown.counts.failed)
 
 
 def _listed(names: Sequence[str]) -> str:

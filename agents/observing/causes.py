@@ -66,6 +66,7 @@ _NAMED = (
     ),
     ("pytest feature", r"(?:pytest|__main__)\S*: error: unrecognized arguments: (--?[\w-]+)"),
     ("Node module", r"(?:Cannot find (?:module|package)|Failed to resolve \w+) ['\"]([^'\"\n]+)"),
+    ("browser at", r"Executable doesn't exist at (/home/tester/\.cache/ms-playwright/chrom\w+-\d+/[\w/-]+)"),
     ("variable", r"(?:Error|Exception|Configured)\b.{0,200}?\b([A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET))\b"),
     ("PostgreSQL role", r'role "([\w-]+)" does not exist'),
     ("PostgreSQL database", r'database "([\w-]+)" does not exist'),
@@ -87,7 +88,9 @@ _IMPLIED = (
      r"|\bDISPLAY\b.{0,30} (not set|is missing)|could not load the Qt platform"),
     ("service", "a browser", r"No binary for Chrom\w+ browser|Could not find (expected browser|Chrom)"
      r"|cannot find Chrome binary|chromedriver.{0,20} needs to be in PATH"
+     r"|Executable doesn't exist at \S*chrom"
      r"|Unable to (obtain|locate) (driver for chrome|chromedriver)"),
+    ("setting", "git identity", r"Author identity unknown|unable to auto-detect email address|empty ident"),
     ("pytest feature", "asyncio", r"async def functions are not natively supported"),
     ("package", "locales-all", r"[Ll]ocale.{0,40} not (available|installed|supported)"
      r"|unsupported locale setting|locale::facet::_S_create_c_locale"),

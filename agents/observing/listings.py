@@ -26,7 +26,7 @@ def _phpunit(output: str) -> list[str]:
 
 
 _READERS: dict[str, Callable[[str], list[str]]] = {
-    "pytest": lambda output: re.findall(r"(?m)^\S+::\S.*$", output.partition("\n\n")[0]),
+    "pytest": lambda output: re.findall(r"(?m)^\S+::\S.*$", output.partition("\n\n")[0].replace("::()", "")),
     "go": _go,
     "junit": _phpunit,  # No other writer of plain JUnit XML lists its tests.
     "cargo": re.compile(r"(?m)^(\S.*): test$").findall,

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable
 
 import msgspec
+from msgspec.structs import replace
 
 from ...events.base import Blob
 from ...events.commands import CommandRequested
@@ -61,7 +62,7 @@ def diagnose(
 
 def afresh(repo: Repository, run: Run, store: Store) -> DiagnosisFinished:
     """A script without a plan cannot be repaired, so the plan of this release takes its place."""
-    drafted = plans(repo, run.settings)
+    drafted = plans(repo, replace(run.settings, image=run.image and run.image.name))
     plan = drafted.fallback or drafted.first  # The checks that are there were written for stock commands.
     remedy = Remedy(
         key="plan afresh",

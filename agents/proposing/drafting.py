@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from ...events.base import Blob
 from ...events.planning import DraftFinished, Fallback
 from ...events.run import RunSettings
+from ..ports.sandbox import TREE
 from ..reading.members import tested_packages
 from ..reading.repository import Repository
 from .baseline import stock_for, stock_plan
 from .claims import ecosystems_of
 from .criteria import with_criterion
 from .debian.packages import named_packages
+from .debian.releases import of_its_time
 from .ecosystem import Call, Ecosystem, Role
 from .ecosystems.parts import Part
 from .line_ends import with_unix_scripts
@@ -26,6 +28,7 @@ from .recipe.keeping import is_in_tree, stages_of, why_left_out
 from .rendering import checks_of, steps_of
 from .services.needs import with_services
 from .unknown_projects import DISABLE_ANYTHING
+from .wishes import with_variables, within_scope
 
 MAX_LEFT_OUT = 20
 _DEBIAN_INVENTORY = "echo '# debian'\ndpkg-query -W -f '${Package}==${Version}\\n'"
@@ -49,6 +52,11 @@ def draft(repo: Repository, settings: RunSettings, store: Callable[[bytes], Blob
         recipe=first.recipe,
         left_out=left_out,
         unreached=tuple(_unreached(repo))[:MAX_LEFT_OUT],
+        scope=tuple(
+            path.removeprefix(f"{TREE}/")
+            for path in repo.only
+            if first.is_scoped or (stock and stock.is_scoped)
+        ),
         fallback=stock
         and Fallback(plan=store(msgspec.json.encode(stock)), steps=steps_of(stock), checks=checks_of(stock)),
     )
@@ -74,10 +82,17 @@ def plans(repo: Repository, settings: RunSettings) -> Plans:
         return Plans(stock_plan(naive))
     recipe = recipe_of(repo, lambda call: _owner(repo, call)[1]) if needed else None
     names = [one.name for one in needed]
-    stock = with_criterion(_plan(repo, recipe, []), settings.criterion, names)
+
+    def planned(calls: Sequence[Call]) -> Plan:
+        plan = with_criterion(_plan(repo, recipe, calls), settings.criterion, names)
+        plan = within_scope(repo, plan, settings) if repo.only else plan
+        has_image = settings.image or settings.dockerfile or settings.sandbox == "local"
+        return with_variables(plan if has_image else of_its_time(repo, plan), settings.env)
+
+    stock = planned([])
     if recipe is None:
         return Plans(stock)
-    own = with_criterion(_plan(repo, recipe, recipe.calls), settings.criterion, names)
+    own = planned(recipe.calls)
     unused = (call for call in recipe.calls if call.role in (None, "aside"))
     notes = dict.fromkeys(f"{call.line[:100]}: {why}" for call in unused if (why := why_left_out(call)))
     is_same = _commands(own) == _commands(stock)

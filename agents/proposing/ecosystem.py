@@ -71,6 +71,7 @@ class Repair(msgspec.Struct, frozen=True):
     causes: tuple[Cause, ...] = ()  # Those that it is to remove.
     check: Check | None = None  # A correction of a check that the plan does not hold.
     withheld: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
 
 
 class Ecosystem(ABC):

@@ -55,14 +55,24 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
         targets = [*map("".join, names)] or [
             f"{stem}::" for stem in stems(r"\.rs$") if stem not in ("lib", "main", "mod")
         ]
+        if any(read(f"{folder}/{path}Cargo.toml") for path in having("(?!)")):
+            return suite  # The command names the packages.
     elif line.startswith("mvn"):
         first = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"]
+        if any(read(f"{folder}/{path}pom.xml") for path in having("(?!)")):
+            return suite  # The command names the modules.
         classes = _classes(having(r"\.(java|kt|scala|groovy)$"))
         targets = [
             f"-Dtest={','.join(name.replace('.', '/').replace('*', '**/*') for name in classes)}"
         ] * bool(classes)
     elif line.startswith("gradle"):
         targets = [f"--tests={name}" for name in _classes(having(r"\.(java|kt|scala|groovy)$"))]
+    elif suite.report == "karma":  # Its settings choose the files.
+        return suite if having(_SCRIPTS) else None
+    elif suite.report == "bracketed":
+        units = (re.fullmatch(r"tests/(?!helpers|support)(.+/.+)\.tcl", path) for path in inside)
+        targets = [f"--single {shlex.quote(unit[1])}" for unit in units if unit]
+        return replace(suite, targets=tuple(targets)) if targets else None
     elif suite.report == "ctest":
         first = ["-R"]
         names = [
@@ -73,16 +83,26 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
     elif re.search(r"\b(rspec|phpunit|pest)\b", line):
         targets = having(r"_spec\.rb$|Test\.php$")
         suite = _without_paths(suite)
-    elif re.search(r"\b(_?mocha|jest|vitest|ava|tape?|jasmine|uvu|bun test)\b|--test\b", line):
+    elif re.search(
+        r"\b(_?mocha|jest|vitest|ava|tape?|jasmine|uvu|bun test|playwright test)\b|--test\b", line
+    ):
+        stated = [
+            plain(word) for word in suite.runner.words if word not in _without_paths(suite).runner.words
+        ]
+        # Another suite may have the files that lie outside this one's paths.
+        starts = tuple(re.sub(r"^\./|[*{].*|[^/]*\.\w+$", "", word) for word in stated) or ("",)
         targets = [
             path
             for path in having(_SCRIPTS)
+            if path.startswith(starts)
             if not re.search(r"(?i)fixture|helper|mock|\.d\.ts$|support/", path)
         ]
         suite = _without_paths(suite)
     else:
         return None
     words = (*first, *map(shlex.quote, dict.fromkeys(targets)))
+    if suite.listing and "-- --list" in suite.listing.words:  # It takes no second `--`.
+        suite = replace(suite, listing=None)
     return replace(suite, targets=words, excluded=()) if targets else None
 
 

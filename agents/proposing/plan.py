@@ -102,6 +102,17 @@ class Suite(Value, frozen=True, kw_only=True):
     after: str = ""  # Bash that gathers the reports. It may change `status`, with which the check then exits.
     listing: Command | None = None  # Lists the targets' tests.
     excluded: tuple[str, ...] = ()
+    needs_browser: bool = False  # Beside other suites: if it cannot start, the verdict only names it.
+
+
+class Debian(Value, frozen=True, kw_only=True):
+    """The base image, where the user has given none."""
+
+    number: int
+    release: str
+    gcc: str = ""  # A version that is not the release's default.
+    why: str = ""
+    is_repair: bool = False
 
 
 _Named = TypeVar("_Named", Toolchain, Stage, Service, Suite)
@@ -115,11 +126,13 @@ def _put(known: tuple[_Named, ...], new: _Named) -> tuple[_Named, ...]:
 
 class Plan(Value, frozen=True, kw_only=True):
     recipe: str = ""  # Where the project's own recipe was found; empty for stock commands.
+    debian: Debian | None = None
     toolchains: tuple[Toolchain, ...] = ()
     packages: tuple[Package, ...] = ()
     stages: tuple[Stage, ...] = ()
     services: tuple[Service, ...] = ()
     suites: tuple[Suite, ...] = ()
+    is_scoped: bool = False  # The suites run only the tests that the user asked for.
     checks: tuple[Check, ...] = ()  # Those that show it installed, and smoke checks.
     disable: str = ""  # Root's bash for the negative control: the project's own code must then fail to run.
     inventory: str = ""  # Prints what was installed, one `name==version` a line.

@@ -45,6 +45,7 @@ def remedy_of(
         plan=store(msgspec.json.encode(repair.plan)),
         causes=repair.causes,
         withheld=repair.withheld,
+        left_out=repair.left_out,
         retest=_retest(repair, failure),
     )
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from ...events.values import LAYERS, Check, Step
-from .plan import Command, Package, Plan, Stage, Suite, Toolchain, command
+from .plan import Command, Debian, Package, Plan, Stage, Suite, Toolchain, command
 from .services.kinds import start_of
 
 WIDTH = 100
+OLDEST_MIRRORED, NEWEST_DEBIAN = 11, 13
 APT_INSTALL = "apt-get install -y --no-install-recommends"
 PACKAGES_STEP, LATE_PACKAGES_STEP = "packages", "packages-for-checks"
 _BASE_PACKAGES = ("ca-certificates", "curl", "git", "passwd", "procps", "xz-utils")
@@ -59,9 +60,11 @@ _CONDA = Toolchain(
 def steps_of(plan: Plan) -> tuple[Step, ...]:
     needs = (UV, _CONDA) if any(toolchain.conda for toolchain in plan.toolchains) else ()
     toolchains = {toolchain.name: toolchain for toolchain in (*needs, *plan.toolchains)}
+    if plan.debian and plan.debian.gcc:
+        toolchains["gcc"] = _older_gcc(plan.debian.gcc)
     steps = [
-        BASE_STEP,
-        *map(toolchain_step, toolchains.values()),
+        _base_step(plan.debian),
+        *(toolchain_step(_fitted(one, plan.debian)) for one in toolchains.values()),
         *_packages_step(PACKAGES_STEP, [one for one in plan.packages if not one.for_checks]),
         *(_stage_step(stage) for stage in plan.stages if stage.commands or stage.env),
         *(
@@ -70,6 +73,47 @@ def steps_of(plan: Plan) -> tuple[Step, ...]:
         ),
     ]
     return tuple(sorted(steps, key=lambda step: LAYERS.index(step.layer)))
+
+
+def _base_step(debian: Debian | None) -> Step:
+    """Its first line chooses the image. See `projections.script.release_of`."""
+    if debian is None or debian.number == NEWEST_DEBIAN:
+        return BASE_STEP
+    lines = [f"# On Debian {debian.number} ({debian.release}).", BASE_STEP.command]
+    if debian.number < OLDEST_MIRRORED:  # Where the archive does not answer, the image is another.
+        lines.insert(1, f"grep -q {debian.release} /etc/os-release")
+    return replace(BASE_STEP, command="\n".join(lines), why=f"{BASE_STEP.why}; {debian.why}")
+
+
+def _older_gcc(version: str) -> Toolchain:
+    names = {"cc": "gcc", "gcc": "gcc", "c++": "g++", "g++": "g++"}
+    return Toolchain(
+        name="gcc",
+        layer="system",
+        why=f"GCC {version} has the defaults of the commit's time",
+        debian=(f"gcc-{version}", f"g++-{version}"),
+        then=tuple(
+            command(
+                f"update-alternatives --install /usr/local/bin/{name} old-{name} /usr/bin/{real}-{version} 1"
+            )
+            for name, real in names.items()
+        ),
+    )
+
+
+def _fitted(toolchain: Toolchain, debian: Debian | None) -> Toolchain:
+    """CTest writes no report before 3.21."""
+    if toolchain.name != "cmake" or debian is None or debian.number > OLDEST_MIRRORED:
+        return toolchain
+    then = (
+        command("python3 -m venv /opt/cmake"),
+        command("/opt/cmake/bin/pip install --quiet --upgrade pip"),
+        command("/opt/cmake/bin/pip install --quiet 'cmake==3.25.*'"),
+    )
+    env = {"PATH": "$PATH:/opt/cmake/bin"}
+    return replace(
+        toolchain, why="this release's CMake is too old", debian=("python3-venv",), then=then, env=env
+    )
 
 
 def checks_of(plan: Plan) -> tuple[Check, ...]:
@@ -94,6 +138,8 @@ def check_of(plan: Plan, suite: Suite) -> Check:
         before=services_of(plan),
         excluded=suite.excluded,
     )
+    if suite.needs_browser and not all(one.needs_browser for one in plan.suites):
+        check = replace(check, guessed=True)
     if suite.listing is None:
         return check
     return replace(check, listing="\n".join([*start, _wrapped([*suite.listing.words, *suite.targets])]))
@@ -112,7 +158,10 @@ def toolchain_step(toolchain: Toolchain) -> Step:
         trust = 'env CONDA_SSL_VERIFY="${SSL_CERT_FILE:-true}"'  # Conda ignores that variable.
         create = f"/opt/conda/bin/conda create --quiet --yes --prefix {prefix} {shlex.join(toolchain.conda)}"
         lines.append(f"{trust} {create}")
-        env = {"PATH": f"{prefix}/bin:$PATH"} | env
+        # A toolchain keeps itself off the path by setting it to what it is.
+        env = {
+            name: value for name, value in ({"PATH": f"{prefix}/bin:$PATH"} | env).items() if value != "$PATH"
+        }
     text = "\n".join([*lines, *_lines(toolchain.then, "")])
     return Step(name=toolchain.name, layer=toolchain.layer, command=text, why=toolchain.why, env=env)
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from ...events.values import Cause
+from ..observing.signs import blocked_by
 from ..reading.repository import Repository
 from .claims import ecosystems_of
 from .debian import supplying as debian
+from .debian.releases import neighbours
 from .ecosystem import Failure, Repair
-from .plan import Plan, Stage
+from .plan import Plan, Stage, command
 from .services import needs as services
 
 MAX_SINGLES = 6
@@ -35,10 +37,12 @@ def repairs(
     for group in dict.fromkeys([tuple(causes), tuple(shown), *zip(shown[:MAX_SINGLES])]):
         if repair := _supplying(repo, plan, failure, group, holders):
             yield repair
+    yield from neighbours(plan, failure)
     for ecosystem in ecosystems_of(repo):
         yield from ecosystem.repairs(repo, plan, failure)
     if (stage := plan.stage(failure.step)) and stage.is_optional and not failure.passed:
-        yield Repair(f"{stage.name} fails, so it is left out: {stage.why}", plan.without(stage.name))
+        reason, parts = f"{stage.name} fails, so it is left out: {stage.why}", (stage.why,)
+        yield Repair(reason, plan.without(stage.name), left_out=parts if blocked_by(failure.output) else ())
 
 
 def _supplying(
@@ -73,4 +77,10 @@ def _suppliers(
             name=_KEYS, why="the code will not load without these; real calls need real values"
         )
         yield plan.using(keys).setting(_KEYS, **{cause.name: "placeholder"})
+    if cause == Cause(kind="setting", name="git identity"):
+        names = (
+            command("git config --system user.name tester"),
+            command("git config --system user.email tester@localhost"),
+        )
+        yield plan.using(Stage(name="git-identity", why="git commits need an author", commands=names))
     yield debian.supply(repo, plan, failure, cause, holders)

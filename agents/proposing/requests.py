@@ -5,10 +5,13 @@ from ...events.planning import ImageRequested
 from ...events.values import Check
 from ...projections.pyramid import check_key
 from ...projections.run import Run
+from ...projections.script import release_of
 
 
 def image_request(run: Run) -> ImageRequested:
     name = run.target.image or run.settings.image
+    if (release := release_of(run.script.steps)) and not (name or run.settings.dockerfile):
+        name = f"debian:{release}"
     return ImageRequested(name=name, dockerfile=None if name else run.settings.dockerfile)
 
 

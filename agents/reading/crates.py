@@ -2,6 +2,7 @@
 
 import fnmatch
 import posixpath
+import shlex
 from typing import Any, NamedTuple
 
 from .folders import ASIDE
@@ -29,7 +30,10 @@ def setting(repo: Repository, crate: Crate, key: str) -> str:
 
 
 def scope(repo: Repository) -> str:
-    """The option that makes cargo take the packages that `crates` lists."""
+    """The option that makes cargo take the packages that `crates` lists, or those in the run's scope."""
+    names = {crate.folder: crate.name for crate in crates(repo)}
+    if _workspace(repo) and (chosen := repo.scoped_among(names)):
+        return "".join(f" -p {shlex.quote(names[folder])}" for folder in chosen)
     return " --workspace" if _workspace(repo) and not _workspace(repo).get("default-members") else ""
 
 

@@ -7,7 +7,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import yaml
@@ -24,7 +24,10 @@ T = TypeVar("T")
 class Repository:
     """Paths are relative to the project's folder, `root`, which is the tree's top unless stated."""
 
-    def __init__(self, tree: Tree, checkout: Checkout, root: str | None = None) -> None:
+    def __init__(
+        self, tree: Tree, checkout: Checkout, root: str | None = None, only: tuple[str, ...] = ()
+    ) -> None:
+        self.only = only  # The run's scope: paths in a container. A folder's ends in "/".
         self.tree = tree
         self.checkout = checkout
         self.root = checkout.root if root is None else root
@@ -44,7 +47,15 @@ class Repository:
         return Repository(self.tree, self.checkout, "") if self.root else self
 
     def inside(self, folder: str) -> "Repository":
-        return Repository(self.tree, self.checkout, self._prefix + folder) if folder else self
+        return Repository(self.tree, self.checkout, self._prefix + folder, self.only) if folder else self
+
+    def scoped_among(self, folders: Iterable[str]) -> list[str]:
+        """Of these packages' folders, the innermost around each path of the scope, and those inside it."""
+        places = {f"{self.folder}/{folder}/".replace("//", "/"): folder for folder in folders}
+        around = [
+            max((one for one in places if path.startswith(one)), key=len, default="") for path in self.only
+        ]
+        return [places[one] for one in places if one in around or one.startswith(self.only)]
 
     def has(self, path: str) -> bool:
         return path in self._known

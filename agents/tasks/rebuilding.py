@@ -19,7 +19,7 @@ COMPILED = r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90)$"
 _FETCHES = re.compile(
     r"\b(?:apt-get|curl|wget|git (?:clone|submodule)|(?:npm|pnpm|yarn|bun) (?:ci|i|install|uninstall)"
     r"|pip3? install|uv (?:export|sync)|go (?:mod|get)|bundle install|composer install|conda"
-    r"|cargo (?:install|fetch))\b"
+    r"|cargo (?:install|fetch|generate-lockfile))\b"
 )
 _BUILDS = re.compile(
     r"\b(?:(?:npm|pnpm|yarn|bun) run|g?make|cmake|ninja|cargo build|tsc|mvn|gradle|go (?:install|build))\s"

@@ -8,6 +8,7 @@ from anyio import to_thread
 from msgspec.structs import replace
 
 from ...events.base import Blob
+from ...events.errors import InfrastructureError
 from ...events.observations import Observation
 from ...events.planning import (
     CheckoutFinished,
@@ -22,8 +23,11 @@ from ...events.planning import (
     MiningRequested,
 )
 from ...events.repair import DiagnosisFinished, DiagnosisRequested
+from ...events.run import RunSettings
 from ...events.values import TestResult
+from ...projections.reproduction import Reproduction
 from ...projections.run import Run
+from ...projections.script import release_of
 from ..context import Context
 from ..observing.causes import causes_in
 from ..observing.text import readable
@@ -31,13 +35,14 @@ from ..ports.graph import Graphs
 from ..ports.sandbox import Sandbox
 from ..ports.source import Sources
 from ..proposing import diagnosis, drafting
-from ..proposing.claims import project_in
 from ..proposing.ecosystem import Failure
 from ..proposing.plan import Plan
 from ..proposing.rendering import check_of
 from ..proposing.runnable import mining
+from ..proposing.wishes import repository_for
 from ..reading.repository import Repository
 from ..roster import worker
+from ..tasks.kit import files_in
 from .checkouts import open_tree
 
 T = TypeVar("T")
@@ -56,7 +61,7 @@ async def index(context: Context[Run], request: IndexRequested) -> IndexFinished
 
 @worker(DraftRequested)
 async def draft(context: Context[Run], _: DraftRequested) -> DraftFinished:
-    return await _read(context, lambda repo: drafting.draft(repo, context.run.settings, context.store))
+    return await _read(context, lambda repo: drafting.draft(repo, _settings(context.run), context.store))
 
 
 @worker(MiningRequested)
@@ -69,14 +74,21 @@ async def mine(context: Context[Run], _: MiningRequested) -> MiningFinished:
 
     def read(repo: Repository) -> MiningFinished:
         # The first round runs beside the draft, and may be ahead of it.
-        return mining.mine(repo, plan or drafting.plans(repo, run.settings).first, seen, run.settings.naive)
+        return mining.mine(repo, plan or drafting.plans(repo, _settings(run)).first, seen, run.settings.naive)
 
     return await _read(context, read)
 
 
 @worker(ImageRequested)
 async def prepare_image(context: Context[Run], request: ImageRequested) -> ImagePrepared:
-    return ImagePrepared(image=await context.port(Sandbox).prepare(request.name, request.dockerfile))
+    sandbox, run = context.port(Sandbox), context.run
+    try:
+        return ImagePrepared(image=await sandbox.prepare(request.name, request.dockerfile))
+    except InfrastructureError:
+        if run.before_remedy is None or not run.images or release_of(run.script.steps) != "buster":
+            raise
+    # Debian's archive need not answer. The first step then fails, and the repair is undone.
+    return ImagePrepared(image=next(iter(run.images.values())))
 
 
 @worker(DiagnosisRequested)
@@ -122,9 +134,17 @@ async def _undeclared(context: Context[Run]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(hit.name for hit in hits if hit.kind != "cut"))
 
 
+def _settings(run: Run) -> RunSettings:
+    return replace(run.settings, image=run.target.image or run.settings.image)
+
+
 async def _read(context: Context[Run], read: Callable[[Repository], T]) -> T:
-    tree, checkout = await open_tree(context), context.run.checkout
+    tree, run = await open_tree(context), context.run
+    started, checkout = run.view(Reproduction).started, run.checkout
     assert checkout is not None
+    # A harvest's set-up serves later commits too, so it is never narrowed.
+    tests = started.test_patch if started and started.only_touched and not started.is_harvested else None
+    touched = [file.path for file in files_in(context.load(tests))] if tests else []
     return await to_thread.run_sync(
-        lambda: read(project_in(Repository(tree, checkout))), abandon_on_cancel=True
+        lambda: read(repository_for(tree, checkout, run.settings, touched)), abandon_on_cancel=True
     )

@@ -9,10 +9,11 @@ import click
 
 from ...events.errors import BadInput
 from ...events.run import RunSettings
-from ...events.values import LEVELS, Limits
+from ...events.values import LEVELS, Limits, Step
 from ..adapters import Host
 from ..cluster.connection import check_cluster_settings
 from ..inputs.settings import Settings
+from ..inputs.text import shown
 from ..models.setup import model_settings
 from .console import settings_from, tell
 
@@ -95,6 +96,22 @@ def course_options(command: F) -> F:
                 type=click.Choice(["hybrid", "single", "whole", "none"]),
                 help="How scripts are repaired (hybrid).",
             ),
+            click.option(
+                "--only", metavar="PATH", multiple=True, help="Run only the tests of this file or folder."
+            ),
+            click.option(
+                "--as-of",
+                type=DAY,
+                metavar="DATE",
+                help="Take tools and dependencies of this day, not the commit's.",
+            ),
+            click.option(
+                "-e",
+                "--env",
+                metavar="NAME=VALUE",
+                multiple=True,
+                help="A variable for the set-up and the checks.",
+            ),
             click.option("--no-reuse", is_flag=True, help="Ignore what a model found for other commits."),
             click.option(
                 "--test-command", metavar="COMMAND", help="Your own test command, judged by the same rules."
@@ -157,8 +174,30 @@ def run_settings_from(settings: Settings, options: Options) -> RunSettings:
         max_repairs=settings.max_repairs,
         test_command=options.get("test_command"),
         run_command=options.get("run_command"),
+        **wishes_in(options),
         model=model_settings(settings, options.get("model")),
         reuse=settings.reuse and not options.get("no_reuse"),
         sandbox=options.get("sandbox") or "docker",
         secrets=tuple(sorted(settings.secrets)),
     )
+
+
+def wishes_in(options: Options) -> Options:
+    """The settings that shape the first plan."""
+    return {
+        "only": tuple(options.get("only") or ()),
+        "as_of": (day := options.get("as_of")) and str(day.date()),
+        "env": _variables(options.get("env") or ()),
+    }
+
+
+def _variables(given: Sequence[str]) -> dict[str, str]:
+    if bare := [one for one in given if "=" not in one]:
+        raise BadInput(f"--env {shown(bare[0])}: write it as NAME=VALUE.")
+    env = {name: value for name, _, value in (one.partition("=") for one in given)}
+    if env:
+        from ...agents.judging.integrity.screen import refuse_step  # It loads a parser of bash.
+
+        if reason := refuse_step(Step(name="", layer="toolchain", command="", why="", env=env)):
+            raise BadInput(f"--env is refused: {reason}")
+    return env

@@ -13,7 +13,7 @@ from ...events.run import RunSettings
 from ...projections.run import Run
 from ..inputs.settings import Settings
 from ..inputs.text import shown
-from .options import Options, run_settings_from
+from .options import Options, run_settings_from, wishes_in
 
 
 def differences(runs: Sequence[Run], settings: Settings, options: Options) -> list[str]:
@@ -39,6 +39,11 @@ def _in_flags(run: Run, options: Options, images: set[str], masker: Masker) -> I
     if mirror and run.target.mirror not in (mirror, os.path.abspath(os.path.expanduser(mirror))):
         began = run.target.mirror or "no mirror"
         yield f"--mirror asks for {shown(mirror)}, but this batch began with {began}."
+    yield from (
+        f"--{name.replace('_', '-')} differs from what this batch began with."
+        for name, wish in wishes_in(options).items()
+        if wish and masker.mask(msgspec.json.encode(wish)) != msgspec.json.encode(getattr(was, name))
+    )
     if options.get("naive") and not was.naive:
         yield "--naive asks for the baseline, but this batch began without it."
     for name in ("repair", "test_command", "run_command", "criterion"):

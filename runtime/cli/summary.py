@@ -28,9 +28,8 @@ def exit_code(results: Mapping[str, Json], required: Reached) -> int:
 
 def _has_set_up(result: Json) -> bool:
     """A grade has none of its own, nor has a task that works in another's."""
-    name = result["project_name"]
-    found: Json = result["reproduction"] or {}
-    return "grade" not in result and found.get("environment", name) == name
+    found: Json = result.get("reproduction") or {}
+    return "grade" not in result and found.get("environment") in (None, result.get("project_name"))
 
 
 def summary(

@@ -90,7 +90,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     knowledge_graph_chunk_overlap: Annotated[Amount, _original("Characters that chunks share")] = 200
     max_token_per_neo4j_result: Annotated[Count, _original("The most tokens in one graph answer")] = 5000
 
-    step_seconds: Annotated[Seconds, About("Time for one step of the script")] = 1800
+    step_seconds: Annotated[Seconds, About("Time for one step of the script")] = 3600
     test_seconds: Annotated[
         Seconds, About("Time for one test suite, and as much again for the tests behind one that is stopped")
     ] = 1800

@@ -20,6 +20,9 @@ from .passthrough import holds_credentials
 
 SUITE = "trixie"
 BOOTSTRAPPED = f"heragent-base:{SUITE}"
+SERVED = ("bullseye", "bookworm", SUITE)
+ARCHIVED = ("buster",)  # Mirrors have dropped these.
+_ARCHIVE = "http://archive.debian.org/debian"
 
 # What makes a Debian root fit for containers: no service starts on install, and layers stay small.
 _SETTINGS = {
@@ -35,33 +38,33 @@ _SETTINGS = {
 }
 
 
-def cached_archive(options: SandboxOptions, processor: str) -> Path:
-    return options.image_cache / f"debian-{SUITE}-{processor}.tar"
+def cached_archive(options: SandboxOptions, processor: str, suite: str = SUITE) -> Path:
+    return options.image_cache / f"debian-{suite}-{processor}.tar"
 
 
-async def bootstrapped_archive(options: SandboxOptions, processor: str) -> Path:
-    archive = cached_archive(options, processor)
+async def bootstrapped_archive(options: SandboxOptions, processor: str, suite: str = SUITE) -> Path:
+    archive = cached_archive(options, processor, suite)
     async with file_lock(archive.with_suffix(".lock")):
         if not archive.exists():
-            await _bootstrap(archive, processor, options)
+            await _bootstrap(archive, processor, suite, options)
     return archive
 
 
-async def load_bootstrapped(engine: Engine, options: SandboxOptions) -> None:
+async def load_bootstrapped(engine: Engine, options: SandboxOptions, suite: str = SUITE) -> None:
     """Every engine that loads the cached archive gets the same image id, and so the same snapshot keys."""
-    archive = await bootstrapped_archive(options, engine.processor)
+    archive = await bootstrapped_archive(options, engine.processor, suite)
     content = Streamed(file_chunks(archive, archive.stat().st_size))
     await engine.api.complete("images/load", {"quiet": True}, content)
 
 
-async def _bootstrap(archive: Path, processor: str, options: SandboxOptions) -> None:
+async def _bootstrap(archive: Path, processor: str, suite: str, options: SandboxOptions) -> None:
     if not host.program("debootstrap"):
-        problem = f"The image debian:{SUITE} is not here, was not pulled, and no tool can bootstrap it."
+        problem = f"The image debian:{suite} is not here, was not pulled, and no tool can bootstrap it."
         await host.install(options, ["mmdebstrap", "debian-archive-keyring"], "mmdebstrap", problem)
-    options.notify(f"Bootstrapping Debian {SUITE} from the package mirror, once (about a minute).")
-    mirror = await _host_mirror()
-    common = [f"--arch={processor}", "--include=ca-certificates", SUITE]
-    purpose = f"bootstrap Debian {SUITE}"
+    options.notify(f"Bootstrapping Debian {suite} from the package mirror, once (about a minute).")
+    mirror = [_ARCHIVE] if suite in ARCHIVED else await _host_mirror()
+    common = [f"--arch={processor}", "--include=ca-certificates", suite]
+    purpose = f"bootstrap Debian {suite}"
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         layer, root = Path(scratch, "layer.tar"), f"{scratch}/root"
         if host.program("mmdebstrap"):
@@ -69,7 +72,7 @@ async def _bootstrap(archive: Path, processor: str, options: SandboxOptions) -> 
         else:
             await host.run_program(["debootstrap", "--variant=minbase", *common, root, *mirror], purpose)
             await host.run_program(["tar", "-C", root, "--exclude=*.deb", "-cf", str(layer), "."], purpose)
-        image = await to_thread.run_sync(_pack_image, layer, processor)
+        image = await to_thread.run_sync(_pack_image, layer, processor, suite)
         image.replace(archive)
 
 
@@ -87,7 +90,7 @@ async def _host_mirror() -> list[str]:
     ]
 
 
-def _pack_image(layer: Path, processor: str) -> Path:
+def _pack_image(layer: Path, processor: str, suite: str) -> Path:
     with tarfile.open(layer, "a") as root:
         for name, (mode, text) in _SETTINGS.items():
             _add(root, f"./{name}", text.encode(), mode)
@@ -104,9 +107,9 @@ def _pack_image(layer: Path, processor: str) -> Path:
             "Labels": {labels.ROLE: labels.BASE},
         },
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
-        "history": [{"created": created, "created_by": f"bootstrap Debian {SUITE}"}],
+        "history": [{"created": created, "created_by": f"bootstrap Debian {suite}"}],
     }
-    manifest = [{"Config": "config.json", "RepoTags": [BOOTSTRAPPED], "Layers": [layer.name]}]
+    manifest = [{"Config": "config.json", "RepoTags": [f"heragent-base:{suite}"], "Layers": [layer.name]}]
     image = layer.with_name("image.tar")
     with tarfile.open(image, "w") as packed:
         _add(packed, "manifest.json", json.dumps(manifest).encode())

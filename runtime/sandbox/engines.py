@@ -28,6 +28,7 @@ class Engine:
     storage_driver: str
     data_folder: Path | None  # None when the engine is on another machine, or in a virtual one.
     private: PrivateEngine | None
+    cores: int = 1
 
     @property
     def network(self) -> str:
@@ -145,7 +146,13 @@ async def _greet(api: EngineApi, private: PrivateEngine | None, seconds: float) 
             data = Path(info.get("DockerRootDir") or "/nonexistent")
             local = api.url.startswith("unix://") and os.path.isdir(data)
             return Engine(
-                api, version["Version"], version["Arch"], info["Driver"], data if local else None, private
+                api,
+                version["Version"],
+                version["Arch"],
+                info["Driver"],
+                data if local else None,
+                private,
+                info.get("NCPU", 1),
             )
         raise InfrastructureError(f"The container engine at {api.url} gave no answer in {seconds} s.")
     except BaseException:

@@ -12,7 +12,7 @@ from ...events.errors import BadInput, BatchStopped, InfrastructureError
 from ...events.values import Image, Limits
 from .api import Json, Refused
 from .blame import is_fault_of_name
-from .bootstrap import BOOTSTRAPPED, SUITE, load_bootstrapped
+from .bootstrap import ARCHIVED, SERVED, SUITE, load_bootstrapped
 from .jobs import Jobs
 from .locks import file_lock
 from .options import SandboxOptions
@@ -20,6 +20,7 @@ from .registries import login_for
 from .templates import Template, build
 
 OFFICIAL = f"debian:{SUITE}"
+_DEBIAN = re.compile(f"(?:debian|heragent-base):({'|'.join(ARCHIVED + SERVED)})")
 _FIRST_ANSWER_SECONDS = 10
 _STALL_SECONDS = 300
 _NAME = re.compile(r"[A-Za-z0-9][\w.:-]*(/[a-z0-9][\w.-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?", re.ASCII)
@@ -50,31 +51,33 @@ class Images:
             raise
         return Image(name=name, id=found["Id"]) if found else None
 
-    async def _default(self) -> Image:
-        async with file_lock(self._options.home / "base-image.lock"):
+    async def _default(self, suite: str = SUITE) -> Image:
+        ours = f"heragent-base:{suite}"
+        official = OFFICIAL.replace(f":{SUITE}", f"/eol:{suite}" if suite in ARCHIVED else f":{suite}")
+        async with file_lock(self._options.home / f"base-image-{suite}.lock"):
             # Ours first: once in use it stays in use, and its snapshots stay valid.
-            for name in (BOOTSTRAPPED, OFFICIAL):
+            for name in (ours, official):
                 found = await self._engine.api.find(f"images/{name}")
                 if found and found["Architecture"] == self._engine.processor:
                     return Image(name=name, id=found["Id"])
             if self._options.pull:
                 try:
-                    return await self._pull(OFFICIAL)
+                    return await self._pull(official)
                 except (BadInput, InfrastructureError) as error:
                     self._options.notify(f"{str(error).split('. ')[0]}. Using the package mirror instead.")
             try:
-                await load_bootstrapped(self._engine, self._options)
+                await load_bootstrapped(self._engine, self._options, suite)
             except InfrastructureError as error:
-                raise BatchStopped(str(error)) from error
-            return await self._arrived(BOOTSTRAPPED)
+                raise (BatchStopped if suite == SUITE else InfrastructureError)(str(error)) from error
+            return await self._arrived(ours)
 
     async def _named(self, name: str) -> Image:
         if not _NAME.fullmatch(name):
             raise _not_a_name(name)
         if image := await self._present(name):
             return image
-        if name in (OFFICIAL, BOOTSTRAPPED):
-            return await self._default()
+        if debian := _DEBIAN.fullmatch(name):
+            return await self._default(debian[1])
         if not self._options.pull:
             raise BadInput(
                 f'The image "{name}" is not in the engine, and --no-pull forbids fetching it. '

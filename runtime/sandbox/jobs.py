@@ -10,7 +10,7 @@ from ...events.errors import InfrastructureError, Interrupted
 from . import labels, spool
 from .admission import Admission
 from .api import Json, Refused
-from .bootstrap import cached_archive, load_bootstrapped
+from .bootstrap import ARCHIVED, SERVED, cached_archive, load_bootstrapped
 from .containers import Container, DiskFull, container_name, container_settings, labelled_containers
 from .engines import Engine
 from .options import SandboxOptions
@@ -67,9 +67,14 @@ class Jobs:
         return await container.create(settings)
 
     async def fill(self, job: Job, container: Container) -> None:
-        await container.upload(spool.MOUNT, spool.pack(job, self.passthrough))
+        await container.upload(spool.MOUNT, spool.pack(job, self.passthrough, self._share_of_cores(job)))
         if job.tree:
             await container.upload_tree(job.tree)
+
+    def _share_of_cores(self, job: Job) -> int:
+        """Twice an even share, since runs are seldom all compiling. A compiler may take a gigabyte."""
+        even = self.engine.cores / self._options.workers
+        return max(min(self.engine.cores, max(round(2 * even), 2), job.limits.memory_mb >> 10), 1)
 
     async def _execute(self, job: Job, container: Container) -> JobResult:
         status = await container.status()
@@ -99,8 +104,9 @@ class Jobs:
         return None
 
     async def _restore_base(self, image: str) -> None:
-        if cached_archive(self._options, self.engine.processor).exists():
-            await load_bootstrapped(self.engine, self._options)
+        for suite in ARCHIVED + SERVED:
+            if cached_archive(self._options, self.engine.processor, suite).exists():
+                await load_bootstrapped(self.engine, self._options, suite)
         if await self.engine.api.find(f"images/{image}") is None:
             raise InfrastructureError(
                 f"The base image {image} that this run began with is not in the engine at "

@@ -27,6 +27,7 @@ class SandboxOptions:
     # Apart from `home`, so that the engines of several homes bootstrap one base image between them.
     image_cache: Path = field(default_factory=lambda: user_cache() / "images")
     max_containers: int | None = None
+    workers: int = 1  # Runs that share the engine's cores.
     snapshots_mb: int = 40 << 10
     free_disk_mb: int = 2 << 10
     free_memory_mb: int = 1 << 10

@@ -21,6 +21,8 @@ CANNOT_SPOOL = 74  # The supervisor's exit code when it cannot write.
 LATEST_BYTES = 8 << 10
 LARGEST_FILE_BYTES = 32 << 20
 ALL_FILES_BYTES = 128 << 20
+# `nproc` answers with the first.
+_PARALLEL_JOBS = ("OMP_NUM_THREADS", "CARGO_BUILD_JOBS", "GOMAXPROCS", "PYTEST_XDIST_AUTO_NUM_WORKERS")
 _FULL_DISK_BYTES = 32 << 20
 _LOW_DISK_BYTES = 2 << 30
 
@@ -49,10 +51,9 @@ def job_variables(job: Job, passthrough: Passthrough) -> dict[str, str]:
     return {"JOB": f"{MOUNT}/job"} | (passthrough.environment(f"{MOUNT}/host") if job.network else {})
 
 
-def pack(job: Job, passthrough: Passthrough) -> bytes:
-    exports = (
-        f"export {name}={shlex.quote(value)}\n" for name, value in job_variables(job, passthrough).items()
-    )
+def pack(job: Job, passthrough: Passthrough, cores: int | None = None) -> bytes:
+    variables = job_variables(job, passthrough) | dict.fromkeys(_PARALLEL_JOBS if cores else (), str(cores))
+    exports = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     host_files = passthrough.files() if job.network else {}
     return b"".join(
         [

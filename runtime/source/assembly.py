@@ -43,6 +43,7 @@ class Assembly:
         self._mirror = mirror
         self._leave_out = frozenset(leave_out)
         self._allowance = files.Allowance(name, top)
+        self.empty_submodules: list[str] = []
         self._submodules = 0
 
     async def add_url(self, url: str, ref: str | None, into: Path, depth: int = 0) -> Version:
@@ -114,6 +115,7 @@ class Assembly:
             self._allowance.spend(0, 0)  # Being too large is the whole tree's fault, and is raised again.
             del self.repositories[before:]
             await to_thread.run_sync(files.empty, into)
+            self.empty_submodules.append(str(into.relative_to(self._top)))
             self.warnings.append(f"The submodule {into.relative_to(self._top)} is left empty. {error}")
 
     async def add_folder(self, folder: Path, into: Path, depth: int = 0) -> Version:

@@ -145,6 +145,7 @@ class GitSources:
             committed_at=version.committed_at,
             describe=version.describe and _printable(version.describe),
             dirty=dirty or version.changed,
+            empty_submodules=tuple(assembly.empty_submodules),
             root=root,
             warnings=tuple(map(_printable, assembly.warnings + warnings)),
         )

@@ -16,7 +16,10 @@ def plain(text):
 def record(kind, name="", message=""):
     message = plain(message)
     message = message if len(message) < 1000 else message[:400] + " ... " + message[-600:]
-    line = "\t".join([kind, plain(name).replace("\n", " "), message.replace("\n", "\x1f")]) + "\n"
+    line = (
+        "\t".join([kind, plain(name).replace("\n", " ").replace("::()", ""), message.replace("\n", "\x1f")])
+        + "\n"
+    )
     _write(_ledger[0], line.encode("utf-8"))
 
 
@@ -64,7 +67,11 @@ class Remaining(object):
         for real, (name, _, _) in sorted(places, key=lambda place: len(place[1][0])):
             first.setdefault(real, name)
         kept = (first[real] == name or not is_loop(name, first[real]) for real, (name, _, _) in places)
-        items[:] = [item for item, is_kept in zip(items, kept) if is_kept and item.nodeid not in over]
+        items[:] = [
+            item
+            for item, is_kept in zip(items, kept)
+            if is_kept and item.nodeid.replace("::()", "") not in over
+        ]
 
 
 def is_loop(longer, shortest):

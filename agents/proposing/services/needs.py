@@ -1,5 +1,6 @@
 """Which services a project's checks need, by its CI or by how a check failed."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -9,9 +10,10 @@ from ....events.values import Cause
 from ...reading.ci import Service as Container
 from ...reading.ci import ci_commands, ci_services, linux_jobs
 from ...reading.repository import Repository
-from ..plan import Plan, Service
+from ..plan import Plan, Service, Stage, command
 from .kinds import BY_NAME, KINDS, MYSQL, POSTGRES, Kind
 
+_PLAYWRIGHT = "playwright-browser"
 _RUNS_TESTS = re.compile(
     r"test|\b(tox|nox|check|verify|r?spec|jest|mocha|phpunit|rake|coverage|gradlew|mvnw?)\b"
 )
@@ -42,6 +44,15 @@ def supply(repo: Repository, plan: Plan, cause: Cause) -> Plan | None:
         return _providing(
             plan, kind, next(_stated(repo, kind), None), f"the checks need {kind.name}", for_checks=True
         )
+    if cause.kind == "browser at":  # Playwright takes no variable for this.
+        stage = plan.stage(_PLAYWRIGHT) or Stage(
+            name=_PLAYWRIGHT, why="Debian's Chromium stands in for its own"
+        )
+        link = (
+            command(f"mkdir -p {posixpath.dirname(cause.name)}"),
+            command("ln -sf /usr/bin/chromium", cause.name),
+        )
+        return plan.using(replace(stage, commands=(*stage.commands, *link)))
     if cause.kind in _SUPPLIES and (service := started.get(cause.kind.split()[0])):
         then = dict.fromkeys([*service.then, _SUPPLIES[cause.kind].format(cause.name)])
         return plan.using(replace(service, then=tuple(then)))

@@ -13,11 +13,12 @@ from .manifest import scripts
 Words = tuple[str, ...]
 MAX_CALLS = 100
 _SEPARATORS = ("&&", "||", ";", "&", "|")
-_MANAGERS = ("npm", "yarn", "pnpm")
+_MANAGERS = ("npm", "yarn", "pnpm", "bun")
 _RUNS_MANY = ("npm-run-all", "npm-run-all2", "run-s", "run-p", "concurrently")
-_STARTS_THE_NEXT = ("cross-env", "env", "npx", "exec")
+_STARTS_THE_NEXT = ("cross-env", "env", "npx", "bunx", "exec")
 _MEASURES = ("nyc", "c8", "istanbul")
 _STARTED = re.compile(r"_?mocha|jest|vitest|ava|tape?|jasmine|uvu|qunit|node|tsx|npm|yarn|pnpm|grunt|gulp")
+_WRAPPED = re.compile(r"_?mocha|jest|vitest|karma|cross-env")
 
 
 class Leaf(NamedTuple):
@@ -82,6 +83,8 @@ def unwrapped(words: Words) -> tuple[Words, Words]:
             inner = (at for at, word in enumerate(words) if _STARTED.fullmatch(_program(word)))
             words = tuple(word for word in words[next(inner, len(words)) :] if word != "--" or "run" in words)
             continue
+        elif program == "node" and _WRAPPED.fullmatch("".join(words[2:3])):
+            words = words[1:]  # A script of the project's that only starts the runner.
         elif not (
             program in _STARTS_THE_NEXT
             or (program in _MANAGERS and (following == "exec" or _STARTED.fullmatch(following)))
@@ -102,7 +105,8 @@ def scripts_called(repo: Repository, words: Words) -> tuple[list[str], Words]:
             for name in scripts(repo)
             if fnmatch.fnmatchcase(name, glob) and ("**" in glob or name.count(":") == glob.count(":"))
         ], ()
-    if program in _MANAGERS or bare[:2] == ["node", "--run"]:
+    is_buns_own = bare[:2] in (["bun", "test"], ["bun", "build"])
+    if (program in _MANAGERS and not is_buns_own) or bare[:2] == ["node", "--run"]:
         skipped = ("run", "run-script", "--run", "-s", "--silent")
         at = next((at for at, word in enumerate(bare) if at and word not in skipped), 0)
         rest = words[at + 1 :]

@@ -7,6 +7,7 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from ..repository import Repository, items, once, strings, table
+from .environments import inline_metadata
 from .requirements import from_table, requirements_file
 from .setup_files import setup_arguments
 
@@ -36,17 +37,19 @@ def manifest(repo: Repository) -> Manifest:
     python = project.get("requires-python") or setup.get("python_requires") or flit.get("requires-python")
     dynamic = table(pyproject, "tool", "setuptools", "dynamic")
     backend = str(table(pyproject, "build-system").get("build-backend", ""))
+    inline_python, inline_needs = ("", []) if path else inline_metadata(repo)
     return Manifest(
         path=path or ("setup.cfg" if "name" in setup else ""),
         name=name if isinstance(name, str) else "",
-        requires_python=str(python or poetry_dependencies.get("python", "")),
+        requires_python=str(python or poetry_dependencies.get("python", inline_python)),
         classifiers=[line for part in (project, poetry, setup) for line in strings(part.get("classifiers"))],
         dependencies=strings(project.get("dependencies"))
         or from_table(
             {key: spec for key, spec in poetry_dependencies.items() if not table(spec).get("optional")}
         )
         or strings(setup.get("install_requires") or flit.get("requires"))
-        or _in_files(repo, dynamic.get("dependencies")),
+        or _in_files(repo, dynamic.get("dependencies"))
+        or inline_needs,
         extras=_lists(table(setup, "extras_require") | table(flit, "requires-extra"))
         | {key: _in_files(repo, spec) for key, spec in table(dynamic, "optional-dependencies").items()}
         | _poetry_extras(poetry)

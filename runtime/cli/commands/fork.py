@@ -23,7 +23,7 @@ from ...inputs.settings_table import TABLE
 from ...inputs.text import read_text
 from ..batches import find_batch_and_project, mark_newest, new_batch_folder, only_run
 from ..console import json_option, run_async, tell
-from ..options import Options, course_options, host_from, run_settings_from, work_options
+from ..options import Options, course_options, host_from, run_settings_from, wishes_in, work_options
 from ..working import work_on
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -53,6 +53,8 @@ def command(
     The parent's settings hold, except those that you give.
     """
     host = host_from(options)
+    if any(wishes_in(options).values()):
+        raise BadInput("--only, --as-of and --env shape the first plan, which a fork keeps. Start a new run.")
     path, project = find_batch_and_project(host.settings, batch, project)
     if out and (out / LOG_NAME).exists():
         raise BadInput(f"{out} already holds a batch. A fork needs a new folder: give another --out.")

@@ -7,11 +7,12 @@ import click
 import msgspec
 
 from ....agents.judging.integrity.screen import refuse_check
-from ....agents.proposing.claims import ecosystems_of, project_in
+from ....agents.proposing.claims import ecosystems_of
 from ....agents.proposing.drafting import plans
 from ....agents.proposing.rendering import steps_of
 from ....agents.proposing.runnable.mining import foreseeable
 from ....agents.proposing.user_checks import with_user_checks
+from ....agents.proposing.wishes import repository_for
 from ....agents.reading.repository import Repository
 from ....events.run import RunSettings
 from ....events.values import LEVELS, Check
@@ -19,7 +20,7 @@ from ....projections.results import pyramid_of
 from ....projections.setup_script import comment, whole_script
 from ...inputs.targets import gather_targets
 from ..console import json_option, run_async, say, say_json, tell
-from ..options import course_options, host_from, source_options
+from ..options import course_options, host_from, source_options, wishes_in
 
 
 @click.command()
@@ -39,8 +40,14 @@ def command(target: str, **options: Any) -> None:
     name, whole = run_async(fetch)
     for warning in whole.checkout.warnings:
         tell(f"warning: {warning}")
-    repo = project_in(whole)
-    own = RunSettings(test_command=options["test_command"], run_command=options["run_command"])
+    own = RunSettings(
+        image=options["docker_image_name"],
+        dockerfile=options["dockerfile_template"],
+        test_command=options["test_command"],
+        run_command=options["run_command"],
+        **wishes_in(options),
+    )
+    repo = repository_for(whole.tree, whole.checkout, own)
     plan, _, left_out = plans(repo, own)
     steps = steps_of(plan)
     checks = [check for check in with_user_checks(foreseeable(repo, plan), own) if not refuse_check(check)]

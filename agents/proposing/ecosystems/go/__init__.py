@@ -11,12 +11,12 @@ from .....events.values import Check, Source
 from ....reading.folders import absolute, own_sources
 from ....reading.go_modules import manifest, modules, patterns
 from ....reading.repository import Repository
-from ....reading.versions import Version, dotted, numbers
+from ....reading.versions import Version, commit_day, dotted, numbers
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
 from ...plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from .examples import example_checks
 
-DEBIAN_GO = (1, 24, 4)
+DEBIAN_GO, _OLDEST_GO = (1, 24, 4), (1, 16)
 STAGE = "go-build"
 _BIN = "/home/tester/go/bin"
 _CGO = {"CGO_ENABLED": "1", "CC": "gcc"}  # conda-forge's Go has it off.
@@ -93,7 +93,7 @@ class Go(Ecosystem):
         env |= _CGO if uses_c else {}
         has_tests = any(path.endswith("_test.go") and not path.startswith("vendor/") for path in repo.paths)
         return Plan(
-            toolchains=(_toolchain(_least_version(repo), manifest(repo)),),
+            toolchains=(_first_choice(repo),),
             packages=packages(_C_COMPILER if uses_c else (), "cgo"),
             stages=(
                 Stage(name="go-modules", why=manifest(repo), commands=fetch, env=env),
@@ -134,6 +134,8 @@ class Go(Ecosystem):
             yield Repair(
                 reason, plan.using(_toolchain(max(numbers(newer[1]), (1, DEBIAN_GO[1] + 1)), reason))
             )
+        if failure.step and (used := plan.toolchain("go")) and used.conda:
+            yield Repair("Debian's Go", plan.using(_toolchain(_least_version(repo), manifest(repo))))
         if failure.step == "go-modules" and (stage := plan.stage(failure.step)):
             yield Repair(
                 "only the modules that are built are fetched", plan.using(replace(stage, commands=()))
@@ -146,11 +148,22 @@ class Go(Ecosystem):
 
 
 def _least_version(repo: Repository) -> Version:
-    """Go keeps old code working, so only the lower bound counts."""
     paths = [manifest(repo), *(f"{module.folder}/go.mod".lstrip("/") for module in modules(repo))]
     return max(
         (numbers(found) for path in paths for found in re.findall(r"(?m)^go\s+(\S+)", repo.text(path))),
         default=(),
+    )
+
+
+def _first_choice(repo: Repository) -> Toolchain:
+    """Go is released each February and August. Some modules refuse a later one, and tests notice it."""
+    year, month = numbers(commit_day(repo).replace("-", ".") + ".1")[:2]
+    least = _least_version(repo)
+    series = max((1, 2 * (year - 2013) + (month > 8) - (month < 3)), least[:2], _OLDEST_GO)
+    if series >= (1, DEBIAN_GO[1] - 1) or not repo.has(manifest(repo)):
+        return _toolchain(least, manifest(repo))
+    return Toolchain(
+        name="go", why=f"the commit's date: Go {dotted(series)}", conda=(f"go-nocgo={dotted(series)}",)
     )
 
 

@@ -9,6 +9,7 @@ from ....reading.folders import absolute
 from ....reading.repository import Repository, once
 from ...ecosystem import Program
 from ...plan import Command, Stage, Suite, Toolchain, command
+from .jdk import TRUST_TOOL
 
 STAGE = "jvm-build"
 SUFFIXES = (".java", ".kt", ".scala", ".groovy")
@@ -21,9 +22,7 @@ SIDE_MODULE = re.compile(
 # Java reads neither SSL_CERT_FILE nor PEM. The store lasts for one command, so that no image keeps it.
 _STORE = "/tmp/trusted.p12"
 _MAKE_STORE = command(
-    "/usr/bin/openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage",
-    "-certpbe PBE-SHA1-3DES -macalg sha1",
-    f'-in "${{SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}}" -passout pass:changeit -out {_STORE}',
+    f'java -cp {TRUST_TOOL} Trust {_STORE} <"${{SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}}"'
 )
 
 

@@ -91,13 +91,15 @@ def read(repo: Repository, stated: Sequence[str]) -> Build:
     # Eclipse plug-ins take their dependencies from Eclipse's own sites.
     left_out = [pom for pom in everything[1:] if pom.value("packaging").startswith("eclipse-")]
     built = [pom for pom in everything if pom not in left_out and main_sources(repo, pom.folder)]
-    built = [pom for pom in built if pom.value("packaging") != "pom"]
+    scope = [folder for folder in repo.scoped_among(pom.folder for pom in everything) if folder]
+    built = [pom for pom in built if pom.value("packaging") != "pom" and (pom.folder in scope or not scope)]
     built = [pom for pom in built if not SIDE_MODULE.search(pom.folder)] or built
     built.sort(key=lambda pom: -len(main_sources(repo, pom.folder)))
     texts = "".join(repo.text(pom.path) for pom in everything)
     options = ["-B", "-ntp", "-Dmaven.repo.local=/home/tester/.m2/repository"]
     options += [f"-D{name}" for plugin, name in SKIPS.items() if plugin in texts]
     mvn = shlex.join(["mvn", *(word for pom in left_out for word in ("-pl", f"!{pom.folder}"))])
+    mvn += f" --also-make -pl {shlex.quote(','.join(scope))}" * bool(scope)
     listing = f"dependency:build-classpath -DincludeScope=runtime -Dmdep.outputFile=target/{CLASSPATH_FILE}"
     modules = [_module(repo, pom) for pom in built]
     started = [

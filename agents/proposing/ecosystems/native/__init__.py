@@ -16,7 +16,7 @@ from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, with_role
 from ...plan import Package, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS
 from . import artefacts
-from .build import COMPILE, CONFIGURE, INSTALL, Build, is_namesake, is_plain
+from .build import COMPILE, CONFIGURE, INSTALL, Build, is_namesake, is_plain, missing_libraries
 from .choice import chosen_build, claim
 from .end_to_end import integration_checks
 from .examples import example_checks
@@ -81,6 +81,7 @@ class Native(Ecosystem):
         if failure.step in (CONFIGURE, COMPILE) and not failure.passed:
             build = _planned(repo, plan)
             yield from build.needs
+            yield from (Cause(kind="dependency", name=name) for name in missing_libraries(repo))
             if not failure.causes and is_plain(build.project):
                 yield Cause(kind="build dependencies of", name=build.project.lower())
 

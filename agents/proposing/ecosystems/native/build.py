@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from .....events.values import Cause
+from ....reading.repository import Repository
 from ...ecosystem import Call, options_in
 from ...plan import Command, Suite
 
@@ -113,3 +114,9 @@ def only_asks_for_help(arguments: str) -> bool:
         re.match(r"[\"']?\s*[\"']?(--?(help|version|usage)|-[hVv?])[\"']?\s*($|[|>;&)`]|\d>)", arguments)
         is not None
     )
+
+
+def missing_libraries(repo: Repository) -> list[str]:
+    """The names of submodules that could not be had. Many builds then take the system's library."""
+    names = (path.rpartition("/")[2] for path in repo.checkout.empty_submodules)
+    return [name for name in names if is_plain(name) and not re.search(r"(?i)data|docs?|wiki|^tests?$", name)]

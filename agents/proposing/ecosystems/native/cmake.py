@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from .....events.values import Cause, Source
 from ....reading.c_sources import EXAMPLES, NOT_OWN, TESTS, VENDORED, build_folder, has_cpp, joined, matches
 from ....reading.repository import Repository, once
@@ -19,6 +21,7 @@ from .build import (
     Build,
     is_plain,
     is_test_framework,
+    missing_libraries,
     stated_options,
     wanted_setting,
 )
@@ -61,7 +64,7 @@ def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
         compile=(command(f"cmake --build {output}", JOBS, tag=COMPILE),),
         install=(command(f"cmake --install {output}"),) if _named(calls, "install") else (),
         output=output,
-        suites=tuple(_suites(repo, calls, top, output)),
+        suites=tuple(_in_parallel(suite, recipe) for suite in _suites(repo, calls, top, output)),
     )
 
 
@@ -111,6 +114,10 @@ def _switches(repo: Repository, calls: list[_Call], project: str) -> Iterator[st
             system[1]
         ):
             wanted = None if repo.glob(f"*/{system[1]}*.h*", "*/gtest.h") else True
+        if re.search(r"(?i)system|external", name) and any(
+            one.lower() in name.lower() for one in missing_libraries(repo)
+        ):
+            wanted = True
         if wanted is not None and is_plain(name) and default != (value := "ON" if wanted else "OFF"):
             yield f"-D{name}={value}"
 
@@ -182,3 +189,11 @@ def _suites(repo: Repository, calls: list[_Call], top: str, output: str) -> Iter
         for name, call in list(programs.items())[:MAX_TEST_PROGRAMS]:
             runner = command(f'"$(find {output} -type f -name {name} -print -quit)"')
             yield Suite(name=name, source=call.source(repo), report="auto", runner=runner)
+
+
+def _in_parallel(suite: Suite, recipe: Sequence[Call]) -> Suite:
+    """Only where the project's own recipe does so: other tests may share ports or files."""
+    is_parallel = any(re.match(r"ctest .*(-j|--parallel)", call.line) for call in recipe)
+    return (
+        replace(suite, runner=suite.runner.adding(JOBS)) if is_parallel and suite.report == "ctest" else suite
+    )

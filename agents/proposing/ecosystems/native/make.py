@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from .....events.values import Source
 from ....reading.c_sources import SOURCE, committed_binaries, matches, own_files
 from ....reading.makefiles import Makefile, default_goal, makefile_in
 from ....reading.repository import Repository
@@ -95,6 +96,16 @@ def _may_run_tests(makefile: Makefile, goal: str) -> bool:
 
 def suites(repo: Repository, makefile: Makefile, recipe: Sequence[Call]) -> Iterator[Suite]:
     """Where a project has both, `check` is by custom the quick suite and `test` may take hours."""
+    harness = repo.text("tests/test_helper.tcl")
+    if repo.has("runtest") and "--single" in harness:  # Redis's runner, which its forks and modules share.
+        runner = command("./runtest", "--durable" * ("--durable" in harness))  # Go on after an exception.
+        yield Suite(
+            name="runtest",
+            source=Source(path="runtest", note="its own runner"),
+            report="bracketed",
+            runner=runner,
+        )
+        return
     called = [word for call in with_role(recipe, "test") for word in call.words[1:]]
     usual = _test_goals(repo, makefile) or [
         (makefile, goal) for goal in called if _may_run_tests(makefile, goal)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ....reading.ci import ci_inputs
 from ....reading.node.manifest import (
     MANIFEST,
     commands,
@@ -17,8 +18,8 @@ from ....reading.node.manifest import (
     offered,
     scripts,
 )
-from ....reading.repository import Repository, once
-from ....reading.versions import dotted, numbers
+from ....reading.repository import Repository, once, table
+from ....reading.versions import Version, commit_day, dotted, numbers
 from ...ecosystem import Call, options_in, with_role
 from ...plan import Command, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS as C_COMPILERS
@@ -41,7 +42,15 @@ _NO_DOWNLOAD = {
     "mongodb-memory-server": {"MONGOMS_DISABLE_POSTINSTALL": "1"},
     "husky": {"HUSKY": "0"},
 }
-_PNPM_BY_LOCK = {5: "7", 6: "8", 9: "9"}
+_PNPM_BY_LOCK: dict[Version, str] = {
+    (5, 1): "5",
+    (5, 2): "5",
+    (5, 3): "6",
+    (5, 4): "7",
+    (6, 0): "8",
+    (6, 1): "8",
+}
+_PNPM_10 = "2025-01-07"  # Its release. It writes the same lock files as 9.
 _KEPT = (
     r".*/(_*(tests?|specs?|mocks|fixtures|examples?)_*/.*"
     r"|[^/]*[._-](test|spec|config|conf)\..*|(test|\.)[^/]*)"
@@ -73,13 +82,18 @@ def manager(repo: Repository) -> Manager:
     is_open = not name and not npm_lock
     if name == "pnpm" or (is_open and repo.first("pnpm-lock.yaml", "pnpm-workspace.yaml")):
         lock = repo.first("pnpm-lock.yaml") or ""
-        version = version or _PNPM_BY_LOCK.get((*numbers(repo.text(lock)[:40]), 9)[0], "9")
+        version = version or _pnpm_that_wrote(repo, lock)
         return Manager(
             "pnpm",
             f"pnpm@{version}",
             command("pnpm install", "--frozen-lockfile" * bool(lock), tag=INSTALL),
             lock,
         )
+    if name == "bun" or (is_open and not repo.has("yarn.lock") and repo.first("bun.lock", "bun.lockb")):
+        lock = repo.first("bun.lock", "bun.lockb") or ""
+        install = command("bun install", "--frozen-lockfile" * bool(lock), tag=INSTALL)
+        # Before 1.2 it cannot write a report.
+        return Manager("bun", f"bun@{version if numbers(version) >= (1, 2) else 1}", install, lock)
     if name == "yarn" or (is_open and repo.has("yarn.lock")):
         lock = repo.first("yarn.lock") or ""
         if numbers(version) >= (2,) or "\n__metadata:" in repo.text(lock)[:1000]:
@@ -94,6 +108,20 @@ def manager(repo: Repository) -> Manager:
     return Manager(
         "npm", "", command("npm ci", "--no-audit", tag=INSTALL) if npm_lock else npm_install(repo), npm_lock
     )
+
+
+def _pnpm_that_wrote(repo: Repository, lock: str) -> str:
+    if known := _PNPM_BY_LOCK.get((*numbers(repo.text(lock)[:40]), 0)[:2]):
+        return known
+    stated = [
+        value
+        for one in ci_inputs(repo)
+        if "pnpm" in one.action and one.name == "version"
+        for value in one.values
+    ]
+    stated.append(str(table(repo.json(MANIFEST), "engines").get("pnpm", "")))
+    majors = (str(version[0]) for version in map(numbers, stated) if version >= (9,))
+    return next(majors, "10" if commit_day(repo) >= _PNPM_10 else "9")
 
 
 def npm_install(repo: Repository) -> Command:
@@ -119,6 +147,10 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
     if tool.package:
         tools.append(
             Toolchain(name=tool.name, why=why, then=(command("npm install --global", tool.package),))
+        )
+    if tool.name != "bun" and any(leaf.program == "bun" for leaf in test_leaves(repo)):
+        tools.append(
+            Toolchain(name="bun", why="the test script", then=(command("npm install --global bun@1"),))
         )
     installs = with_role(calls, "install")
     stated = options_in(
@@ -196,6 +228,8 @@ def _in_every_member(repo: Repository) -> str:
     tool = manager(repo)
     if tool.name == "pnpm":
         return "pnpm --recursive run build"
+    if tool.name == "bun":
+        return "bun run --filter '*' build"
     if tool.package.startswith("@yarnpkg"):
         return "yarn workspaces foreach --all --topological-dev run build"
     return "npm run build --workspaces --if-present"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from .....events.values import Check
+from ....observing.signs import blocked_by
 from ....reading.node.manifest import (
     MANIFEST,
     folder_in,
@@ -17,6 +18,7 @@ from ....reading.node.manifest import (
     package_name,
     scripts,
 )
+from ....reading.node.scripts import leaves
 from ....reading.repository import Repository, table
 from ....reading.versions import Asked
 from ...ecosystem import Failure, Repair
@@ -62,10 +64,15 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
             "Node.js ran out of heap", plan.setting(INSTALL, NODE_OPTIONS="--max-old-space-size=6144")
         )
     major = int(used.version)
-    for sign, other in ((_TOO_OLD, 22 if major < 22 else 24), (_TOO_NEW, 16 if major > 16 else 10)):
+    for sign, other in (
+        (_TOO_OLD, 22 if major < 22 else 24),
+        (_TOO_NEW, 16 if major > 16 else 10 if major > 10 else 8),
+    ):
         if other != major and (found := sign.search(output)):
             changed = toolchain.toolchain(Asked((other,), f"under Node.js {major}, {found[0]}"))
             yield Repair(changed.why, plan.using(changed))
+    if failure.step == BUILD and blocked_by(output):
+        yield from _without_part(repo, plan, output)
     if (
         failure.step == BUILD
         and (paths := entries(repo))
@@ -74,6 +81,28 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         yield Repair("the build fails, and the entry points are in the repository", plan.without(BUILD))
     if failure.check:
         yield from _for_checks(repo, plan, failure, failure.check)
+
+
+def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
+    """The build's other scripts, when one of them wants an outside host."""
+    stage, run = plan.stage(BUILD), f"{manager(repo).name} run"
+    started = re.findall(r"(?m)^> \S+@\S* (\S+)", output)
+    failed = [*started, *re.findall(r'ERROR: "(\S+)" exited with', output)][-1:]
+    if stage is None or not failed:
+        return
+    commands: list[Command] = []
+    for old in stage.commands:
+        found = leaves(repo, old.words[-1].split()[-1])
+        above = {name for leaf in found if failed[0] in leaf.within for name in leaf.within}
+        whole = (
+            next((f"{run} {shlex.quote(name)}" for name in leaf.within if name not in above), leaf.text)
+            for leaf in found
+            if failed[0] not in leaf.within
+        )
+        commands += [replace(old, words=(text,)) for text in dict.fromkeys(whole)] if above else [old]
+    if commands:
+        reason = f"without {failed[0]}, which needs an outside host"
+        yield Repair(reason, plan.using(replace(stage, commands=tuple(commands))), left_out=tuple(failed))
 
 
 def _for_installation(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:

@@ -1,8 +1,10 @@
 """How to make each test runner go on after failures, and report every test."""
 
 import json
+import posixpath
 import re
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
 from ....reading.node.manifest import dependencies
@@ -59,6 +61,12 @@ _RUNNERS = {
         r"--(100|bail|cov|coverage|check-coverage|coverage-report|branches|lines|functions|statements)|-b",
         r"--reporter|-R",
     ),
+    "bun test": Runner(
+        "junit",
+        '--reporter=junit --reporter-outfile="$REPORTS/bun.xml"',
+        r"--(watch|bail|coverage)|-u",
+        r"--reporter\S*",
+    ),
     "tape": Runner("tap"),
     "qunit": Runner("tap"),
     **dict.fromkeys(("jasmine", "uvu", "lab", "borp", "nodeunit", "vows", "bats"), Runner("auto")),
@@ -71,6 +79,10 @@ _OLD_MOCHA = _MOCHA._replace(
     report="junit",
     added='--require "$hook" --exit --reporter xunit --reporter-options output="$REPORTS/mocha.xml"',
 )
+_KARMA = Runner("karma", "", r"--(no-)?(single-run|auto-watch)", r"--browsers|--reporters")
+_PLAYWRIGHT = Runner(
+    "junit", "", r"--(ui|headed|update-snapshots)|-[ux]", r"--(reporter|project|shard|max-failures)"
+)
 _NEW_TAP = _RUNNERS["tap"]._replace(added="--reporter=tap --disable-coverage --allow-empty-coverage")
 
 
@@ -82,6 +94,10 @@ def reporting(top: Repository, repo: Repository, leaf: Leaf) -> Reporting | None
         if node_version(top).version[0] >= 20:  # Before that, TAP is all there is.
             words.insert(words.index("--test") + 1, "--test-reporter=tap")
         return Reporting(command(*leaf.settings, *words), _NODE_TEST.report)
+    if leaf.program == "karma":
+        return _karma(repo, leaf)
+    if words[:2] == ["playwright", "test"]:
+        return _playwright(repo, leaf)
     name = leaf.program
     if name == "node":  # node --flag node_modules/jest/bin/jest.js
         paths = (re.search(r"node_modules/(?:\.bin/)?([\w-]+)", word) for word in words)
@@ -97,6 +113,31 @@ def reporting(top: Repository, repo: Repository, leaf: Leaf) -> Reporting | None
     words = _without(words, runner)
     before = _hiding(words[1:]) if "$hook" in runner.added else ()
     return Reporting(command(*leaf.settings, *words, runner.added), runner.report, before)
+
+
+def _karma(repo: Repository, leaf: Leaf) -> Reporting | None:
+    given = (plain(word) for word in leaf.words[2:3] if not word.startswith("-"))
+    path = repo.first(*map(posixpath.normpath, given), "karma.conf.js", "karma.conf.cjs", "karma.config.js")
+    if path is None or not path.endswith("js"):
+        return None
+    settings = (
+        Path(__file__).with_name("karma.cjs").read_text("utf-8").replace("OWN_SETTINGS", json.dumps(path))
+    )
+    before = command("settings=$(mktemp --suffix=.js)"), command(f"cat >\"$settings\" <<'JS'\n{settings}JS")
+    rest = _without(
+        ["", *(word for word in leaf.words[2:] if plain(word).removeprefix("./") != path)], _KARMA
+    )
+    return Reporting(command(*leaf.settings, 'karma start "$settings"', *rest), "karma", before)
+
+
+def _playwright(repo: Repository, leaf: Leaf) -> Reporting:
+    """Of its browsers, Debian has only Chromium."""
+    text = "".join(map(repo.text, repo.glob("playwright.config.*")))
+    project = re.search(r"""(?i)name: *["'](chromium|chrome)["']""", text)
+    words = _without(list(leaf.words), _PLAYWRIGHT)
+    options = ["--reporter=line,junit", f"--project={project[1]}" if project else ""]
+    place = 'PLAYWRIGHT_JUNIT_OUTPUT_NAME="$REPORTS/playwright.xml"'
+    return Reporting(command(*leaf.settings, place, *words, *options), "junit")
 
 
 def _hiding(arguments: list[str]) -> tuple[Command, ...]:

@@ -32,6 +32,7 @@ _NEEDS_A_BROWSER = re.compile(
     r"\b(e2e|karma|playwright|cypress|puppeteer|wdio|nightwatch|testcafe|testem|browsers?|wtr|web-test-runner|zuul)\b"
     r"|\bng test\b"
 )
+_DRIVES_CHROMIUM = re.compile(r"^(?!.*(sauce|browserstack|firefox|safari)).*\b(karma|playwright|puppeteer)\b")
 INSPECTS = re.compile(
     r"lint|prettier|\b(xo|standard|semistandard|jshint|jscs|biome|tsd|attw|flow|knip|audit|codecov|coveralls)\b"
     r"|typ(es?|ings)\b|type.?check|ts.check|--noEmit|no test specified|^(echo|exit|true)\b|format|spell"
@@ -67,7 +68,7 @@ def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
             for suite in _suites(repo, one, test_leaves(one))[0]
         ]
     left_out += [suite.name for suite in suites[MAX_SUITES:]]
-    suites = sorted(suites[:MAX_SUITES], key=lambda suite: suite.report == "auto")
+    suites = sorted(suites[:MAX_SUITES], key=lambda suite: (suite.report == "auto", suite.needs_browser))
     if suites and suites[0].report != "auto":
         suites[0] = replace(suites[0], excluded=tuple(dict.fromkeys(left_out)))
     return suites or list(_whole_script(repo))
@@ -76,13 +77,13 @@ def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
 def role_of(repo: Repository, call: Call) -> Role | None:
     package = _package_of(repo, call)
     if re.match(
-        r"(npm|pnpm|yarn)( -\S+)*( (ci|i|install|add|config|set|cache|store|link|rebuild)\b|$)", call.line
+        r"(npm|pnpm|yarn|bun)( -\S+)*( (ci|i|install|add|config|set|cache|store|link|rebuild)\b|$)", call.line
     ):
         return "install"
     found = _leaves_of(package, call)
     if any(_is_unit_suite(package, leaf) for leaf in found):
         return "test"
-    if not re.match(r"(npm|pnpm|yarn|turbo|lerna|nx) ", call.line):
+    if not re.match(r"(npm|pnpm|yarn|bun|turbo|lerna|nx) ", call.line):
         return None
     stories = [call.line, *map(_story, found)]
     is_script = any(leaf.within for leaf in found)
@@ -151,14 +152,16 @@ def _suites(top: Repository, repo: Repository, found: Sequence[Leaf]) -> tuple[l
         known, story = reporting(top, repo, leaf), _story(leaf)
         if not known and (INSPECTS.search(leaf.text) or INSPECTS.search(story) or BUILDS.search(story)):
             continue
-        if _NEEDS_A_BROWSER.search(story):
+        needs_browser = bool(_NEEDS_A_BROWSER.search(story))
+        if needs_browser and not (known and _DRIVES_CHROMIUM.search(story)):
             left_out.append(f"{leaf.script} (needs a browser)")
         elif known or _is_test_program(leaf):
             known = known or Reporting(command(leaf.text), "auto")
             is_repeated = any(suite.name == leaf.script for suite in suites.values())
             name = f"{leaf.script} ({len(suites) + 1})" if is_repeated else leaf.script
             known = known._replace(before=(*preparation, *known.before))
-            suites.setdefault(known.runner.words, _suite(repo, name, leaf.script, known))
+            suite = replace(_suite(repo, name, leaf.script, known), needs_browser=needs_browser)
+            suites.setdefault(known.runner.words, suite)
         elif not _DELEGATES.search(leaf.text):
             preparation.append(command(leaf.text))
     return list(suites.values()), left_out
@@ -184,9 +187,9 @@ def _direct(repo: Repository) -> Iterator[Suite]:
         )
         arguments += [f"--timeout={limit}" for limit in re.findall(r"timeout: *(\d+)", section[0])[:1]]
     if known := reporting(repo, repo, Leaf(name, (), (name, *map(shlex.quote, arguments)), ())):
-        yield replace(
-            _suite(repo, name, name, known), excluded=("karma (needs a browser)",) * ("karma" in tasks)
-        )
+        yield _suite(repo, name, name, known)
+    if "karma" in tasks and (known := reporting(repo, repo, Leaf("karma", (), ("karma", "start"), ()))):
+        yield replace(_suite(repo, "karma", "karma", known), needs_browser=True)
 
 
 def _whole_script(repo: Repository) -> Iterator[Suite]:

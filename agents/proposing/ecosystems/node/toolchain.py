@@ -4,10 +4,12 @@ It always comes from conda-forge. Debian's npm brings hundreds of modules that i
 finds for every project, which would hide a missing dependency.
 """
 
+import re
+
 from ....reading.node.manifest import MANIFEST
 from ....reading.repository import Repository, once, table
 from ....reading.versions import Asked, allows, commit_day, numbers, pinned, tested
-from ...plan import Toolchain
+from ...plan import Toolchain, command
 
 PREFIX = "/opt/node"
 # Series with long-term support and the day it began, in order of preference.
@@ -21,6 +23,10 @@ _SERIES = {
     12: "2019-10-21",
     10: "0",
 }
+_CODE_NAMES = {
+    "dubnium": 10, "erbium": 12, "fermium": 14, "gallium": 16, "hydrogen": 18, "iron": 20,
+    "jod": 22, "krypton": 24,
+}  # fmt: skip
 
 
 @once
@@ -29,6 +35,9 @@ def node_version(repo: Repository) -> Asked:
     engines = str(table(manifest, "engines").get("node", ""))
     volta = numbers(str(table(manifest, "volta").get("node", "")))
     pin = pinned(repo, "node|nodejs", ".nvmrc", ".node-version") or (Asked(volta, "volta") if volta else None)
+    alias = re.match(r"\s*lts/([a-z]+)", repo.text(".nvmrc") or repo.top.text(".nvmrc"), re.IGNORECASE)
+    if alias:  # An unknown name is one of the oldest.
+        pin = Asked((_CODE_NAMES.get(alias[1].lower(), 0),), ".nvmrc")
     if pin:
         major = max(pin.version[0], min(_SERIES))
         return Asked((major + major % 2,), pin.why)
@@ -47,4 +56,5 @@ def toolchain(asked: Asked) -> Toolchain:
     # Native add-ons take their headers from here rather than from the network.
     env = {"npm_config_nodedir": PREFIX} | ({"npm_config_unsafe_perm": "true"} if major < 15 else {})
     why = f"{asked.why}: Node.js {major}"
-    return Toolchain(name="node", why=why, version=str(major), conda=(f"nodejs={major}",), env=env)
+    then = (command("npm install --global npm@6"),) * (major < 10)  # Its own has neither `ci` nor `--before`.
+    return Toolchain(name="node", why=why, version=str(major), conda=(f"nodejs={major}",), then=then, env=env)

@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from .....events.observations import Observation
 from .....events.values import Cause, Check
 from ....reading.python.layout import members, share
@@ -15,6 +17,7 @@ from .check_repairs import check_repairs
 from .examples import example_checks
 from .install_repairs import install_repairs, interpreter_repairs
 from .installing import STAGE, plan_of
+from .interpreter import with_its_installer
 from .programs import programs
 from .served_apps import served_checks
 
@@ -29,7 +32,7 @@ class Python(Ecosystem):
         return role_of(call)
 
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
-        return plan_of(repo, calls)
+        return with_its_installer(plan_of(repo, calls))
 
     def programs(self, repo: Repository) -> Iterator[Program]:
         return programs(repo)
@@ -44,15 +47,18 @@ class Python(Ecosystem):
         return supplying.foresee(repo, failure)
 
     def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
-        return supplying.supply(repo, plan, failure, cause)
+        supplied = supplying.supply(repo, plan, failure, cause)
+        return supplied and with_its_installer(supplied)
 
     def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        found: Iterable[Repair] = ()
         if failure.check:
-            yield from check_repairs(repo, plan, failure)
+            found = check_repairs(repo, plan, failure)
         elif failure.step == interpreter.NAME:
-            yield from interpreter_repairs(plan)
+            found = interpreter_repairs(plan)
         elif failure.step == STAGE and not failure.passed:
-            yield from install_repairs(repo, plan, failure.output)
+            found = install_repairs(repo, plan, failure.output)
+        return (replace(repair, plan=with_its_installer(repair.plan)) for repair in found)
 
 
 ECOSYSTEM = Python()

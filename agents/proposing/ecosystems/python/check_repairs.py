@@ -14,6 +14,8 @@ from .installing import LOCK
 from .interpreter import for_its_age
 
 _DRIFT = r"cannot import name '\w+' from '.*site-packages|module '[\w.]+' has no attribute|pluggy\S*Error"
+_OURS = r"--(continue-on-collection-errors|color|timeout|maxfail|no-cov)"
+_REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
 
 
 def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
@@ -33,5 +35,11 @@ def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, te
             suite, runner=suite.runner.adding(*words), listing=suite.listing and suite.listing.adding(*words)
         )
 
+    if re.search(_REFUSES_OURS, text):
+        words = (word for word in suite.runner.words if not re.match(_OURS, word))
+        plain = replace(suite.runner, words=tuple(word.partition(" -o junit_family")[0] for word in words))
+        yield Repair(
+            "this pytest is too old for some options", plan.using(replace(suite, runner=plain, listing=None))
+        )
     if "import file mismatch" in text:
         yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))

@@ -13,18 +13,21 @@ from ....reading.repository import Repository
 NAME = "python-imports"
 MAX_ENTRIES = 12
 
-# -I keeps PYTHONPATH and the current folder out of it, so only a real installation is found.
+# Without the current folder and PYTHONPATH, only a real installation is found.
+# Python 2.7 runs it too.
 _PACKAGE = """\
-python -I - <<'PY'
-import importlib, pathlib, sys, sysconfig
-site = pathlib.Path(sysconfig.get_path("purelib"))
-urls = site.glob("*.dist-info/direct_url.json")
-built_here = [url.with_name("RECORD") for url in urls if '"file:///app' in url.read_text()]
-copied = {{str(site / row.split(",")[0]) for record in built_here for row in record.read_text().splitlines()}}
+python -E -s - <<'PY'
+import sys
+del sys.path[0]
+import glob, importlib, os, sysconfig
+site = sysconfig.get_path("purelib")
+urls = [url for url in glob.glob(site + "/*.dist-info/direct_url.json") if '"file:///app' in open(url).read()]
+links = [link for link in glob.glob(site + "/*.egg-link") if open(link).read().startswith("/app")]
+copied = {{site + "/" + row.split(",")[0] for url in urls for row in open(os.path.dirname(url) + "/RECORD")}}
 for name in {names}:
     file = getattr(importlib.import_module(name), "__file__", None) or "an empty namespace"
-    print(name, "imports from", file)
-    if not built_here or not (file.startswith("/app/") or file in copied):
+    print(name + " imports from " + file)
+    if not urls + links or not (file.startswith("/app/") or file in copied):
         sys.exit(name + " was not installed from this checkout")
 PY"""
 

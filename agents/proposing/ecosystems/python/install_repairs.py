@@ -78,7 +78,7 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
     if names and sum("=false" in word for word in (plan.command(PIP) or command()).words) < 3:
         newer = plan.adding(PIP, *(f"--exclude-newer-package {name}=false" for name in names))
         yield Repair(f"no fitting {', '.join(names)} is as old as the commit", newer)
-    if names or re.search(r"upload date|no publish time", text):
+    if names or re.search(r"upload date|no publish time", text) or version_in(plan) in interpreter.BEFORE_UV:
         yield Repair("the requirements cannot be met as of the commit's date", without_date(plan))
     if "[tool.uv.sources" in repo.text("pyproject.toml") and re.search(r"Failed to (fetch|download)", text):
         yield Repair("its own package sources cannot be reached", plan.adding(PIP, "--no-sources"))
@@ -96,6 +96,10 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
 
 def interpreter_repairs(plan: Plan) -> Iterator[Repair]:
     """Debian's Python and conda-forge's stand in for each other."""
+    specs = interpreter.conda_packages(plan)
+    for names in ([re.split(r"[<>=!]", spec)[0] for spec in specs], list[str]()) if specs else ():
+        why = f"conda cannot solve the environment file with its {'versions' if names else 'packages'}"
+        yield Repair(why, plan.using(interpreter.toolchain(version_in(plan), why, False, tuple(names))))
     if (failed := plan.toolchain(interpreter.NAME)) and failed.conda:
         other = interpreter.toolchain(interpreter.DEBIANS, f"conda-forge did not supply {failed.version}")
     else:

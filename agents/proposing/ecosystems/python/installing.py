@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from ....reading.python.distributions import BUILD_SETTINGS
+from ....reading.python.environments import conda_environment
 from ....reading.python.imports import import_root
 from ....reading.python.layout import (
     ASIDE,
@@ -28,14 +29,13 @@ from ...plan import Command, Plan, Stage, Suite, Toolchain, command
 from ...rendering import UV
 from .calls import asked_by
 from .install_checks import install_checks
-from .interpreter import DEBIANS, VENV, chosen, commit_day, toolchain
-from .needs import LOCKS, Needs, all_needs, declared_as, names_in
+from .interpreter import DEBIANS, INSTALL, VENV, chosen, commit_day, toolchain
+from .needs import LOCKS, Needs, all_needs, declared_as, is_conda_project, names_in
 from .served_apps import server_needs
 from .suites import runner_needs, suites_of
 
 STAGE, ADDED_STAGE = "python-install", "python-undeclared"
 PIP, MORE, LOCK = "pip", "more", "lock"  # Tags: the first installation, later ones, and the lock's export.
-INSTALL = "uv pip install"
 LOCKED = "/opt/locked.txt"
 AS_OF = "UV_EXCLUDE_NEWER"
 # Setuptools could not make standard editable installs before this, and uv makes no others.
@@ -68,7 +68,10 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
     suites = suites_of(repo, calls)
     needs = all_needs(repo, tuple(line for call in calls for line in asked_by(call, repo.folder)))
     plan = Plan(
-        toolchains=(UV, toolchain(version, why)),
+        toolchains=(
+            UV,
+            toolchain(version, why, conda=conda_environment(repo).conda if is_conda_project(repo) else ()),
+        ),
         suites=tuple(suites),
         checks=tuple(install_checks(repo)),
         disable=_disable(repo),

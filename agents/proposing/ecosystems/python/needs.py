@@ -8,6 +8,7 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from ....reading.python.distributions import provides
+from ....reading.python.environments import conda_environment, thawed
 from ....reading.python.imports import imported_by_tests
 from ....reading.python.layout import is_packaged, members
 from ....reading.python.manifest import manifest
@@ -49,6 +50,12 @@ class Needs(msgspec.Struct):
     sources: list[str] = msgspec.field(default_factory=list[str])
 
 
+def is_conda_project(repo: Repository) -> bool:
+    """Where pip is told the dependencies too, an environment file only repeats them."""
+    is_for_pip = manifest(repo).dependencies or repo.first("Pipfile", *LOCKS, *_RUNTIME_FILES)
+    return not is_for_pip and any(conda_environment(repo)[1:])
+
+
 @once
 def runtime_needs(repo: Repository) -> Needs:
     declared = manifest(repo)
@@ -59,6 +66,9 @@ def runtime_needs(repo: Repository) -> Needs:
         needs.lines += declared.dependencies
     if declared.dependencies:
         return needs
+    if is_conda_project(repo):
+        needs.lines += filter(from_registry, conda_environment(repo).pip)
+        needs.sources.append(conda_environment(repo).path)
     plain = [
         path for path in _files(repo) if not re.search(r"test|dev|docs?\b|lint|ci\b|win|mac|gpu|cuda", path)
     ]
@@ -178,6 +188,9 @@ def _add_file(repo: Repository, needs: Needs, path: str, for_tests: bool) -> Non
     needs.sources.append(path)
     file = requirements_file(repo, path)
     _add(repo, needs, [f".[{extra}]" for extra in file.extras])
+    if (lines := thawed(file.lines)) is not None:
+        _add(repo, needs, lines)
+        return
     named = {
         line
         for other in needs.files

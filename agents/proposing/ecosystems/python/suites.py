@@ -95,6 +95,10 @@ def _pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> 
     )
     options = [one for one in options if not re.match(r"-[mk]=(?!\(?not )", one)]
     options = [word for one in options for word in (one.split("=", 1) if one[1] != "-" else [one])]
+    if options_in(
+        given, r"-n\w+", "-n|--numprocesses"
+    ):  # The project knows that its tests can share a machine.
+        options += ["-nauto", *options_in(given, "(?!)", "--dist")]
     if members(repo) and "import-mode" not in f"{stated} {options}":
         options.append("--import-mode=importlib")  # Each has a folder of tests, and their files share names.
     options += ["--continue-on-collection-errors", "--color=no"]

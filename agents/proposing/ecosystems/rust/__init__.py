@@ -16,7 +16,7 @@ from ...rendering import COMPILERS
 from . import toolchain
 from .examples import example_checks, integration_checks
 
-STAGE = "cargo-build"
+STAGE, _LOCK = "cargo-build", "cargo-lock"
 # Another language's build compiles the crate, as its extension.
 _EXTENSION_OF = {
     "pyproject.toml": r"maturin|setuptools.rust",
@@ -73,9 +73,9 @@ class Rust(Ecosystem):
         lock, source = repo.text("Cargo.lock"), Source(path="Cargo.toml", note="cargo")
         tests = [call for call in with_role(calls, "test") if "--no-default-features" not in call.words]
         tested = next((call for call in tests if call.folder == repo.folder and "-p" not in call.words), None)
-        valued = "--features|--exclude" if scope(repo) else "--features"
+        valued = "--features|--exclude" if "--workspace" in scope(repo) else "--features"
         stated = options_in(tested.words if tested else (), "--all-features", valued)
-        options = [*scope(repo).split(), *map(shlex.quote, stated)]
+        options = [*filter(None, [scope(repo).strip()]), *map(shlex.quote, stated)]
         build = (
             command(verb, *options, "--locked" * bool(lock), tag="cargo")
             for verb in ("cargo build", "cargo test --no-run")
@@ -92,9 +92,11 @@ class Rust(Ecosystem):
         )
         sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
         has_tests = any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
+        locking = [] if lock else _locking(repo)
         return Plan(
-            toolchains=(COMPILERS, toolchain.toolchain(repo)),
+            toolchains=(COMPILERS, *[toolchain.RESOLVER] * len(locking), toolchain.toolchain(repo)),
             stages=(
+                *locking,
                 Stage(
                     name=STAGE,
                     why="Cargo.lock" if lock else "Cargo.toml",
@@ -142,6 +144,26 @@ class Rust(Ecosystem):
             version = max(required, default=())
             reason = f"the code needs Rust {dotted(version)}" if version else "the code needs a newer Rust"
             yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
+        elif re.search(r"error\[E\d+\]", output) and (older := toolchain.of_its_time(repo)):
+            yield Repair(older.why, plan.using(older))
+        if plan.stage(_LOCK):
+            yield Repair("the dependencies of the commit's date do not build", plan.without(_LOCK))
+
+
+def _locking(repo: Repository) -> list[Stage]:
+    """Without a lock file, Cargo would take today's dependencies."""
+    has_needs = any(
+        "dependencies" in key for crate in crates(repo) for key in crate.manifest if crate.manifest[key]
+    )
+    if not (has_needs and (moment := repo.checkout.committed_at)):
+        return []
+    words = ("cargo generate-lockfile", f"-Zunstable-options --publish-time {moment}")
+    resolve = Command(
+        words=words, env={"RUSTC_BOOTSTRAP": "1", "PATH": f"/opt/{toolchain.RESOLVER.name}/bin:$PATH"}
+    )
+    return [
+        Stage(name=_LOCK, why="Cargo.toml, as of the commit's date", commands=(resolve,), is_optional=True)
+    ]
 
 
 ECOSYSTEM: Ecosystem = Rust()

@@ -1,14 +1,22 @@
 """Which Rust to install."""
 
+import datetime
 import re
 
 from ....reading.crates import crates, setting
 from ....reading.repository import Repository
-from ....reading.versions import Version, dotted, numbers
+from ....reading.versions import Version, commit_day, dotted, numbers
 from ...plan import Toolchain
 
 DEBIAN_RUST = (1, 85)
 _OLDEST_USABLE = (1, 68)  # Earlier ones fetch the registry's whole index with git.
+RESOLVER = Toolchain(
+    name="cargo-resolver",
+    why="only a new Cargo resolves as of a date",
+    conda=("rust=1.96",),
+    env={"PATH": "$PATH"},
+)
+_FIRST_DAY, _DAYS_A_RELEASE = datetime.date(2015, 5, 15), 42
 
 
 def channel(repo: Repository) -> tuple[str, str]:
@@ -33,3 +41,17 @@ def of_version(version: Version, why: str) -> Toolchain:
     if version == DEBIAN_RUST:
         return Toolchain(name="rust", why="Debian's Rust is new enough", debian=("cargo",))
     return Toolchain(name="rust", why=why, conda=(f"rust={dotted(version)}".rstrip("="),))
+
+
+def of_its_time(repo: Repository) -> Toolchain | None:
+    """None if that is no older than Debian's."""
+    if not repo.checkout.committed_at:
+        return None
+    minor = (datetime.date.fromisoformat(commit_day(repo)) - _FIRST_DAY).days // _DAYS_A_RELEASE
+    # The resolver writes lock files that Cargo reads from 1.78 on.
+    version = max((1, minor), _OLDEST_USABLE if repo.has("Cargo.lock") else (1, 78))
+    return (
+        of_version(version, f"Rust {dotted(version)}, as the code does not compile with a newer one")
+        if version < DEBIAN_RUST
+        else None
+    )

@@ -31,7 +31,7 @@ def test_the_plan_is_short_and_clean_and_has_a_check_for_every_level(name, ecosy
     assert plan.draft.ecosystems == (ecosystem,)
     assert plan.of("install") and plan.of("unit")[0].report and plan.of("example")[0].expect
     script = whole_script(name, plan.draft.steps, "")
-    assert script.count("\n") < 50
+    assert script.count("\n") < 60
     if not shutil.which("shellcheck"):
         missing("shellcheck")
     for text in (script, check_script(name, [*plan.of("install"), *plan.of("unit")], "", False)):

@@ -38,13 +38,13 @@ def after_warnings(output):
     ],
 )
 def test_old_c_gets_a_lenient_compiler_in_each_build_system_s_own_way(system, setting):
-    assert setting in repaired(system, "compile", OLD_C)[0].steps["configure"].command
+    assert setting in repaired(system, "compile", OLD_C)[1].steps["configure"].command
 
 
 @pytest.mark.parametrize("step", ["compile", "unit"])
 def test_a_makefile_s_flags_reach_every_later_make(step):
-    first = repaired("make", step, OLD_C)[0]
-    assert first.steps["compile"].env == {"MAKEFLAGS": r"CC=cc\ -fpermissive"}
+    last = repaired("make", step, OLD_C)[-1]
+    assert last.steps["compile"].env == {"MAKEFLAGS": r"CC=cc\ -fpermissive"}
 
 
 @pytest.mark.parametrize(

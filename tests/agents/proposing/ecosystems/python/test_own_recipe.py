@@ -70,7 +70,7 @@ def test_extras_are_read_from_the_matrix():
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("pytest -x -vv --maxfail=1 -n auto --cov gadget --cov-report=xml --junitxml=out.xml", []),
+        ("pytest -x -vv --maxfail=1 -n auto --cov gadget --cov-report=xml --junitxml=out.xml", ["-nauto"]),
         ("coverage run --source gadget -m pytest --import-mode importlib", ["--import-mode=importlib"]),
         ("python -m pytest -m 'not network' -k 'not slow'", ["-m", "not network", "-k", "not slow"]),
         ("pytest -m smoke -k quick", []),

@@ -156,9 +156,9 @@ def test_meson_keeps_its_build_tools_for_rebuilding_on_import():
     assert installed(repo).endswith("--no-build-isolation-package gadget")
 
 
-def test_versions_are_those_of_the_commits_day_unless_the_files_have_changed_since():
+def test_versions_are_those_of_the_commits_day_even_if_files_have_changed_since():
     assert step(project()).env == {"UV_EXCLUDE_NEWER": "2024-06-02T00:00:00Z"}
-    assert step(project(dirty=True)).env == {}
+    assert step(project(dirty=True)).env == step(project()).env
 
 
 def test_an_old_commit_gets_a_setuptools_that_makes_editable_installs():
