@@ -10,6 +10,7 @@ from ...events.commands import CommandFinished
 from ...events.reproduction import ComparisonFinished
 from ...events.values import NEVER_RUN, Check, TestResult
 
+MAX_FLAKY, MAX_FLAKY_SHARE = 20, 0.2
 _UNNAMED = "(unnamed "  # Starts the id of a test that its runner only counted.
 _UNLOADED = re.compile(
     rf"{re.escape(NEVER_RUN)}|(ImportError|ModuleNotFoundError|Unable to find executable)\b"
@@ -83,8 +84,29 @@ def conclude(
     if whole and focus:
         seen = {id for rounds in focus for suite in rounds.after for id in suite.tests}
         found = _with_focus(found, compare(focus, is_built), seen)
-    found = _set_apart(found, whole or focus, written)
+    found = _set_apart(_with_flaky_kin(found), whole or focus, written)
     return replace(found, reason=explain(found, [*whole, *focus]))
+
+
+def _with_flaky_kin(found: ComparisonFinished) -> ComparisonFinished:
+    """A race lies in a test's function, so its other parameters held only by luck."""
+    functions = {id.partition("[")[0] for id in found.flaky if id.endswith("]")}
+    kin = {id for id in (*found.pass_to_pass, *found.pass_to_fail) if id.partition("[")[0] in functions}
+    return replace(
+        found,
+        pass_to_pass=tuple(id for id in found.pass_to_pass if id not in kin),
+        pass_to_fail=tuple(id for id in found.pass_to_fail if id not in kin),
+        flaky=tuple(sorted({*found.flaky, *kin})),
+    )
+
+
+def unless_unsteady(found: ComparisonFinished) -> ComparisonFinished:
+    """Where so many results change by chance, those that held cannot be trusted to grade a patch."""
+    if len(found.flaky) <= max(MAX_FLAKY, len(found.pass_to_pass) * MAX_FLAKY_SHARE):
+        return found
+    return replace(
+        found, fail_to_pass=(), reason=f"the suite is too unsteady: {_tests(found.flaky)} proved flaky"
+    )
 
 
 def _with_focus(

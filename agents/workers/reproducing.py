@@ -36,7 +36,7 @@ from ..ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Histories, Sources
 from ..roster import worker
 from ..tasks.candidates import objection_to, weigh
-from ..tasks.comparison import Rounds, Suite, conclude, suite_of
+from ..tasks.comparison import Rounds, Suite, conclude, suite_of, unless_unsteady
 from ..tasks.course import bench_of, checks_of, focus_of, suites_of
 from ..tasks.diffs import adding
 from ..tasks.focus import focused, words_changed
@@ -191,6 +191,7 @@ async def compare_sides(context: Context[Run], request: ComparisonRequested) -> 
         is_built = all(ran.result.prepared for ran in state.steps_on("before"))
         written = words_changed(files_in(_load(context, state.test_patch)))
         found = await to_thread.run_sync(conclude, whole, focus, is_built, written)
+        found = unless_unsteady(found) if request.is_last and state.started.is_harvested else found
     return (
         found
         if request.is_last or not found.fail_to_pass

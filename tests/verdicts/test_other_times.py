@@ -109,8 +109,8 @@ def node(script, *tools):
 BROWSERS = {
     "karma": node("karma start", "karma@6", "karma-mocha@2", "mocha@10", "karma-chrome-launcher@3")
     | {
-        "karma.conf.js": "module.exports = (c) => c.set({frameworks: ['mocha'], files: ['index.js', 'test/*.js'], "
-        "browsers: ['Firefox']});",
+        "karma.conf.js": "module.exports = (c) => c.set({frameworks: ['mocha'], "
+        "files: ['index.js', 'test/*.js'], browsers: ['Firefox']});",
         "test/page.js": "it('has a page', () => { document.title = title; });\n"
         "it('fails', () => { throw Error(); });",
     },
@@ -152,7 +152,7 @@ def test_kotlin_is_compiled_and_tested(tmp_path):
     files = {
         "pom.xml": pom,
         "src/main/kotlin/Half.kt": "fun half(n: Int) = n / 2\n",
-        "src/test/kotlin/HalfTest.kt": "class HalfTest { @kotlin.test.Test fun even() = check(half(4) == 2) }\n",
+        "src/test/kotlin/HalfTest.kt": "class HalfTest { @kotlin.test.Test fun a() = check(half(4) == 2) }\n",
     }
     result, found = outcome(tmp_path, project(tmp_path / "half", files))
     assert found == ("testable", 1, 1), result["levels"]
