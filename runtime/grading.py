@@ -78,6 +78,8 @@ def checked_predictions(records: Iterable[tuple[str, object]], name: str) -> lis
             found.append(
                 Prediction(instance.strip(), str(model) or "unnamed", patch.encode(errors="replace"))
             )
+        elif isinstance(record, ValueError):
+            faults.append(f"{name}, {where}: this is not valid JSON ({record}).")
         else:
             faults.append(
                 f'{name}, {where}: a prediction is an object with "instance_id" and "model_patch" as text.'

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -34,13 +36,13 @@ def read_published(path: Path) -> dict[str, Published]:
     """By the instance's id, or else by the repository's name."""
     data = read_bytes(path, MAX_LIST_BYTES)
     try:
-        if path.suffix == ".gz":
+        if path.suffix.lower() == ".gz":
             data = (unpacker := zlib.decompressobj(wbits=31)).decompress(data, MAX_LIST_BYTES)
             if not unpacker.eof:
                 raise BadInput(f"{path} is cut short, or holds more than {MAX_LIST_BYTES >> 20} MiB.")
         text = exact(data).decode(errors="replace")
-        if {".tsv", ".csv"} & set(path.suffixes):
-            records = csv.DictReader(text.splitlines(), delimiter="\t" if ".tsv" in path.suffixes else ",")
+        if re.search(r"(?i)\.[ct]sv(\.gz)?$", path.name):
+            records = _table(text)
         else:
             records = (record for _, record in json_records(text, str(path)))
         rows = [msgspec.convert(record, Published, strict=False) for record in records]
@@ -49,3 +51,11 @@ def read_published(path: Path) -> dict[str, Published]:
     except (ValueError, zlib.error, csv.Error) as error:
         raise BadInput(f"{path} cannot be read as published results: {error}") from None
     return {row.instance_id or row.repo: row for row in rows}
+
+
+def _table(text: str) -> Iterator[dict[str, str]]:
+    lines = [line for line in text.splitlines() if line.strip(" \t,;")] or [""]
+    header, *rows = csv.reader(lines, delimiter=max("\t,;", key=lines[0].count))
+    return (
+        {name.strip().lower(): cell.strip() for name, cell in zip(header, row, strict=False)} for row in rows
+    )

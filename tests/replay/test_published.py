@@ -28,7 +28,7 @@ def test_lists_may_be_json_in_strings_and_compressed_and_counts_a_table(tmp_path
         gzip.compress(b'{"instance_id": "a-1", "FAIL_TO_PASS": "[\\"t\\"]"}\r\n')
     )
     assert read_published(tmp_path / "a.jsonl.gz")["a-1"].lists == (["t"], [])
-    (tmp_path / "b.tsv").write_text("\ufeffrepo\tminutes\tpassed\r\na/b\t2\t81\r\n")
+    (tmp_path / "b.tsv").write_text("\ufeffRepo;minutes; Passed\r\n;;\r\na/b;2;81\r\n")
     assert read_published(tmp_path / "b.tsv")["a/b"].passed == 81
 
 

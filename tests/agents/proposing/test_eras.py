@@ -147,3 +147,9 @@ def test_the_users_variables_are_not_set_again_by_later_steps():
     assert [step.env["UV_EXCLUDE_NEWER"] for step in steps if "UV_EXCLUDE_NEWER" in step.env] == [
         "2020-01-01"
     ]
+
+
+def test_karma_beside_another_suite_is_only_a_guess_until_it_starts():
+    manifest = '{"scripts": {"test": "mocha test/a.js && karma start"}}'
+    mocha, karma = Plan(NODE | {"package.json": manifest, "karma.conf.js": ""}).of("unit")
+    assert (karma.report, karma.guessed, mocha.excluded) == ("karma", True, ())

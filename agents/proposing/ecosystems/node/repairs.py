@@ -30,7 +30,7 @@ from .suites import test_leaves
 
 _STALE_LOCK = re.compile(
     r"are in sync|ERR_PNPM_(OUTDATED_LOCKFILE|LOCKFILE_\w+|FROZEN_\w+)|lockfile needs to be updated|YN0028"
-    r"|can only install with an existing|Cannot read propert\w+ .* of undefined"
+    r"|lockfile had changes|can only install with an existing|Cannot read propert\w+ .* of undefined"
 )
 _SCRIPT_FAILED = re.compile(
     r"npm (ERR!|error) (command failed|code ELIFECYCLE)|ELIFECYCLE|YN0009|(?m:^error .*Command failed)"

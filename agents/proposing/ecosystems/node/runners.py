@@ -123,7 +123,7 @@ def _karma(repo: Repository, leaf: Leaf) -> Reporting | None:
     settings = (
         Path(__file__).with_name("karma.cjs").read_text("utf-8").replace("OWN_SETTINGS", json.dumps(path))
     )
-    before = command("settings=$(mktemp --suffix=.js)"), command(f"cat >\"$settings\" <<'JS'\n{settings}JS")
+    before = command("settings=$(mktemp --suffix=.js)"), command(f"cat >\"$settings\" <<'END'\n{settings}END")
     rest = _without(
         ["", *(word for word in leaf.words[2:] if plain(word).removeprefix("./") != path)], _KARMA
     )

@@ -110,6 +110,8 @@ def toolchain(version: str, why: str, debians: bool | None = None, conda: tuple[
         then = (
             command(python, "-m pip install --quiet virtualenv"),
             command(python, "-m virtualenv --quiet", sharing, VENV),
+            # Python 2 is copied into the environment, and looks for its library from there.
+            *[command(f"ln -sf /opt/{NAME}/lib/libpython2.7.so* {VENV}/lib/")] * (version == "2.7"),
             command("/opt/uv/bin/pip install --quiet 'pip==26.*'"),
             command(_DATED_PIP.replace("VERSION", version)),
         )
