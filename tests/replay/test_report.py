@@ -1,16 +1,23 @@
 """The report, in a real browser."""
 
+import contextlib
 import os
 import random
 import re
 import shutil
 import subprocess
 
+import anyio
 import pytest
+from heragent.events.base import Blob
 from heragent.events.errors import BadInput
 from heragent.events.reader import LogReader
+from heragent.events.reproduction import Bench, GradeStarted, KitMade, ReproductionStarted
+from heragent.events.run import RunSettings
+from heragent.events.values import Checkout, Image, Target
 from heragent.replay.report.causes import in_general
 from heragent.replay.report.page import report
+from heragent.runtime.batch import Batch
 from heragent.runtime.models.setup import model_settings
 from playwright.sync_api import expect, sync_playwright
 from support import missing
@@ -229,3 +236,55 @@ def test_it_never_overwrites_the_batch(cli, batch, out):
 )
 def test_a_cause_drops_what_is_particular_to_one_run(reason, cause):
     assert in_general(reason, "demo") == cause
+
+
+def opened(folder, openings):
+    """A batch whose runs have only been listed."""
+
+    async def start():
+        targets = [
+            Target(name=f"task-{number}", url="https://example.invalid/a") for number in range(len(openings))
+        ]
+        with contextlib.closing(Batch(folder, host_beside(folder))) as batch:
+            await batch.start(targets, RunSettings(), openings=[(opening, []) for opening in openings])
+
+    aside(anyio.run, start)
+
+
+def test_a_harvest_is_a_funnel_with_its_reasons(visit, tmp_path):
+    passed_over = dict.fromkeys("abc", "it changes no test")
+    opened(
+        tmp_path / "batch", [ReproductionStarted(title=HOSTILE, is_harvested=True, passed_over=passed_over)]
+    )
+    page = visit("batch")
+    expect(page.locator(".tier .count")).to_have_text(["4 100%", "1 25%", "0 0%", "0 0%"])
+    expect(page.locator(".cause").first).to_have_text("3it changes no test")
+    page.get_by_role("link", name="task-0").click()
+    expect(page.get_by_text("the run has not got that far").last).to_be_visible()
+    assert page.evaluate("window.owned") is None
+
+
+def test_grades_are_counted_by_model(visit, tmp_path):
+    target, image = Target(name="a"), Image(name="a", id="a")
+    bench = Bench(
+        name="a",
+        target=target,
+        checkout=Checkout(tree="a"),
+        image=image,
+        day="",
+        root="",
+        steps=(),
+        suites=(),
+    )
+    given = {
+        "instance_id": "a",
+        "patch": None,
+        "bench": bench,
+        "kit": KitMade(),
+        "checks": (),
+        "witnessed": (),
+    }
+    required = Blob(blob="0" * 64, size=0)
+    opened(tmp_path / "batch", [GradeStarted(model=model, required=required, **given) for model in "aab"])
+    rows = visit("batch").locator("section", has_text="Grades by model").locator("tr")
+    expect(rows).to_have_text(["a0 of 20%", "b0 of 10%"])

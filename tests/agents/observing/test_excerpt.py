@@ -48,6 +48,7 @@ def test_an_excerpt_keeps_to_its_limit():
             "a.c:2:1: error: no y",
         ),
         ("Traceback:\n    raise KeyError(name)\nKeyError: 'a'", "KeyError: 'a'"),
+        ("╰──────────╯\n ERR_PNPM_FETCH_404  GET a", "ERR_PNPM_FETCH_404 GET a"),
         ("one\ntwo\n\n", "two"),
         ("", ""),
     ],

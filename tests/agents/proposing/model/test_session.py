@@ -263,6 +263,17 @@ async def test_the_repair_mode_decides_which_edits_are_offered(world, mode, offe
     } == offered
 
 
+async def test_a_check_cannot_be_corrected_into_one_that_prints_what_it_expects(world):
+    files = [{"path": "a.py", "content": f"print({USAGE['expect'][0]!r})"}]
+    run = await world.run(
+        FIX,
+        call("propose_checks", checks=[USAGE | {"command": "/app/app --wrong"}]),
+        call("correct_check", name="model", command="/app/app 2 3", files=files, reason="another way"),
+        FINISH,
+    )
+    assert run.standing.level == "testable" and not run.pyramid.checks["cli:model"].files
+
+
 async def test_a_corrected_check_faces_the_negative_control(world):
     run = await world.run(
         FIX,
