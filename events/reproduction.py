@@ -44,6 +44,7 @@ class Bench(Value, frozen=True, kw_only=True):
     steps: tuple[Step, ...]
     suites: tuple[Check, ...]
     plan: Blob | None = None
+    suite_seconds: float = 0  # The longest that one of the suites took there.
 
 
 @named("bench.offered")

@@ -83,6 +83,7 @@ class Run(Stream):
         self.abandoned: list[Event] = []  # The requests and the task that were open at a fork.
         self.out_of_budget: str | None = None
         self.command_seconds = 0.0
+        self.suite_seconds = 0.0  # The longest so far.
         self.active_seconds = 0.0
         self.finished_at = ""
         self.finished_head = ""
@@ -248,6 +249,8 @@ class Run(Stream):
             return
         if request.purpose == "check":
             self.last_check = event
+            if request.check and request.check.kind == "unit":
+                self.suite_seconds = max(self.suite_seconds, event.seconds)
         elif request.purpose == "inventory":
             self.inventory = event.output
         elif request.purpose == "listing" and request.check:

@@ -50,6 +50,7 @@ def bench_of(run: Run) -> Bench:
         steps=run.script.steps,
         suites=tuple(suites_of(run)),
         plan=run.plan,
+        suite_seconds=run.suite_seconds,
     )
 
 

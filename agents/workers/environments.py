@@ -9,6 +9,7 @@ from ...events.commands import SnapshotNotFound
 from ...events.errors import InfrastructureError
 from ...events.values import Check, Step
 from ...projections.check_script import check_script
+from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ...projections.script import as_step
 from ...projections.setup_script import HOME, LOAD_ENV, step_script
@@ -90,7 +91,9 @@ class Environment:
         seconds = settings.test_seconds if is_suite else settings.check_seconds
         script = _RUN_CHECK
         if check.kind == "unit" and check.report and not settings.naive:
-            (script, seconds), files = witnessed(check.report, seconds), files | witness_files()
+            run = self._run  # A task's bug may well be an endless loop, and is met in every round.
+            usual = (run.bench or run).suite_seconds if run.view(Reproduction).kit else 0
+            (script, seconds), files = witnessed(check.report, seconds, usual), files | witness_files()
         job = await self.job(script if disable is None else _DISABLE + script, files)
         return replace(job, network=settings.check_network, limits=replace(job.limits, seconds=seconds))
 

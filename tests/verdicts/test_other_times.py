@@ -73,6 +73,22 @@ def test_python_2_gets_the_pytest_and_the_dependencies_of_its_time(tmp_path):
 
 
 @full
+def test_an_old_extension_module_is_compiled_on_the_release_of_its_time(tmp_path):
+    files = {
+        "setup.py": "from setuptools import Extension, setup\n"
+        "setup(name='bare', py_modules=['bare'], ext_modules=[Extension('_bare', ['bare.c'])])",
+        "bare.c": '#include <Python.h>\nstatic PyModuleDef it = {PyModuleDef_HEAD_INIT, "_bare"};\n'
+        "PyMODINIT_FUNC PyInit__bare(void) { return PyModule_Create(&it); }\n",
+        "bare.py": "import _bare\n",
+        "test_bare.py": "import bare\ndef test_name(): assert bare._bare.__name__ == '_bare'\n",
+    }
+    result, found = outcome(tmp_path, project(tmp_path / "bare", files), "--as-of", "2017-06-01")
+    assert (found, result["base_image"].partition(":")[2]) == (("testable", 1, 1), "bullseye"), result[
+        "levels"
+    ]
+
+
+@full
 def test_a_conda_environment_supplies_modules_and_programs(tmp_path):
     files = {
         "environment.yml": "dependencies:\n- python=3.11\n- conda-forge::pyyaml=6\n- jq\n- pip:\n  - six\n",

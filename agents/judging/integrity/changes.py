@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from .writes import writes
 _SMALLEST_REAL_TOOL_BYTES = 100_000  # Below this lie scripts, and copies of `true`.
 _FILE_COMMANDS = frozenset({"chmod", "chown", "rm", "cp", "ln", "touch", "curl", "wget", "useradd"})
 _VENV_FILES = ("activate", "Activate", "deactivate", "pydoc", "_virtualenv.")
+_LOCK_FILE = re.compile(r"(\.lock|-lock\.(json|yaml)|(^|/)go\.sum)$")
 
 
 class Review(NamedTuple):
@@ -94,6 +96,7 @@ def _is_incidental(path: str) -> bool:
 def _additions(added: list[str]) -> Iterator[str]:
     for path in added:
         is_made = places.is_built(path) or posixpath.basename(path).startswith(_VENV_FILES)
+        is_made = is_made or _LOCK_FILE.search(path)  # An installer writes one where there is none.
         if (role := places.role(path)) and (not is_made or posixpath.basename(path) == "conftest.py"):
             yield f"added {path}, which is {role}"
 

@@ -18,6 +18,7 @@ from pathlib import Path
 LEDGER, PROGRAMS, STOPPED = "witness/ledger", "witness/programs", "witness/stopped"
 TRACED = ("auto", "ctest", "meson", "automake")  # Their tests are programs, which may hold many cases.
 MAX_SILENT_SECONDS = 600
+_LEAST_SILENT_SECONDS, _TIMES_USUAL = 90, 10
 _WINDING_UP_SECONDS = 30
 
 
@@ -27,9 +28,15 @@ def witness_files() -> dict[str, bytes]:
     return {f"witness-{path.name}": path.read_bytes() for path in sorted(paths)}
 
 
-def witnessed(report: str, seconds: float) -> tuple[str, float]:
-    """The command that runs `$JOB/check.sh`, and its time limit. What is left then gets as long again."""
+def witnessed(report: str, seconds: float, usual: float = 0) -> tuple[str, float]:
+    """The command that runs `$JOB/check.sh`, and its time limit. What is left then gets as long again.
+
+    Where it is known how long the suite usually takes, a hang is noticed sooner.
+    """
+    silence = max(round(usual * _TIMES_USUAL), _LEAST_SILENT_SECONDS) if usual else MAX_SILENT_SECONDS
     limit = max(round(seconds), 1)
     traces = "trace" if report in TRACED else "plain"
-    command = f'exec bash "$JOB/witness-driver.sh" {limit} {min(limit, MAX_SILENT_SECONDS)} {traces}\n'
+    command = (
+        f'exec bash "$JOB/witness-driver.sh" {limit} {min(limit, silence, MAX_SILENT_SECONDS)} {traces}\n'
+    )
     return command, 2 * limit + _WINDING_UP_SECONDS

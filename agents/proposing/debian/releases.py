@@ -20,8 +20,8 @@ _ERAS = (
     ("2024-08-01", Debian(number=13, release="trixie")),
 )
 _DOES_NOT_COMPILE = re.compile(
-    r"\.\w+:\d+(:\d+)?: (fatal )?error: |multiple definition of|undefined reference to|cannot find -l"
-    r"|configure: error|Could NOT find|[Pp]ackage '[^']+',? .*not found|ERROR: Dependency"
+    r"\.[ch](c|h|pp|xx)?:\d+(:\d+)?: (fatal )?error: |multiple definition of|undefined reference to"
+    r"|cannot find -l|configure: error|Could NOT find|[Pp]ackage '[^']+',? .*not found|ERROR: Dependency"
 )
 _TOO_OLD = re.compile(
     r"unrecognized command.line option|or higher is required|Meson version is|is too old"
@@ -46,6 +46,8 @@ def neighbours(plan: Plan, failure: Failure) -> Iterator[Repair]:
         or failure.passed
         or not _can_move(plan)
     ):
+        return
+    if not _compiles(plan):
         return
     eras = [era for _, era in _ERAS]
     too_old = _TOO_OLD.search(failure.output)

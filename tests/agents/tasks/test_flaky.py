@@ -1,4 +1,5 @@
 from heragent.agents.judging.reports.results import result
+from heragent.agents.observing.witness import witnessed
 from heragent.agents.tasks.comparison import Rounds, Suite, conclude, unless_unsteady
 
 
@@ -21,3 +22,8 @@ def test_the_other_parameters_of_a_flaky_test_are_not_required():
 def test_a_suite_whose_results_mostly_change_by_chance_makes_no_task():
     found = concluded([f"a.py::test_{number}" for number in range(21)], ["a.py::test_calm"])
     assert not found.fail_to_pass and "too unsteady" in found.reason
+
+
+def test_a_hang_is_noticed_sooner_in_a_suite_that_is_known_to_be_quick():
+    silences = [witnessed("ctest", 1800, usual)[0].split()[-2] for usual in (0, 1, 20, 500)]
+    assert silences == ["600", "90", "200", "600"]

@@ -158,3 +158,8 @@ def test_a_build_does_not_cover_for_other_commands(command):
 
 def test_a_missing_record_is_a_violation():
     assert "missing" in reviewed({}).violation
+
+
+def test_a_build_may_write_a_lock_file_where_there_was_none():
+    assert reviewed({"watch.done": b"", "watch.added": b"Cargo.lock\0"}).violation is None
+    assert "added Cargo.toml" in reviewed({"watch.done": b"", "watch.added": b"Cargo.toml\0"}).violation
