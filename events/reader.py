@@ -58,6 +58,15 @@ class LogReader:
             )
         return [run_id for (run_id,) in self._query(f"{query} ORDER BY position")]
 
+    def heads(self) -> dict[str, str]:
+        """The hash of each run's last event, in the order of the project list."""
+        last = "SELECT hash FROM events WHERE run_id = start.run_id ORDER BY seq DESC LIMIT 1"
+        query = f"SELECT run_id, ({last}) FROM events AS start WHERE type = 'run.started' ORDER BY position"
+        return dict(self._query(query))
+
+    def last_position(self) -> int:
+        return next(self._query("SELECT max(position) FROM events"))[0] or 0
+
     def rows(self, run_id: str | None = None, *, after: int = 0, until: int | None = None) -> Iterator[Row]:
         """Stored rows of one run or of all, with `after` < position <= `until`."""
         bounds = (after, 1 << 62 if until is None else until)

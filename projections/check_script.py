@@ -54,6 +54,11 @@ def check_script(title: str, checks: Sequence[Check], root: str, as_root: bool) 
     return "\n\n".join(blocks) + "\n"
 
 
+def without_change_of_user(script: str) -> str:
+    """For a mounted folder of root's, which is how a rootless engine shows the user's own."""
+    return script.replace(_AS_OWNER, "")
+
+
 def uncertified_script(level: str, verdict: str, reason: str) -> str:
     message = shlex.quote(comment(f"No check is certified for {level} ({verdict}): {reason}", 400)[2:])
     return f"#!/usr/bin/env bash\necho {message} >&2\nexit 1\n"

@@ -1,23 +1,30 @@
 """An audit: first whether the log is as it was written, then whether today's code would write the same."""
 
-from collections.abc import Iterator
+import functools
+import multiprocessing
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from ..agents.roster import Roster
+from ..agents.roster import Roster, built_in
+from ..events.base import Blob
 from ..events.errors import BadInput
 from ..events.reader import LogReader, wal_advice
 from ..projections.results import Json, result_of
 from ..projections.run import Run
 from .difference import first_difference
 from .findings import Finding
+from .index import INDEX_NAME, read_index
 from .integrity import Inspection, Trail
 from .outputs import RESULTS_NAME
 from .redecide import redecide
 from .release import code_version
 
+RUNS_IN_A_SHARE = 100
 # What a published result claims. Its other keys may be worded otherwise by a later release.
 _CLAIMS = ("level", "paper_level", "success", "outcome", "tests", "commit")
 
@@ -33,40 +40,113 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     findings: list[Finding]
 
 
-def audit(log: LogReader, roster: Roster | None, results: Path | None = None) -> Audit:
-    """Without a roster no decider is run. `results` defaults to the file beside the log, if there is one."""
+class _Share(NamedTuple):
+    """What was found among some of a log's runs."""
+
+    findings: list[Finding]
+    runs: int
+    events: int
+    blobs: set[Blob]
+    heads: int
+    redecided: int
+
+
+def audit(log: LogReader, roster: Roster | None, results: Path | None = None, processes: int = 1) -> Audit:
+    """Without a roster no decider is run. `results` defaults to the file beside the log, if there is one.
+
+    Other `processes` know only the built-in roster.
+    """
     # Read first: during a run the log only grows, so it then holds all that was published.
     published = _published(results or log.path.with_name(RESULTS_NAME), required=results is not None)
-    seen = Inspection(log)
+    shares = _in_parallel(log, published, roster is not None, processes) if processes > 1 else []
+    shares = shares or [_examine(log, Inspection(log), published, roster, None)]
+    listed = sorted((found for share in shares for found in share.findings), key=lambda found: found.kind)
+    kinds = {found.kind for found in listed}
+    return Audit(
+        intact="altered" not in kinds,
+        ok=kinds <= {"unchecked"},
+        runs=sum(share.runs for share in shares),
+        events=sum(share.events for share in shares),
+        blobs=len(set[Blob]().union(*(share.blobs for share in shares))),
+        heads=sum(share.heads for share in shares),
+        redecided=sum(share.redecided for share in shares),
+        findings=listed,
+    )
+
+
+def _in_parallel(log: LogReader, published: dict[str, Json], decides: bool, processes: int) -> list[_Share]:
+    """Nothing, if the runs do not account for every row and result. One pass over the log then says why."""
+    try:
+        until, run_ids = log.last_position(), log.run_ids()
+    except BadInput:
+        return []
+    places = {run_id: index // RUNS_IN_A_SHARE for index, run_id in enumerate(run_ids)}
+    if len(run_ids) <= RUNS_IN_A_SHARE or any(
+        str(one.get("run_id")) not in places for one in published.values()
+    ):
+        return []
+    runs = [run_ids[start : start + RUNS_IN_A_SHARE] for start in range(0, len(run_ids), RUNS_IN_A_SHARE)]
+    claims: list[dict[str, Json]] = [{} for _ in runs]
+    for name, result in published.items():
+        claims[places[str(result["run_id"])]][name] = result
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        shares = list(pool.map(functools.partial(_examine_apart, log.path, until, decides), runs, claims))
+    is_whole = sum(share.events for share in shares) == until and not next(
+        log.rows(after=-1 << 63, until=0), None
+    )
+    return shares if is_whole else []
+
+
+def _examine_apart(
+    path: Path, until: int, decides: bool, runs: list[str], published: dict[str, Json]
+) -> _Share:
+    with LogReader(path) as log:
+        seen = Inspection(log, runs=runs, until=until)
+        return _examine(log, seen, published, built_in() if decides else None, until)
+
+
+def _examine(
+    log: LogReader, seen: Inspection, published: dict[str, Json], roster: Roster | None, until: int | None
+) -> _Share:
+    until = seen.position if until is None else until
+
+    @functools.lru_cache(RUNS_IN_A_SHARE)
+    def logged(run_id: str) -> Json:
+        return result_of(Run.of(log.records(run_id, until=until)))
+
     findings = {run_id: trail.fault for run_id, trail in seen.trails.items() if trail.fault}
     heads = redecided = 0
     for name, result in published.items():
         run_id = str(result.get("run_id"))
         if run_id in findings:
             continue
-        if found := next(_disagreements(log, seen.trails.get(run_id), run_id, result), None):
+        if found := next(
+            _disagreements(log, seen.trails.get(run_id), lambda run_id=run_id: logged(run_id), result), None
+        ):
             findings[run_id] = replace(found, project=name, run_id=run_id)
         else:
             heads += bool(result.get("log_head"))
+    indexed = read_index(log, (trail.head for trail in seen.trails.values()))
     for run_id, trail in seen.trails.items():
-        if roster is None or seen.fault or run_id in findings:
+        if seen.fault or run_id in findings:
             continue
-        if found := _from_another_release(trail) or redecide(log.rows(run_id, until=seen.position), roster):
+        found = _false_entry(indexed[trail.head], logged(run_id)) if trail.head in indexed else None
+        if roster and not found:
+            found = _from_another_release(trail) or redecide(log.rows(run_id, until=until), roster)
+            redecided += not found
+        if found:
             findings[run_id] = replace(found, project=trail.project, run_id=run_id)
-        else:
-            redecided += 1
-    listed = sorted([*findings.values(), *filter(None, [seen.fault])], key=lambda found: found.kind)
-    kinds = {found.kind for found in listed}
-    return Audit(
-        intact="altered" not in kinds,
-        ok=kinds <= {"unchecked"},
-        runs=len(seen.trails),
-        events=seen.events,
-        blobs=len(seen.blobs),
-        heads=heads,
-        redecided=redecided,
-        findings=listed,
-    )
+    listed = [*findings.values(), *filter(None, [seen.fault])]
+    return _Share(listed, len(seen.trails), seen.events, set(seen.blobs), heads, redecided)
+
+
+def _false_entry(entry: Json, logged: Json) -> Finding | None:
+    if found := first_difference(msgspec.json.decode(msgspec.json.encode(logged)), entry, ()):
+        message = (
+            f"its entry in {INDEX_NAME} is not what the log says. Delete that file, and it is made again"
+        )
+        return Finding(kind="altered", message=message, difference=found)
+    return None
 
 
 def _from_another_release(trail: Trail) -> Finding | None:
@@ -96,7 +176,9 @@ def _published(path: Path, required: bool) -> dict[str, Json]:
         ) from error
 
 
-def _disagreements(log: LogReader, trail: Trail | None, run_id: str, result: Json) -> Iterator[Finding]:
+def _disagreements(
+    log: LogReader, trail: Trail | None, logged: Callable[[], Json], result: Json
+) -> Iterator[Finding]:
     head = result.get("log_head")
     copied = f". {wal_advice(log.path)}" if log.lacks_wal else ""
     if trail is None:
@@ -113,8 +195,7 @@ def _disagreements(log: LogReader, trail: Trail | None, run_id: str, result: Jso
         message = f"its head is {trail.finished[1]}, but {head} was published: one of the two was rewritten"
         yield Finding(kind="altered", message=message, seq=trail.finished[0])
     else:
-        logged = result_of(Run.of(log.records(run_id)))
-        claims = [{key: side.get(key) for key in _CLAIMS} for side in (logged, result)]
+        claims = [{key: side.get(key) for key in _CLAIMS} for side in (logged(), result)]
         if found := first_difference(claims[0], claims[1], ()):
             message = "its published result is not what the log says"
             yield Finding(kind="altered", message=message, seq=trail.finished[0], difference=found)

@@ -46,10 +46,16 @@ class Trail(msgspec.Struct, kw_only=True):
 class Inspection:
     """One pass over the rows. It holds a hash for each run and each blob, and no payload.
 
-    With `blobs_of`, only the blobs of those runs are read.
+    With `blobs_of`, only the blobs of those runs are read. With `runs`, only those runs are.
     """
 
-    def __init__(self, log: LogReader, blobs_of: Container[str] | None = None) -> None:
+    def __init__(
+        self,
+        log: LogReader,
+        blobs_of: Container[str] | None = None,
+        runs: Iterable[str] | None = None,
+        until: int | None = None,
+    ) -> None:
         self.trails: dict[str, Trail] = {}
         self.blobs: dict[Blob, bool] = {}  # Whether each is whole.
         self.events = 0
@@ -58,17 +64,26 @@ class Inspection:
         self._log = log
         self._blobs_of = blobs_of
         try:
-            for row in log.rows(after=_LOWEST_POSITION):
+            for row in log.rows(after=_LOWEST_POSITION) if runs is None else ():
+                self._follow_position(row)
                 self._follow(row)
+            for run_id in runs or ():
+                for row in sorted(
+                    log.rows(run_id, after=_LOWEST_POSITION, until=until), key=lambda row: row.position or 0
+                ):
+                    self._follow(row)
         except BadInput as error:
             self.fault = Finding(kind="altered", message=f"after position {self.position}, {error}")
 
-    def _follow(self, row: Row) -> None:
+    def _follow_position(self, row: Row) -> None:
         position = row.position or 0
         if position != self.position + 1 and self.fault is None:
             message = f"position {position} follows position {self.position}, so rows were removed or moved"
             self.fault = Finding(kind="altered", message=message)
-        self.events, self.position = self.events + 1, position
+        self.position = position
+
+    def _follow(self, row: Row) -> None:
+        self.events += 1
         trail = self.trails.setdefault(str(row.run_id), Trail())
         if row.type == "run.started":
             trail.project = trail.project or _field(row, "target", "name")
@@ -118,12 +133,14 @@ class Inspection:
         return hashes[-1:] == [_field(fork, "parent_head")]
 
 
-def refuse_if_altered(log: LogReader) -> None:
+def refuse_if_altered(
+    log: LogReader, runs: Iterable[str] | None = None, unfinished: Container[str] = ()
+) -> None:
     """Work that went on from an altered log would publish it as true.
 
-    Blobs are most of a large log, so those of finished runs are left to an audit.
+    Blobs are most of a large log, so those of all but the `unfinished` runs are left to an audit.
     """
-    seen = Inspection(log, blobs_of=set(log.run_ids(unfinished=True)))
+    seen = Inspection(log, unfinished, runs)
     if fault := next((trail.fault for trail in seen.trails.values() if trail.fault), seen.fault):
         place = f"{fault.project or 'no project'}, run {fault.run_id}, seq {fault.seq}: " * bool(fault.run_id)
         raise BadInput(

@@ -12,9 +12,11 @@ import anyio.lowlevel
 from msgspec.structs import replace
 
 from ..agents.context import Ports
-from ..agents.ports.sandbox import Sandbox
+from ..agents.ports.sandbox import Sandbox, Thrifty
+from ..agents.ports.source import Sources
 from ..agents.roster import Roster, built_in
-from ..events.base import Input, Record
+from ..agents.workers.environments import Environment
+from ..events.base import Event, Input, Record
 from ..events.blobs import Packed
 from ..events.chain import Chain, Row
 from ..events.errors import BadInput, HerAgentError, InfrastructureError, first_of
@@ -34,11 +36,14 @@ from .engine import Engine
 from .leftovers import Leftovers
 from .listing import new_entries
 from .live import at_work
+from .needed import needed_steps
 from .offers import Offers
 from .outputs import Outputs
+from .queueing import Queue, note_duration
 from .suspension import suspension_for
 
 Observer = Callable[[Run, Sequence[Record]], None]
+CHECKED_AT_ONCE = 20_000  # Events. In a longer log, finished runs are checked beside the work.
 RELEASE_SECONDS = 60
 INTERRUPTED_RELEASE_SECONDS = 5  # Ctrl-C must not keep the user waiting.
 
@@ -59,9 +64,11 @@ class Batch:
         with contextlib.ExitStack() as stack:
             self.writer = stack.enter_context(LogWriter(folder / LOG_NAME))
             self.reader = stack.enter_context(LogReader(folder / LOG_NAME))
-            refuse_if_altered(self.reader)
+            unfinished = set(self.reader.run_ids(unfinished=True))
+            checked = unfinished if self.reader.last_position() > CHECKED_AT_ONCE else None
+            refuse_if_altered(self.reader, checked, unfinished)
             self._open = stack.pop_all()
-        self.outputs = Outputs(self.reader, folder)
+        self.outputs = Outputs(self.reader, folder, checked)
         self._offers = Offers(host.settings.home)
 
     def close(self) -> None:
@@ -118,7 +125,9 @@ class Batch:
 
     async def _work(self, observe: Observer | None, roster: Roster, ports: Ports) -> None:
         leftovers, benches, spent, sample = Leftovers(), Benches(), list[Usage](), None
+        queue = Queue(self.host.settings.home)
         for run in self._runs_needed_first(leftovers):
+            queue.note(run)
             leftovers.note(run)
             self._offers.note(run)
             benches.note(run)
@@ -126,7 +135,7 @@ class Batch:
             sample = sample if run.finished else run
         settings = sample.settings if sample else RunSettings(sandbox=self.host.sandbox)
         batch = sample.batch if sample else new_id()
-        waiting = (one for one in self.reader.run_ids(unfinished=True) if one not in self.left_out)
+        waiting = (one for one in queue.order(self.host.settings.max_workers) if one not in self.left_out)
         # A log may be a stranger's, so its batch id must not become a path unchecked.
         if not batch.isalnum():
             raise BadInput(f"{self.reader.path} is damaged: {batch!r} is not a batch id.")
@@ -150,12 +159,19 @@ class Batch:
 
         Those are one for each base image, or all of them if they may have spent from a batch's budget.
         """
-        yield from map(self.outputs.read, self.reader.run_ids(unfinished=True))
+        openings: list[Event] = []
+        for run in map(self.outputs.read, self.reader.run_ids(unfinished=True)):
+            openings.append(run.started)
+            yield run
         has_budget = any(
             getattr(self.host.settings, f"batch_max_{kind}") is not None
             for kind in ("calls", "tokens", "cost")
         )
         for run_id in self.outputs.unread():
+            while openings and leftovers.has_image_for(openings[-1]):
+                openings.pop()
+            if leftovers.has_images and not openings and not has_budget:
+                return
             if has_budget or not leftovers.has_image_for(next(self.reader.records(run_id)).event):
                 yield self.outputs.read(run_id)
 
@@ -191,6 +207,7 @@ class Batch:
                 benches.note(run)
             self.note(run)
             self._offers.note(run, is_new=True)
+            note_duration(self.host.settings.home, run)
             if run.suspended and engine.observe:
                 engine.observe(run, [])
 
@@ -218,7 +235,12 @@ async def _release(engine: Engine[Run], run: Run) -> None:
     if run.image or run.images:
         seconds = INTERRUPTED_RELEASE_SECONDS if run.is_active else RELEASE_SECONDS
         with anyio.move_on_after(seconds, shield=True), contextlib.suppress(InfrastructureError):
-            await cast("Sandbox", engine.ports[Sandbox]).release(run.batch, run.run_id)
+            sandbox, sources = cast("Sandbox", engine.ports[Sandbox]), cast("Sources", engine.ports[Sources])
+            if run.finished and run.image and isinstance(sandbox, Thrifty):
+                environment = Environment(run, needed_steps(run, engine.reader), "", sandbox, sources)
+                await sandbox.drop_snapshots(run.batch, run.run_id, environment.snapshots())
+            else:
+                await sandbox.release(run.batch, run.run_id)
 
 
 def _deadline(seconds: float | None) -> Callable[[Run], Input | None] | None:

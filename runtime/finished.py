@@ -3,25 +3,23 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from ..agents.ports.sandbox import Sandbox
 from ..agents.ports.source import Sources
-from ..agents.tasks.kit import Kit
 from ..agents.workers.environments import Environment
 from ..events.chain import Chain
 from ..events.errors import BadInput
 from ..events.reader import LogReader
 from ..events.run import ContainerKept
 from ..events.values import Step
+from ..projections.check_script import without_change_of_user
 from ..projections.exported import exported_scripts
-from ..projections.reproduction import Reproduction
 from ..projections.run import Run
 from ..projections.script import as_step
 from ..projections.setup_script import HOME, LOAD_ENV, folder_of, step_script
 from ..replay.outputs import runs_in
 from .adapters import Host
 from .batch import Batch, new_id
+from .needed import finished_steps, passed_steps
 from .sandbox.docker import open_sandbox
 
 
@@ -31,17 +29,13 @@ def environment_of(run: Run, steps: list[Step], sandbox: Sandbox, sources: Sourc
     return Environment(run, steps, new_id(), sandbox, sources)
 
 
-def _passed_steps(run: Run) -> list[Step]:
-    return [step for step, judgement in run.step_judgements() if judgement and judgement.verdict == "passed"]
-
-
 def script_files(run: Run) -> dict[str, bytes]:
     return {name: text.encode() for name, text in exported_scripts(run).items()}
 
 
 async def whole_environment(run: Run, sandbox: Sandbox, sources: Sources) -> str:
     """The key of a snapshot that has been through every step and holds the repository."""
-    steps = _passed_steps(run)
+    steps = passed_steps(run)
     has_tree = any(step.layer == "project" for step in steps)
     return await snapshot_after(
         run, steps if has_tree else [*steps, as_step("repository", "true")], sandbox, sources
@@ -56,19 +50,11 @@ async def snapshot_after(run: Run, steps: list[Step], sandbox: Sandbox, sources:
     return job.parent
 
 
-def _finished_steps(run: Run, log: LogReader) -> list[Step]:
-    """A task on another commit's set-up goes on from that to its own commit."""
-    made = run.view(Reproduction).kit
-    if run.bench and made and made.kit:
-        return [*run.bench.steps, *msgspec.json.decode(log.load(made.kit), type=Kit).first_steps]
-    return _passed_steps(run)
-
-
 async def keep_containers(batch: Batch) -> None:
     async with open_sandbox(batch.host.sandbox_options()) as sandbox:
         for run in runs_in(batch.reader):
             if run.finished and run.image and not run.container and not run.bench:
-                environment = environment_of(run, _passed_steps(run), sandbox, batch.host.sources())
+                environment = environment_of(run, passed_steps(run), sandbox, batch.host.sources())
                 await environment.restore()
                 kept = ContainerKept(
                     container=await sandbox.keep(await environment.job("", script_files(run)))
@@ -86,7 +72,7 @@ async def keep_containers(batch: Batch) -> None:
 
 async def enter(run: Run, log: LogReader, host: Host, mount: Path | None, command: Sequence[str] = ()) -> int:
     """A shell or a command, after the steps that passed. The project's steps run again on a mount."""
-    steps, root = _finished_steps(run, log), run.bench.root if run.bench else run.root
+    steps, root = finished_steps(run, log), run.bench.root if run.bench else run.root
     if mount and run.bench:
         raise BadInput(
             f"{run.name} has no script of its own to run on a folder. Mount it in {run.bench.name}."
@@ -100,6 +86,10 @@ async def enter(run: Run, log: LogReader, host: Host, mount: Path | None, comman
         for n in range(len(again))
     ]
     if mount:
+        # The checks would give a folder of root's to another user.
+        for name, text in exported_scripts(run).items():
+            files[f"for-root/{name}"] = without_change_of_user(text).encode()
+        lines.append('[ "$(stat -c %u /app)" != 0 ] || cp "$JOB"/for-root/* "$JOB"')
         # What root built must not be left in the user's folder as root's.
         lines.append("find /app -xdev -user root -exec chown -h --reference=/app {} +")
     lines += [LOAD_ENV, f"export HOME={HOME}", f"cd {folder_of(root)}"]

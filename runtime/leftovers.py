@@ -35,6 +35,10 @@ class Leftovers:
         if run.bench and not release_of(run.bench.steps):
             self._images.setdefault(asked, run.bench.image)
 
+    @property
+    def has_images(self) -> bool:
+        return bool(self._images)
+
     def has_image_for(self, first: Event) -> bool:
         """Whether the image is known that a run's first event asks for."""
         return isinstance(first, RunStarted) and _asked_for(first.target, first.settings) in self._images

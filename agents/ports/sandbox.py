@@ -1,7 +1,8 @@
 """The sandbox: each job runs in a fresh container, and only a snapshot carries anything forward."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import msgspec
 
@@ -29,6 +30,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     network: bool = True
     limits: Limits = Limits()
     snapshot: str | None = None  # On exit 0, keep the container's files under this key (hex).
+    cache: str | None = None  # Jobs with this key (hex) may share a folder, `$JOB_CACHE`. No snapshot has it.
 
 
 Ending = Literal["exit", "time", "memory", "processes"]
@@ -80,4 +82,13 @@ class Sandbox(Protocol):
 
     async def release(self, batch: str, run: str) -> None:
         """Remove every container that is left of a run."""
+        ...
+
+
+@runtime_checkable
+class Thrifty(Protocol):
+    """A sandbox may have this too."""
+
+    async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
+        """As `release`. Then remove the snapshots that the run made, unless they are needed or in use."""
         ...

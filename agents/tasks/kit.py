@@ -16,7 +16,7 @@ from .splitting import changes_inner_tests, is_test
 from .steering import FORGERIES, STEERING
 
 TASK_STEPS = "task:"  # No step of a script has a colon in its name.
-PATCH_STEP = f"{TASK_STEPS}patch"
+CACHES_STEP, PATCH_STEP = f"{TASK_STEPS}caches", f"{TASK_STEPS}patch"
 STATUS_FILE = "task.status"  # One of these words, and then a reason.
 UNAPPLIED, TAMPERED, UNBUILT, READY = "unapplied", "tampered", "unbuilt", "ready"
 _TREE = 'perl "$given/tree.pl"'

@@ -11,7 +11,7 @@ from ...events.values import Check, Step
 from ...projections.check_script import check_script
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ...projections.script import as_step
+from ...projections.script import as_step, digest
 from ...projections.setup_script import HOME, LOAD_ENV, step_script
 from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from ..observing.excerpt import headline
@@ -21,6 +21,7 @@ from ..observing.witness import witness_files, witnessed
 from ..ports.sandbox import OWNER_UID, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
 from ..tasks.kit import PATCH_STEP, TASK_STEPS
+from .caches import cache_files, with_caches
 
 # Checks would do this anyway. Here the files are still in the top layer, where it copies nothing.
 _HAND_OVER = f"find /app {HOME} -xdev -user root -exec chown -h {OWNER_UID}:{OWNER_UID} {{}} + 2>/dev/null"
@@ -139,11 +140,25 @@ class Environment:
         script = _RUN_STEP if has_tree or step.author != "rule" else _RUN_SHARED_STEP
         files = {"step.sh": step_script(step, self._root).encode()}
         files |= {name: text.encode() for name, text in questions_after(step.command).items()}
+        cache = None
         if step.name.startswith(TASK_STEPS):  # They change the project on purpose, so nothing watches them.
             script = f"{_STEP}{_HAND_OVER}\nexit $status\n"
+        elif has_tree and all(one.author == "rule" for one in (*before, step)):
+            (script, cache), files = self._with_cache(script, [*before, step]), files | cache_files()
         job = await self._job(script, files, before, part, has_tree)
         network = step.name != PATCH_STEP or self._run.settings.check_network
-        return replace(job, snapshot=self._key([*before, step]), network=network)
+        return replace(job, snapshot=self._key([*before, step]), network=network, cache=cache)
+
+    def _with_cache(self, script: str, steps: Sequence[Step]) -> tuple[str, str]:
+        """A cache is one repository's, and lasts a day as snapshots do."""
+        target = self._target
+        place = target.path or (target.url or "").lower().removesuffix(".git")
+        so_far = digest(*(step_script(replace(step, why=""), self._root) for step in steps))
+        return with_caches(script, so_far), digest(place, self._image, self._day)
+
+    def snapshots(self) -> list[str]:
+        """The keys after each step."""
+        return [self._key(self.steps[: count + 1]) for count in range(len(self.steps))]
 
     async def _job(
         self, script: str, files: dict[str, bytes], before: Sequence[Step], part: str, needs_tree: bool

@@ -60,7 +60,12 @@ def engine_options(command: F) -> F:
 def work_options(command: F) -> F:
     return _together(
         [
-            click.option("-w", "--max-workers", type=click.IntRange(1), help="Projects at work at once (4)."),
+            click.option(
+                "-w",
+                "--max-workers",
+                type=click.IntRange(1),
+                help="Projects at work at once (two for each core, and at most one for each 4 GB).",
+            ),
             click.option(
                 "--require",
                 type=click.Choice(["none", *LEVELS], case_sensitive=False),

@@ -77,11 +77,15 @@ class Machine:
         await self._sandbox.release(batch, run)
         await self.discard(run)
 
+    async def drop_snapshots(self, batch: str, run: str, needed: list[str]) -> None:
+        await self._sandbox.drop_snapshots(batch, run, needed)
+
     async def has_image(self, image: str) -> bool:
-        return await (await self._sandbox.engine()).api.find(f"images/{image}") is not None
+        return await self._sandbox.local_name(image) is not None
 
     async def save_image(self, image: str, parcel: str) -> None:
-        async with (await self._sandbox.engine()).api.stream("GET", f"images/{image}/get") as response:
+        local = await self._sandbox.local_name(image) or image
+        async with (await self._sandbox.engine()).api.stream("GET", f"images/{local}/get") as response:
             with self._archive(parcel).open("wb") as file:
                 async for chunk in response.content.iter_chunked(1 << 20):
                     file.write(chunk)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import uuid
 from collections import Counter
-from collections.abc import Awaitable, Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Collection, Generator, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -95,6 +95,10 @@ class ClusterSandbox:
         """Everywhere, since a machine that was lost may have come back with the run's container."""
         self._homes.pop(run, None)
         await self._ask(lambda at: self._cluster.call(at, Machine.release, batch, run))
+
+    async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
+        await self._ask(lambda at: self._cluster.call(at, Machine.drop_snapshots, batch, run, list(needed)))
+        await self.release(batch, run)
 
     @contextlib.contextmanager
     def _on(self, machine: str) -> Generator[None]:

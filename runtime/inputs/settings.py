@@ -50,6 +50,7 @@ def load_settings(flags: Mapping[str, object], environ: Mapping[str, str], cwd: 
     values: dict[str, Any] = {
         "working_directory": cwd / (environ.get("XDG_DATA_HOME") or user / ".local/share") / "heragent",
         "home": cwd / (environ.get("XDG_CACHE_HOME") or user / ".cache") / "heragent",
+        "max_workers": usual_workers(),
     }
     faults: list[str] = []
     for name, offer in chosen.items():
@@ -182,3 +183,10 @@ def _with_fitting_overlap(settings: Settings, given: Given | None, path: Path) -
         return msgspec.structs.replace(settings, knowledge_graph_chunk_overlap=size // 10)
     place = f"{path}, line {given.line}: " if given.line else ""
     raise BadInput(f"{place}{given.name}={overlap} is not less than the chunk size, {size}. Lower it.")
+
+
+def usual_workers() -> int:
+    """Two for each core, since a run often waits for a download, but at most one for each 4 GB of memory."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    gigabytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    return max(min(2 * cores, int(gigabytes / 4)), 1)

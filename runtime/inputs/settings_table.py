@@ -104,7 +104,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     check_as_root: Annotated[Switch, About("Runs checks as root")] = False
     reuse: Annotated[Switch, About("Offers a run what a model found for another commit")] = True
 
-    max_workers: Annotated[Count, About("Projects at work at once")] = 4
+    max_workers: Annotated[Count, About("Projects at work at once")]
     max_containers: Annotated[Count | None, About("Containers at once; unset, one for each worker")] = None
     max_indexers: Annotated[Count, About("Repositories indexed at once")] = 2
     max_model_calls_at_once: Annotated[Count, About("Model calls in flight")] = 8

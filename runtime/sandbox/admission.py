@@ -13,6 +13,7 @@ import anyio
 
 from ...agents.ports.sandbox import Job
 from ...events.errors import InfrastructureError
+from .caches import Caches
 from .options import SandboxOptions
 from .snapshots import Snapshots
 
@@ -38,22 +39,35 @@ def free_disk_mb(folder: Path) -> float:
 
 
 class Admission:
-    def __init__(self, options: SandboxOptions, snapshots: Snapshots, data_folder: Path | None) -> None:
+    def __init__(
+        self, options: SandboxOptions, snapshots: Snapshots, caches: Caches, data_folder: Path | None
+    ) -> None:
         self._options = options
         self._snapshots = snapshots
+        self._caches = caches
         self._data_folder = data_folder
         self._places = anyio.Semaphore(options.max_containers or sys.maxsize)
         self._queue = anyio.Lock()
         self._started: dict[str, float] = {}
         self._held: dict[tuple[str, str], set[str]] = {}
+        self._made: dict[tuple[str, str], list[str]] = {}
         self._surveyed = -math.inf
 
     def hold(self, job: Job) -> None:
-        """Keep the job's snapshots from pruning until its run is released."""
-        self._held.setdefault((job.batch, job.run), set()).update(filter(None, (job.parent, job.snapshot)))
+        """Keep the job's snapshots and cache from pruning until its run is released."""
+        keys = filter(None, (job.parent, job.snapshot, job.cache))
+        self._held.setdefault((job.batch, job.run), set()).update(keys)
 
-    def release(self, batch: str, run: str) -> None:
+    def note_made(self, job: Job, snapshot: str) -> None:
+        self._made.setdefault((job.batch, job.run), []).append(snapshot)
+
+    def release(self, batch: str, run: str) -> list[str]:
+        """Returns the snapshots that the run made, the newest first."""
         self._held.pop((batch, run), None)
+        return self._made.pop((batch, run), [])[::-1]
+
+    def held(self) -> set[str]:
+        return {key for keys in self._held.values() for key in keys}
 
     @asynccontextmanager
     async def admitted(self, job: Job) -> AsyncGenerator[None]:
@@ -91,9 +105,11 @@ class Admission:
         if missing_mb <= 0 and not due:
             return
         self._surveyed = time.monotonic()
+        held = self.held()
+        await self._caches.prune(0 if missing_mb > 0 else self._options.idle_caches, held)
+        missing_mb = self._missing_disk_mb()
         stored = await self._snapshots.stored()
         excess_mb = sum(snapshot.own_bytes for snapshot in stored) / (1 << 20) - self._options.snapshots_mb
-        held = {key for keys in self._held.values() for key in keys}
         # When the run would otherwise stop, a snapshot that is merely recent goes too.
         idle = 0 if urgently and missing_mb > 0 else IDLE_SECONDS
         await self._snapshots.prune(stored, max(missing_mb, excess_mb) * (1 << 20), held, idle)

@@ -15,7 +15,9 @@ _NO_SUCH_IMAGE = re.compile(
     re.I,
 )
 # It quotes the command, whose words must not be taken for the engine's.
-_COMMAND_FAILED = re.compile(r"(?:returned a non-zero code:|while running runtime: exit status) (\d+)$")
+_COMMAND_FAILED = re.compile(
+    r"(?:returned a non-zero code:|while running runtime: exit status|exit code:) (\d+)$"
+)
 _KILLED = ("137", "143")  # As when the engine shuts down, or memory runs out.
 _HOST_FAULT = re.compile(r"no space left|input/output error|read-only file system|too many open files", re.I)
 _WRONG_INSTRUCTION = re.compile(
@@ -24,6 +26,7 @@ _WRONG_INSTRUCTION = re.compile(
             r"parse error|unknown (?:instruction|flag)|failed to process|requires BuildKit",
             r"requires (?:at least|exactly)|no build stage|invalid (?:from flag|containerPort|signal)",
             r"(?:COPY|ADD) failed|When using (?:COPY|ADD)|no source files|is not a directory",
+            r"failed to compute cache key|checking on sources under|unknown (?:mount )?type",
             r"unable to (?:find (?:user|group)|convert uid)|exec: \\?\"",
         ]
     ),

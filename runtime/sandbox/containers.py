@@ -13,6 +13,7 @@ from ...events.errors import InfrastructureError, Interrupted
 from . import labels, spool
 from .api import EngineApi, Json, Refused, Upload
 from .archives import END, Streamed, tree_entries
+from .caches import cache_mount
 from .engines import Engine
 
 _HOSTNAME = "sandbox"
@@ -53,7 +54,10 @@ def container_settings(engine: Engine, job: Job, image: str, role: str, command:
             "CapDrop": ["MKNOD", "NET_RAW"] if network == "host" else ["MKNOD"],
             "LogConfig": {"Type": "none"},
             # A volume, because a commit leaves volumes out.
-            "Mounts": [{"Type": "volume", "Target": spool.MOUNT, "VolumeOptions": {"Labels": ours}}],
+            "Mounts": [
+                {"Type": "volume", "Target": spool.MOUNT, "VolumeOptions": {"Labels": ours}},
+                *([cache_mount(job.cache)] if job.cache else []),
+            ],
         },
     }
 
@@ -75,7 +79,7 @@ class Container:
                 made = await self.api.call("POST", "containers/create", {"name": self.name}, body=settings)
                 return made["Id"]
             except Refused as refusal:
-                if refusal.status != 409:
+                if refusal.status != 409 and "already in use" not in refusal.reason:  # Podman says 500.
                     raise
             found = await self.api.find(self.path)
             if found and found["State"]["Status"] not in ("removing", "dead"):

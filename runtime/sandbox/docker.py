@@ -92,6 +92,11 @@ class DockerSandbox:
                 return await self._jobs.container(job.name).latest_output(job)
         return b""
 
+    async def local_name(self, image: str) -> str | None:
+        """What the engine calls the base image with this recorded id, if it has it."""
+        async with self._connected() as jobs:
+            return await jobs.identities.find(image)
+
     async def knows(self, name: str) -> bool:
         async with self._connected() as jobs:
             return await jobs.container(name).status() not in (None, "removing", "dead")
@@ -113,10 +118,13 @@ class DockerSandbox:
 
     async def release(self, batch: str, run: str) -> None:
         async with self._connected() as jobs:
-            jobs.admission.release(batch, run)
-            ours = {labels.ROLE: labels.JOB, labels.BATCH: batch, labels.RUN: run}
-            for found in await labelled_containers(jobs.engine.api, ours):
-                await Container(jobs.engine.api, found["Id"]).remove()
+            await jobs.release(batch, run)
+
+    async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
+        async with self._connected() as jobs:
+            for key in await jobs.release(batch, run):
+                if key not in needed and key not in jobs.admission.held():
+                    await jobs.snapshots.drop(key)
 
     async def keep(self, job: Job) -> str:
         """Leave a container running until `clean`, with the job's files in /app. Returns its id."""
@@ -171,6 +179,7 @@ class DockerSandbox:
                 # These remain where somebody removed a container of ours without its volume.
                 orphans = await _volumes(api, role, live)
                 volumes += len(before - orphans) + sum([await api.remove(f"volumes/{v}") for v in orphans])
+            volumes += 0 if live else await jobs.caches.prune(0)
             idle = IDLE_SECONDS if live else -math.inf
             removed = await jobs.snapshots.prune(await jobs.snapshots.stored(), math.inf, (), idle)
         return Cleaned(containers, volumes, len(removed))

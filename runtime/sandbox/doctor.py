@@ -8,7 +8,7 @@ from ...events.errors import InfrastructureError
 from . import host
 from .admission import available_memory_mb, free_disk_mb
 from .bootstrap import BOOTSTRAPPED, cached_archive
-from .engines import HOW_TO_GET_ONE, Engine, running_engine
+from .engines import HOW_TO_GET_LIMITS, HOW_TO_GET_ONE, NO_LIMITS, Engine, running_engine
 from .images import OFFICIAL
 from .options import SandboxOptions
 from .passthrough import read_passthrough
@@ -46,6 +46,8 @@ def _engine(engine: Engine | None) -> list[Finding]:
         if engine.storage_driver == "vfs":
             detail = "the vfs driver copies the whole image for every command"
             found.append(Finding("storage", False, detail, "Keep the engine's data on ext4 or XFS."))
+        if not engine.has_limits:
+            found.append(Finding("limits", False, NO_LIMITS, HOW_TO_GET_LIMITS))
         return found
     if not host.is_linux_root():
         return [

@@ -17,6 +17,8 @@ from .private import RUNTIME_ROOT, PrivateEngine, listens
 
 _GREETING_SECONDS = 15
 _PRIVATE_GREETING_SECONDS = 180  # It listens at once, but answers only after restoring its containers.
+NO_LIMITS = "this rootless engine cannot limit a container's memory or processes"
+HOW_TO_GET_LIMITS = "Use a host with cgroup v2, or an engine that runs as root."
 HOW_TO_GET_ONE = "Start Docker or Podman (https://docs.docker.com/engine/install/), or set DOCKER_HOST."
 
 
@@ -29,6 +31,9 @@ class Engine:
     data_folder: Path | None  # None when the engine is on another machine, or in a virtual one.
     private: PrivateEngine | None
     cores: int = 1
+    names_by_manifest: bool = False  # The containerd image store does. See `identities`.
+    has_limits: bool = True  # A rootless engine has none under cgroup v1.
+    is_podman: bool = False
 
     @property
     def network(self) -> str:
@@ -58,6 +63,8 @@ async def connect(options: SandboxOptions) -> Engine:
             f"Using a private container engine (DOCKER_HOST={engine.api.url}). "
             "Set-up steps and image builds share this host's network; checks have none."
         )
+    if not engine.has_limits:
+        options.notify(f"warning: {NO_LIMITS}. {HOW_TO_GET_LIMITS}")
     return engine
 
 
@@ -153,6 +160,9 @@ async def _greet(api: EngineApi, private: PrivateEngine | None, seconds: float) 
                 data if local else None,
                 private,
                 info.get("NCPU", 1),
+                "containerd.snapshotter" in str(info.get("DriverStatus")),
+                info.get("CgroupVersion") == "2" or "rootless" not in str(info.get("SecurityOptions")),
+                "Podman" in str(version.get("Components")),
             )
         raise InfrastructureError(f"The container engine at {api.url} gave no answer in {seconds} s.")
     except BaseException:

@@ -49,7 +49,7 @@ class Images:
             if refusal.status == 400:
                 raise _not_a_name(name) from refusal
             raise
-        return Image(name=name, id=found["Id"]) if found else None
+        return Image(name=name, id=await self._jobs.identities.of(found["Id"])) if found else None
 
     async def _default(self, suite: str = SUITE) -> Image:
         ours = f"heragent-base:{suite}"
@@ -59,7 +59,7 @@ class Images:
             for name in (ours, official):
                 found = await self._engine.api.find(f"images/{name}")
                 if found and found["Architecture"] == self._engine.processor:
-                    return Image(name=name, id=found["Id"])
+                    return await self._arrived(name)
             if self._options.pull:
                 try:
                     return await self._pull(official)
@@ -124,7 +124,9 @@ class Images:
         raise InfrastructureError(f'The engine lost the image "{name}" as soon as it had it. Try again.')
 
     async def _check(self, image: Image, called: str) -> None:
-        found: Json = await self._engine.api.call("GET", f"images/{image.id}/json")
+        found: Json = await self._engine.api.call(
+            "GET", f"images/{self._jobs.identities.known_as(image.id)}/json"
+        )
         platform, ours = f"{found['Os']}/{found['Architecture']}", f"linux/{self._engine.processor}"
         settings: Json = found["Config"] or {}
         if platform != ours:

@@ -11,8 +11,10 @@ from . import labels, spool
 from .admission import Admission
 from .api import Json, Refused
 from .bootstrap import ARCHIVED, SERVED, cached_archive, load_bootstrapped
+from .caches import Caches
 from .containers import Container, DiskFull, container_name, container_settings, labelled_containers
 from .engines import Engine
+from .identities import Identities
 from .options import SandboxOptions
 from .passthrough import Passthrough
 from .snapshots import Snapshots, snapshot_image
@@ -25,7 +27,9 @@ class Jobs:
         self.engine = engine
         self.passthrough = passthrough
         self.snapshots = Snapshots(engine.api, options.home)
-        self.admission = Admission(options, self.snapshots, engine.data_folder)
+        self.identities = Identities(engine, options.home)
+        self.caches = Caches(engine.api, options.home)
+        self.admission = Admission(options, self.snapshots, self.caches, engine.data_folder)
         self._options = options
 
     def container(self, name: str, role: str = labels.JOB) -> Container:
@@ -47,15 +51,26 @@ class Jobs:
                 result = await self._execute(job, container)
                 if result.exit_code == 0 and not earlier:
                     await self.snapshots.save(job.snapshot, container, result)
+                    self.admission.note_made(job, job.snapshot)
                 return result
 
+    async def release(self, batch: str, run: str) -> list[str]:
+        """Remove a run's containers. Returns the snapshots that it made, the newest first."""
+        made = self.admission.release(batch, run)
+        ours = {labels.ROLE: labels.JOB, labels.BATCH: batch, labels.RUN: run}
+        for found in await labelled_containers(self.engine.api, ours):
+            await Container(self.engine.api, found["Id"]).remove()
+        return made
+
     def settings(self, job: Job, role: str, command: list[str]) -> Json:
-        image = snapshot_image(job.parent) if job.parent else job.image
+        image = snapshot_image(job.parent) if job.parent else self.identities.known_as(job.image)
         return container_settings(self.engine, job, image, role, command)
 
     async def create(self, job: Job, container: Container, settings: Json) -> str:
         if job.parent and not await self.snapshots.use(job.parent):
             raise SnapshotMissing(job.parent)
+        if job.cache:
+            self.caches.use(job.cache)
         try:
             return await container.create(settings)
         except Refused as refusal:
@@ -63,8 +78,7 @@ class Jobs:
                 raise
         if job.parent:
             raise SnapshotMissing(job.parent)
-        await self._restore_base(job.image)
-        return await container.create(settings)
+        return await container.create(settings | {"Image": await self._restore_base(job.image)})
 
     async def fill(self, job: Job, container: Container) -> None:
         await container.upload(spool.MOUNT, spool.pack(job, self.passthrough, self._share_of_cores(job)))
@@ -103,15 +117,18 @@ class Jobs:
                         return result
         return None
 
-    async def _restore_base(self, image: str) -> None:
+    async def _restore_base(self, image: str) -> str:
+        if local := await self.identities.find(image):
+            return local
         for suite in ARCHIVED + SERVED:
             if cached_archive(self._options, self.engine.processor, suite).exists():
                 await load_bootstrapped(self.engine, self._options, suite)
-        if await self.engine.api.find(f"images/{image}") is None:
+        if (local := await self.identities.find(image)) is None:
             raise InfrastructureError(
                 f"The base image {image} that this run began with is not in the engine at "
                 f"{self.engine.api.url}. Load it there and resume, or start a new run."
             )
+        return local
 
 
 @asynccontextmanager

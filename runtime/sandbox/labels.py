@@ -16,6 +16,7 @@ KEPT = "kept"
 SHELL = "shell"
 SNAPSHOT = "snapshot"
 BASE = "base"
+CACHE = "cache"
 CONTAINER_ROLES = (JOB, KEPT, SHELL)
 
 

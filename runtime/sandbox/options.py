@@ -29,5 +29,6 @@ class SandboxOptions:
     max_containers: int | None = None
     workers: int = 1  # Runs that share the engine's cores.
     snapshots_mb: int = 40 << 10
+    idle_caches: int = 4  # Kept beside those of the runs at work.
     free_disk_mb: int = 2 << 10
     free_memory_mb: int = 1 << 10

@@ -19,6 +19,7 @@ from .locks import file_lock
 
 MOST_LAYERS = 120  # Engines refuse more than 125, and a container adds two.
 _REPOSITORY = "heragent-snapshot"
+_DEFAULT_PREFIX = re.compile(r"^(?:localhost|docker\.io/library)/")  # Podman spells it out.
 
 
 def snapshot_image(key: str) -> str:
@@ -85,6 +86,12 @@ class Snapshots:
             params = name | {"fromSrc": "-", "changes": "\n".join(changes)}
             await self._api.complete("images/create", params, files.content.iter_any())
 
+    async def drop(self, key: str) -> None:
+        """Unless a container, a later snapshot or somebody's own name keeps it."""
+        found = await self._api.find(f"images/{snapshot_image(key)}")
+        if found and len(found["RepoTags"]) == 1:
+            await self._remove(Stored(found["Id"], key, "", (snapshot_image(key),), 0, 0))
+
     async def stored(self) -> list[Stored]:
         images: list[Json] = await self._api.call("GET", "images/json", {"all": True})
         sizes = {image["Id"]: image["Size"] for image in images}
@@ -95,7 +102,7 @@ class Snapshots:
                 continue
             key, parent = marks.get(labels.KEY, ""), image.get("ParentId", "")
             tags: list[str] = image["RepoTags"] or []
-            names = tuple(tag.removeprefix("localhost/") for tag in tags if tag != "<none>:<none>")
+            names = tuple(_DEFAULT_PREFIX.sub("", tag) for tag in tags if tag != "<none>:<none>")
             try:
                 used = self._record(key).stat().st_mtime
             except FileNotFoundError:

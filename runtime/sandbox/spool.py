@@ -16,6 +16,7 @@ from .passthrough import Passthrough
 MOUNT = "/heragent"
 CONTROL = f"{MOUNT}/control"
 RESULT = f"{CONTROL}/result"
+CACHE = f"{MOUNT}/cache"
 CANNOT_SPOOL = 74  # The supervisor's exit code when it cannot write.
 
 LATEST_BYTES = 8 << 10
@@ -53,6 +54,7 @@ def job_variables(job: Job, passthrough: Passthrough) -> dict[str, str]:
 
 def pack(job: Job, passthrough: Passthrough, cores: int | None = None) -> bytes:
     variables = job_variables(job, passthrough) | dict.fromkeys(_PARALLEL_JOBS if cores else (), str(cores))
+    variables |= {"JOB_CACHE": CACHE} if job.cache else {}
     exports = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     host_files = passthrough.files() if job.network else {}
     return b"".join(

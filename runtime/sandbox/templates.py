@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from ...events.errors import BadInput, InfrastructureError
 from ..source.key_files import may_hold_keys
-from . import labels
+from . import buildkit, labels
 from .api import Refused
 from .archives import END, Streamed, file_entry, tree_entries
 from .blame import is_fault_of_dockerfile
@@ -25,7 +25,7 @@ _FROM = re.compile(r"^([ \t]*FROM\s+(?:--\S+\s+)*)(\S+)", re.I | re.M)
 _STAGE = re.compile(r"^[ \t]*FROM\s.*\sAS\s+(\S+)", re.I | re.M)
 _COPY_FROM = re.compile(r"^[ \t]*COPY\s.*--from=(\S+)", re.I | re.M)
 _ARGUMENT = re.compile(r"""^[ \t]*ARG\s+(\w+)=["']?([^\s"']*)""", re.I | re.M)
-_READS_FILES = re.compile(r"^[ \t]*(COPY|ADD)\s", re.I | re.M)
+_READS_FILES = re.compile(r"^[ \t]*(COPY|ADD)\s|--mount=", re.I | re.M)
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,11 @@ class Template:
 
     def bases(self) -> list[str]:
         """The images that it needs from outside itself."""
-        own = {"scratch", *(stage.lower() for stage in _STAGE.findall(self.text))}
-        named = [found[2] for found in _FROM.finditer(self.text)] + _COPY_FROM.findall(self.text)
+        text = buildkit.HEREDOC.sub(
+            "", self.text
+        )  # Its lines may be Python's or SQL's, which have a FROM too.
+        own = {"scratch", *(stage.lower() for stage in _STAGE.findall(text))}
+        named = [found[2] for found in _FROM.finditer(text)] + _COPY_FROM.findall(text)
         return [name for name in map(self._expanded, named) if name.lower() not in own and not name.isdigit()]
 
     def context(self) -> Iterable[bytes]:
@@ -64,7 +67,8 @@ class Template:
         )
 
     def based_on(self, images: dict[str, str]) -> str:
-        return _FROM.sub(lambda found: found[1] + images.get(self._expanded(found[2]), found[2]), self.text)
+        text = buildkit.STABLE_SYNTAX.sub("", self.text)
+        return _FROM.sub(lambda found: found[1] + images.get(self._expanded(found[2]), found[2]), text)
 
     def _expanded(self, name: str) -> str:
         defaults = dict(reversed(_ARGUMENT.findall(self.text)))
@@ -127,12 +131,20 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
         "buildargs": json.dumps(proxies),  # The builder keeps proxy arguments out of the image.
         "labels": json.dumps({labels.ROLE: labels.BASE}),
     }
+    if buildkit.is_needed(text) and not engine.is_podman:  # Podman's one builder has it all.
+        if buildkit.has_heredoc(text) and engine.version.startswith(("1", "20.")):
+            raise BadInput(
+                f"The Dockerfile {template.path} has a here-document, which needs Docker 23 or later, and "
+                f"this engine is {engine.version}. Put those lines in a file, and COPY it."
+            )
+        params["version"] = "2"
     # Last, so that it replaces the copy from the folder.
     context = Streamed(chain(template.context(), [file_entry(template.path.name, text.encode()), END]))
     said: deque[str] = deque(maxlen=20)
     try:
         async for message in engine.api.progress("build", params, context):
-            if not (line := message.get("stream", "")).lstrip().startswith(("--->", "Removing intermediate")):
+            line = message.get("stream") or buildkit.output_in(message)
+            if line and not line.lstrip().startswith(("--->", "Removing intermediate")):
                 said.append(re.sub(r"\x1b\[[\d;]*m", "", line))
     except Refused as refusal:
         if "no space left on device" in refusal.reason.lower():

@@ -82,6 +82,10 @@ class SandboxContract:
         async with bench_on(open_sandbox()) as bench:
             yield bench
 
+    @pytest.fixture
+    def limited(self):
+        """Override it to skip the tests that would harm a machine whose sandbox has no limits."""
+
     async def test_a_script_runs_as_written_as_root_in_app_with_no_input(self, bench):
         script = """pwd; id -u
             cd /tmp && if true; then X='a "b"' bash -c 'echo "$X"'; fi
@@ -128,12 +132,12 @@ class SandboxContract:
         result = await bench.run("setsid sleep 600 & sleep 600 & echo over", limits=Limits(seconds=60))
         assert (result.exit_code, result.ended_by, result.output) == (0, "exit", b"over\n")
 
-    async def test_eating_memory_is_ended_and_named(self, bench):
+    async def test_eating_memory_is_ended_and_named(self, bench, limited):
         result = await bench.run("echo hungry; tail /dev/zero", limits=Limits(memory_mb=64))
         assert (result.ended_by, result.output[:7]) == ("memory", b"hungry\n")
         assert result.exit_code != 0
 
-    async def test_forking_without_end_is_ended_and_named(self, bench):
+    async def test_forking_without_end_is_ended_and_named(self, bench, limited):
         script = "echo forking; f() { f | f & }; f 2>/dev/null; while :; do :; done"
         result = await bench.run(script, limits=Limits(processes=40, seconds=60))
         assert (result.ended_by, result.output[:8]) == ("processes", b"forking\n")
@@ -185,7 +189,7 @@ class SandboxContract:
 
     async def test_offline_means_no_gateway_and_a_hostname_that_resolves(self, bench):
         script = """tail -n +2 /proc/net/route | cut -f 3 | grep -vc 00000000; cat /sys/class/net/lo/flags
-            hostname -i; getent hosts 127.0.0.1 | grep -c localhost"""
+            hostname -i | grep -ow 127.0.0.1 | sort -u; getent hosts 127.0.0.1 | grep -cm1 localhost"""
         jobs = [bench.job(f"{AS_OWNER} bash -c '{script}'", snapshot=key) for key in (None, new_key())]
         assert [result.output for result in await bench.together(jobs)] == [b"0\n0x9\n127.0.0.1\n1\n"] * 2
 

@@ -1,5 +1,6 @@
 """Check that a batch's log is unaltered, and that today's code would decide the same."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,7 +31,7 @@ _MAX_SHOWN = 10
 def command(batch: str | None, results: Path | None, no_deciders: bool, as_json: bool) -> int:
     """Check the chains, blobs and published heads of BATCH, then run its deciders again. It works offline."""
     with LogReader(find_batch(settings_from(), batch)) as log:
-        found = audit(log, None if no_deciders else built_in(), results)
+        found = audit(log, None if no_deciders else built_in(), results, os.cpu_count() or 1)
     if as_json:
         say_json(msgspec.to_builtins(found))
     else:

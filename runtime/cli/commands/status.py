@@ -9,9 +9,9 @@ import click
 from ....events.folder_lock import is_being_written
 from ....events.reader import LogReader
 from ....projections.narration import activity
-from ....projections.results import Json, result_of
+from ....projections.results import Json
 from ....projections.run import Run
-from ....replay.outputs import runs_in
+from ....replay.index import current_results
 from ...live import at_work_since
 from ..batches import find_batch
 from ..console import json_option, say, say_json, settings_from
@@ -30,21 +30,20 @@ def command(batch: str | None, as_json: bool) -> None:
     states: dict[str, str] = {}
     with LogReader(find_batch(settings, batch)) as log:
         live = is_being_written(log.path.parent)
-        for run in runs_in(log):
-            results[run.name] = result_of(run)
-            if not run.finished and (state := _state(run, log, settings.home, live)):
-                states[run.name] = state
+        for result, run in current_results(log):
+            name = result["project_name"]
+            results[name] = result
+            if run is None and result["outcome"] == "unfinished":
+                states[name] = "queued"
+            elif run and live and (state := _state(run, log, settings.home)):
+                states[name] = state
     if as_json:
         say_json(results)
     else:
         say(summary(results, log.path.parent, live, states))
 
 
-def _state(run: Run, log: LogReader, home: Path, live: bool) -> str | None:
-    if not run.admitted and not run.suspended:
-        return "queued"
-    if not live:
-        return None
+def _state(run: Run, log: LogReader, home: Path) -> str | None:
     *_, last = log.rows(run.run_id)
     moved = datetime.fromisoformat(last.at).timestamp()
     # After a resume, the runs that an earlier process had begun wait for their turn too.

@@ -10,7 +10,7 @@ from heragent.runtime.sandbox import docker
 from heragent.runtime.sandbox.containers import container_name
 from heragent.runtime.sandbox.snapshots import snapshot_image
 from support.docker import shared_options
-from support.sandbox_contract import SandboxContract, bench_on, new_key
+from support.sandbox_contract import bench_on, new_key
 
 pytestmark = [pytest.mark.docker, pytest.mark.anyio]
 
@@ -27,12 +27,6 @@ async def main():
 
 sys.exit(anyio.run(main, backend_options={"use_uvloop": True}))
 """
-
-
-class TestDockerSandbox(SandboxContract):
-    @pytest.fixture
-    def open_sandbox(self):
-        return lambda: docker.open_sandbox(shared_options())
 
 
 async def test_a_container_has_no_privileges_and_no_host_mount(bench):

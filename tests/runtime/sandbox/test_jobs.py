@@ -9,55 +9,18 @@ import msgspec
 import pytest
 from heragent.events.errors import Interrupted
 from heragent.events.values import Limits
-from heragent.runtime.sandbox.containers import Container, container_name
+from heragent.runtime.sandbox.containers import Container
 from heragent.runtime.sandbox.snapshots import Snapshots
+from support.engine_contract import CLIENT, container_when, start_and_kill_client
 from support.sandbox_contract import UNIQUE, new_key
 
 pytestmark = [pytest.mark.docker, pytest.mark.anyio]
 
-CLIENT = """
-import anyio, msgspec, sys
-from heragent.agents.ports.sandbox import Job
-from heragent.runtime.sandbox.docker import SandboxOptions, open_sandbox
-
-async def main():
-    async with open_sandbox(SandboxOptions(pull=False)) as sandbox:
-        await sandbox.run(msgspec.json.decode(sys.argv[1], type=Job))
-
-anyio.run(main)
-"""
 COUNTING = "echo ran >> /count; cat /count"
 
 
 class Crash(Exception):
     pass
-
-
-async def container_when(bench, job, status):
-    container = Container((await bench.sandbox.engine()).api, container_name(job.name))
-    with anyio.fail_after(120):
-        while await container.status() != status:
-            await anyio.sleep(0.02)
-    return container
-
-
-async def start_and_kill_client(bench, job):
-    with subprocess.Popen([sys.executable, "-c", CLIENT, msgspec.json.encode(job)]) as client:
-        try:
-            return await container_when(bench, job, "running")
-        finally:
-            client.kill()
-
-
-async def test_a_job_is_picked_up_after_its_client_is_killed(bench):
-    job = bench.job(f"{COUNTING}; until [ -e /tmp/go ]; do sleep 0.05; done; echo after", snapshot=new_key())
-    container = await start_and_kill_client(bench, job)
-    await (await container.api.containers.container(container.name).exec(["touch", "/tmp/go"])).start(
-        detach=True
-    )
-    result = await bench.sandbox.run(job)
-    assert (result.exit_code, result.output, result.cached) == (0, b"ran\nafter\n", False)
-    assert (await bench.run("cat /count", parent=job.snapshot)).output == b"ran\n"
 
 
 async def test_the_deadline_holds_while_no_client_is_alive(bench):

@@ -1,0 +1,205 @@
+"""What every container engine must do, beyond `SandboxContract`. Give it an `engine` fixture.
+
+That has `options` for an engine that the tests may clean, and `beside`, the start of a command that shares
+its loopback address. The environment must lead other processes to the same engine.
+"""
+
+import dataclasses
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tarfile
+
+import anyio
+import msgspec
+import pytest
+from heragent.events.errors import BadInput, InfrastructureError, Interrupted
+from heragent.runtime.publishing import push_image
+from heragent.runtime.sandbox import bootstrap, docker
+from heragent.runtime.sandbox.containers import Container, container_name
+
+from .cli import heragent, project, set_up
+from .registry import busy_registry, log_in, registry
+from .sandbox_contract import SandboxContract, bench_on, new_key
+
+CLIENT = """
+import anyio, msgspec, sys
+from heragent.agents.ports.sandbox import Job
+from heragent.runtime.sandbox.docker import SandboxOptions, open_sandbox
+
+async def main():
+    async with open_sandbox(SandboxOptions(pull=False)) as sandbox:
+        await sandbox.run(msgspec.json.decode(sys.argv[1], type=Job))
+
+anyio.run(main)
+"""
+GREETER = {
+    "README.md": "# greet\n\n```console\n$ ./greet Ann\nHello, Ann\n```\n",
+    "greet.c": '#include <stdio.h>\nint main(int n, char **v) { printf("Hello, %s\\n", v[n - 1]); }\n',
+    "Makefile": "greet: greet.c\n\t$(CC) -o greet greet.c\ntest: greet\n\t./greet Bo | grep 'Hello, Bo'\n",
+}
+
+
+async def container_when(bench, job, status):
+    container = Container((await bench.sandbox.engine()).api, container_name(job.name))
+    with anyio.fail_after(120):
+        while await container.status() != status:
+            await anyio.sleep(0.02)
+    return container
+
+
+async def start_and_kill_client(bench, job):
+    with subprocess.Popen([sys.executable, "-c", CLIENT, msgspec.json.encode(job)]) as client:
+        try:
+            return await container_when(bench, job, "running")
+        finally:
+            client.kill()
+
+
+class EngineContract(SandboxContract):
+    @pytest.fixture
+    def open_sandbox(self, engine):
+        return lambda **changes: docker.open_sandbox(dataclasses.replace(engine.options, **changes))
+
+    async def test_a_job_outlives_its_client_and_is_picked_up_with_its_snapshot(self, bench):
+        job = bench.job("echo ran >> /count; sleep 2; cat /count", snapshot=new_key())
+        await start_and_kill_client(bench, job)
+        result = await bench.sandbox.run(job)
+        assert (result.exit_code, result.output, result.cached) == (0, b"ran\n", False)
+        assert (await bench.run("cat /count", parent=job.snapshot)).output == b"ran\n"
+
+    async def test_a_container_that_is_killed_is_an_interruption(self, bench):
+        job = bench.job("sleep 600")
+        container = await start_and_kill_client(bench, job)
+        await container.api.call("POST", f"{container.path}/kill")
+        with pytest.raises(Interrupted, match=job.name):
+            await bench.sandbox.run(job)
+
+    async def test_a_step_with_the_network_can_follow_one_without_and_the_reverse(self, bench):
+        keys, routes = [new_key(), new_key()], "tail -n +2 /proc/net/route | cut -f 3 | grep -vc 00000000; :"
+        await bench.run("touch a", snapshot=keys[0])
+        online = await bench.run(routes, parent=keys[0], snapshot=keys[1], network=True)
+        offline = await bench.run(routes, parent=keys[1])
+        assert (int(online.output) > 0, int(offline.output)) == (True, 0)
+
+    async def test_a_cache_is_shared_by_its_key_alone_and_is_in_no_snapshot(self, bench):
+        ours, theirs, key = new_key(), new_key(), new_key()
+        await bench.run('echo kept > "$JOB_CACHE/file"', cache=ours, snapshot=key)
+        look = "cat /heragent/cache/file 2>/dev/null"
+        jobs = [bench.job(look, parent=key, cache=cache) for cache in (ours, theirs, None)]
+        assert [result.output for result in await bench.together(jobs)] == [b"kept\n", b"", b""]
+
+    async def test_a_runs_snapshots_are_dropped_unless_needed_or_in_use(self, bench):
+        keys = base, needed, spare, spares_child, used = [new_key() for _ in range(5)]
+        await bench.run("touch base", snapshot=base)
+        for key, parent in ((needed, base), (spare, base), (spares_child, spare), (used, base)):
+            await bench.run(f"touch {key}", parent=parent, snapshot=key)
+        await bench.run("true", parent=used, run="another")
+        await bench.sandbox.drop_snapshots(bench.batch, "run", [base, needed])
+        assert {key for key in keys if await bench.sandbox.has(key)} == {base, needed, used}
+
+    async def test_clean_removes_all_that_is_ours_but_the_base_image(self, bench):
+        await bench.sandbox.clean()
+        api, parent, child = (await bench.sandbox.engine()).api, new_key(), new_key()
+        before = {image["Id"] for image in await api.call("GET", "images/json", {"all": True})}
+        await bench.run("touch a", snapshot=parent, cache=new_key())
+        await bench.run("touch b", parent=parent, snapshot=child)
+        await bench.abandon(bench.job("sleep 600"), after=0.5)
+        assert await bench.sandbox.clean() == docker.Cleaned(containers=3, volumes=4, snapshots=2)
+        assert await api.call("GET", "containers/json", {"all": True}) == []
+        assert not (await api.call("GET", "volumes"))["Volumes"]
+        assert {image["Id"] for image in await api.call("GET", "images/json", {"all": True})} == before
+        assert (await bench.run("echo still")).output == b"still\n"
+
+    async def test_the_base_image_has_the_id_that_other_engines_record(self, bench, engine, open_sandbox):
+        archive = bootstrap.cached_archive(engine.options, (await bench.sandbox.engine()).processor)
+        with tarfile.open(archive) as packed:
+            digest = hashlib.sha256(packed.extractfile("config.json").read()).hexdigest()
+        assert bench.image.id == f"sha256:{digest}"
+        async with open_sandbox() as resumed:
+            assert (await resumed.run(bench.job("echo found"))).output == b"found\n"
+
+    @pytest.mark.parametrize(
+        "lines",
+        [
+            "RUN cp /given /made",
+            "RUN --mount=type=bind,source=given,target=/lent cp /lent /made",
+            "RUN <<END\ncat /given > /made\ncat > /dev/null <<INNER\nfrom a import b\nINNER\nEND",
+        ],
+        ids=["plain", "mount", "heredoc"],
+    )
+    async def test_a_template_is_built(self, bench, tmp_path, lines):
+        text = f"# syntax=docker/dockerfile:1\nFROM debian:trixie\nCOPY given /\n{lines}\n"
+        path = str(project(tmp_path, {"Dockerfile": text, "given": "text\n"}) / "Dockerfile")
+        if "<<" in lines and (await bench.sandbox.engine()).version.startswith("20."):
+            with pytest.raises(BadInput, match=r"here-document.*Docker 23"):
+                await bench.sandbox.prepare(None, path)
+            return
+        image = await bench.sandbox.prepare(None, path)
+        assert (await bench.run("cat /made", image=image.id)).output == b"text\n"
+
+    @pytest.mark.parametrize("flag", ["", "--mount=type=tmpfs,target=/scratch"])
+    async def test_a_template_that_fails_is_the_users_to_correct(self, bench, tmp_path, flag):
+        text = f"FROM debian:trixie\nRUN {flag} echo it went $((1 + 1)) far; exit 3\n"
+        with pytest.raises(BadInput, match=r"does not build.*it went 2 far"):
+            await bench.sandbox.prepare(None, str(project(tmp_path, {"Dockerfile": text}) / "Dockerfile"))
+
+    async def test_images_are_pushed_and_pulled_with_the_users_login(
+        self, bench, engine, open_sandbox, tmp_path, monkeypatch
+    ):
+        api, key = (await bench.sandbox.engine()).api, new_key()
+        await bench.run("echo private > /mark", snapshot=key)
+
+        async def pull(name):
+            async with open_sandbox(pull=True) as sandbox:
+                return await sandbox.prepare(name, None)
+
+        with registry(tmp_path, engine.beside) as address:
+            name = f"{address}/team/image"
+            await api.call("POST", f"images/{docker.snapshot_image(key)}/tag", {"repo": name, "tag": "1"})
+            monkeypatch.setenv("DOCKER_CONFIG", log_in(tmp_path, address, "wrong"))
+            with pytest.raises(BadInput, match=r"Could not push.*docker login"):
+                await push_image(api, f"{name}:1")
+            log_in(tmp_path, address)
+            await push_image(api, f"{name}:1")
+            assert await api.remove(f"images/{name}:1")
+            await bench.sandbox.clean()
+            with pytest.raises(BadInput, match=r"Could not pull.*image:2"):
+                await pull(f"{name}:2")
+            for refused in (lambda: log_in(tmp_path, address, "wrong"), (tmp_path / "config.json").unlink):
+                refused()
+                with pytest.raises(BadInput, match=r"Could not pull.*docker login"):
+                    await pull(f"{name}:1")
+            log_in(tmp_path, address)
+            image = await pull(f"{name}:1")
+        assert (await bench.run("cat /mark", image=image.id)).output == b"private\n"
+
+    async def test_a_busy_registry_is_not_the_users_fault(self, engine, open_sandbox, tmp_path):
+        with busy_registry(tmp_path, engine.beside) as address:
+            async with bench_on(open_sandbox(pull=True)) as bench:
+                with pytest.raises(InfrastructureError, match="Resume when the registry answers"):
+                    await bench.sandbox.prepare(f"{address}/team/image", None)
+
+    def test_a_project_is_set_up_exported_and_worked_on_in_a_mounted_folder(self, engine, tmp_path):
+        [result] = set_up(tmp_path, project(tmp_path / "greet", GREETER), "--model", "none").values()
+        assert result["level"] == "runnable"
+
+        exported = heragent(
+            tmp_path, "export", "batch", "--format", "image", "--out", "image.tar", "--no-pull"
+        )
+        assert exported.returncode == 0, exported.stderr
+        with tarfile.open(tmp_path / "image.tar") as image:
+            [manifest] = json.load(image.extractfile("manifest.json"))
+            assert "test.sh" in json.load(image.extractfile(manifest["Config"]))["config"]["Cmd"][-1]
+
+        checkout = project(engine.folder / new_key(), GREETER)
+        for path in (checkout, *checkout.iterdir()):
+            os.chown(path, engine.user, engine.user)
+        typed = 'bash "$JOB/test.sh"'
+        shell = heragent(tmp_path, "shell", "batch", "--mount", checkout, "--no-pull", stdin=typed)
+        assert (shell.returncode, "Hello, Bo" in shell.stdout) == (0, True), shell.stderr
+        assert {path.stat().st_uid for path in (checkout, checkout / "greet", checkout / "greet.c")} == {
+            engine.user
+        }
