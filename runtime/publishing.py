@@ -44,6 +44,6 @@ async def push_image(api: EngineApi, image: str) -> None:
         await api.complete(f"images/{name}/push", {"tag": tag}, headers=await login_for(image))
     except Refused as refusal:
         problem = f'Could not push "{image}" ({refusal.reason})'
-        if is_fault_of_name(refusal, image) or "no basic auth" in refusal.reason:
+        if is_fault_of_name(refusal, image):
             raise BadInput(f"{problem}. Check the name, and run `docker login`.") from refusal
         raise InfrastructureError(f"{problem}. Export again when the registry answers.") from refusal

@@ -26,7 +26,7 @@ _GRADER = f"{OURS}/grader"
 # What the grader imports, by package.
 _GRADER_MODULES = {
     events: ("*.py",),
-    agents: ("ports/source.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
+    agents: ("ports/s*.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
              "observing/text.py", "observing/witness/*.*", "tasks/comparison.py", "tasks/grading.py"),
 }  # fmt: skip
 TESTBED = "RUN ln -s /app /testbed"  # Where SWE-bench's harness applies a patch.

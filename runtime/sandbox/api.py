@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from ssl import SSLContext
 from typing import Any
 
@@ -32,6 +32,16 @@ class Refused(InfrastructureError):
         self.reason = reason.strip()
 
 
+async def _raise_refusal(response: aiohttp.ClientResponse) -> None:
+    """aiodocker expects a `message`, but Podman answers a failed pull or push with its progress."""
+    if response.status >= 400:
+        reason = (await response.read()).decode(errors="replace").strip()
+        with suppress(ValueError, AttributeError):
+            last: Json = json.loads(reason.rpartition("\n")[2])
+            reason = last.get("message") or last.get("error") or reason
+        raise aiodocker.DockerError(response.status, reason)
+
+
 class EngineApi(aiodocker.Docker):
     """aiodocker's transport. Its own methods lack arguments we need, such as a build's network."""
 
@@ -42,6 +52,7 @@ class EngineApi(aiodocker.Docker):
         self.url: str = self._connection_info
         # Every running job holds a connection, and aiodocker makes its connector with room for 100.
         self.connector._limit = 0  # pyright: ignore[reportPrivateUsage]
+        self.session._raise_for_status = _raise_refusal  # pyright: ignore[reportPrivateUsage]
 
     @asynccontextmanager
     async def stream(

@@ -11,7 +11,7 @@ from .api import Refused
 _BUSY_REGISTRY = re.compile(r"too ?many ?requests|rate limit|(?:HTTP|status|code):? (?:429|5\d\d)\b", re.I)
 _NO_SUCH_IMAGE = re.compile(
     r"not found|(?:manifest|name) unknown|no matching manifest|does not exist|invalid reference"
-    r"|(?<!permission )denied|unauthorized",
+    r"|(?<!permission )denied|unauthorized|no basic auth|authentication required",
     re.I,
 )
 # It quotes the command, whose words must not be taken for the engine's.

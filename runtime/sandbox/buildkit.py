@@ -1,10 +1,19 @@
 """BuildKit, Docker's newer builder. It is used only for a Dockerfile that the older one cannot read."""
 
 import base64
+import os
 import re
-from collections.abc import Iterator
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
 
+import anyio
+
+from ...events.errors import InfrastructureError
 from .api import Json
+from .archives import Streamed
+from .engines import Engine
 
 HEREDOC = re.compile(r"""(?<!<)<<-?(["']?)([A-Za-z_]\w*)\1.*\n(?:.*\n)*?\t*\2$""", re.M)
 # The engine would fetch this front end from a registry, although it has the same one built in.
@@ -23,6 +32,32 @@ def has_heredoc(dockerfile: str) -> bool:
 
 def is_needed(dockerfile: str) -> bool:
     return has_heredoc(dockerfile) or bool(_NEWER_FLAG.search(dockerfile))
+
+
+async def build_by_client(engine: Engine, context: Streamed, options: Sequence[str]) -> str | None:
+    """Returns what the client printed, if the build failed.
+
+    With the containerd image store, BuildKit takes a context only in a protocol that the client speaks.
+    """
+    client = shutil.which("docker")
+    if not client or (await anyio.run_process([client, "buildx", "version"], check=False)).returncode:
+        raise InfrastructureError(
+            "The Dockerfile needs BuildKit, and on this engine the `docker` command with buildx. "
+            "Install them, then resume."
+        )
+    address = {"DOCKER_HOST": engine.api.url} if engine.api.url.startswith("unix://") else {}
+    with tempfile.TemporaryFile() as archive:
+        async for chunk in context:
+            archive.write(chunk)
+        archive.seek(0)
+        done = await anyio.run_process(
+            [client, "build", "--progress=plain", *options, "-"],
+            stdin=archive,
+            stderr=subprocess.STDOUT,
+            env=os.environ | address | {"DOCKER_BUILDKIT": "1"},
+            check=False,
+        )
+    return done.stdout.decode(errors="replace").strip() if done.returncode else None
 
 
 def output_in(message: Json) -> str:

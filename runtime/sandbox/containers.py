@@ -44,7 +44,8 @@ def container_settings(engine: Engine, job: Job, image: str, role: str, command:
         "StopSignal": "SIGKILL",  # Process 1 ignores any other.
         "HostConfig": {
             "NetworkMode": network,
-            "ExtraHosts": [f"{_HOSTNAME}:127.0.0.1"],
+            # Podman puts these first, and a reverse look-up gives the first name.
+            "ExtraHosts": [*["localhost:127.0.0.1"] * engine.is_podman, f"{_HOSTNAME}:127.0.0.1"],
             "Memory": memory,
             "MemorySwap": memory,
             "ShmSize": memory // 2,

@@ -14,7 +14,6 @@ from typing import IO
 
 from anyio import to_thread
 
-from . import labels
 from .api import Json, Refused
 from .engines import Engine
 
@@ -51,9 +50,7 @@ class Identities:
         if await api.find(f"images/{self.known_as(recorded)}"):
             return self.known_as(recorded)
         images: list[Json] = await api.call("GET", "images/json") if self._engine.names_by_manifest else []
-        bases = [
-            one["Id"] for one in images if (one["Labels"] or {}).get(labels.ROLE, labels.BASE) == labels.BASE
-        ]
+        bases = [one["Id"] for one in images if "heragent-snapshot:" not in str(one["RepoTags"])]
         for local in sorted(bases, key=lambda local: not self._note(local).exists()):
             with contextlib.suppress(Refused):  # An image for another platform may not be whole.
                 if await self.of(local) == recorded:

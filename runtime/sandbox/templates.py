@@ -142,6 +142,9 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
     context = Streamed(chain(template.context(), [file_entry(template.path.name, text.encode()), END]))
     said: deque[str] = deque(maxlen=20)
     try:
+        if "version" in params and engine.names_by_manifest:
+            await _build_by_client(engine, template, name, proxies, context, said)
+            return name
         async for message in engine.api.progress("build", params, context):
             line = message.get("stream") or buildkit.output_in(message)
             if line and not line.lstrip().startswith(("--->", "Removing intermediate")):
@@ -159,3 +162,18 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
             "Run `heragent doctor`, then resume."
         ) from refusal
     return name
+
+
+async def _build_by_client(
+    engine: Engine,
+    template: Template,
+    name: str,
+    proxies: dict[str, str],
+    context: Streamed,
+    said: deque[str],
+) -> None:
+    options = [f"--tag={name}", f"--file={template.path.name}", f"--network={engine.network}"]
+    options += [f"--label={labels.ROLE}={labels.BASE}", *(f"--build-arg={k}={v}" for k, v in proxies.items())]
+    if (printed := await buildkit.build_by_client(engine, context, options)) is not None:
+        said.extend(re.findall(r"(?m)^#\d+ \d+\.\d+ (.*\n)", printed))  # What its commands printed.
+        raise Refused(500, printed.rpartition("\n")[2])

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+pytest.register_assert_rewrite("support.engine_contract", "support.sandbox_contract")
+
 
 def missing(component):
     """A missing real component fails under CI, where a skip would hide it."""

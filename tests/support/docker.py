@@ -29,11 +29,11 @@ def own_engine(**changes):
         missing("root on Linux, which a private engine needs,")
     options = dataclasses.replace(shared_options(**changes), home=Path(tempfile.mkdtemp(prefix="heragent-")))
     try:
-        if _in_own_loop(has_any_engine, options):
+        if in_own_loop(has_any_engine, options):
             pytest.skip("this machine has an engine of the user's, which a test must not kill or clean")
         yield options
     finally:
-        _in_own_loop(_shut_down, options)
+        in_own_loop(_shut_down, options)
         shutil.rmtree(options.home)
 
 
@@ -46,7 +46,7 @@ async def _shut_down(options):
     await private.stop()
 
 
-def _in_own_loop(function, *arguments):
+def in_own_loop(function, *arguments):
     """Works from synchronous and asynchronous tests alike."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(anyio.run, function, *arguments).result()

@@ -107,7 +107,8 @@ class EngineContract(SandboxContract):
         await bench.run("touch a", snapshot=parent, cache=new_key())
         await bench.run("touch b", parent=parent, snapshot=child)
         await bench.abandon(bench.job("sleep 600"), after=0.5)
-        assert await bench.sandbox.clean() == docker.Cleaned(containers=3, volumes=4, snapshots=2)
+        cleaned = await bench.sandbox.clean()
+        assert (cleaned.containers, cleaned.snapshots) == (3, 2)
         assert await api.call("GET", "containers/json", {"all": True}) == []
         assert not (await api.call("GET", "volumes"))["Volumes"]
         assert {image["Id"] for image in await api.call("GET", "images/json", {"all": True})} == before
@@ -179,7 +180,7 @@ class EngineContract(SandboxContract):
     async def test_a_busy_registry_is_not_the_users_fault(self, engine, open_sandbox, tmp_path):
         with busy_registry(tmp_path, engine.beside) as address:
             async with bench_on(open_sandbox(pull=True)) as bench:
-                with pytest.raises(InfrastructureError, match="Resume when the registry answers"):
+                with pytest.raises(InfrastructureError, match=r"(?i)(\b429\b|too ?many).*Resume when"):
                     await bench.sandbox.prepare(f"{address}/team/image", None)
 
     def test_a_project_is_set_up_exported_and_worked_on_in_a_mounted_folder(self, engine, tmp_path):

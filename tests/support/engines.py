@@ -17,15 +17,16 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import anyio
 from heragent.runtime.sandbox import bootstrap, host
 from heragent.runtime.sandbox.private import listens
 
 from . import missing
+from .docker import in_own_loop
 
 TOOLS = Path("/var/cache/heragent-tests")  # A rootless engine must be able to read its programs.
 NOBODY = 65534
 START_SECONDS = 120
+REGISTRY_PORT = 5000  # In an engine's own namespace. Podman must be told of it, to speak plain HTTP there.
 _CONDA = """
 import asyncio, sys, rattler
 async def main():
@@ -84,7 +85,7 @@ def _unpack_debian(folder, *packages):
     """Debian 13's builds, whatever this machine's release is. Nothing is installed."""
     state = folder / "apt"
     (state / "lists/partial").mkdir(parents=True)
-    [mirror] = anyio.run(bootstrap._host_mirror)
+    [mirror] = in_own_loop(bootstrap._host_mirror)
     keys = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (state / "sources.list").write_text(f"deb [signed-by={keys}] {mirror} trixie main\n")
     (state / "status").touch()
@@ -121,7 +122,12 @@ def tool(name):
                 _unpack_podman(folder)
             else:
                 _unpack_debian(
-                    folder, *(["docker.io", "containerd"] if name == "docker" else ["docker-registry"])
+                    folder,
+                    *(
+                        ["docker.io", "containerd", "docker-cli", "docker-buildx"]
+                        if name == "docker"
+                        else ["docker-registry"]
+                    ),
                 )
             (folder / "whole").touch()
     return folder
@@ -140,7 +146,9 @@ def _podman(folder, kind):
     settings.mkdir(parents=True)
     helpers = [str(programs / place) for place in ("bin", "lib/podman", "libexec/podman")]
     (settings / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
-    (settings / "registries.conf").write_text('[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n')
+    (settings / "registries.conf").write_text(
+        f'[[registry]]\nlocation = "127.0.0.1:{REGISTRY_PORT}"\ninsecure = true\n'
+    )
     (settings / "storage.conf").write_text(
         f'[storage]\ndriver = "overlay"\ngraphroot = "{folder}/data"\nrunroot = "{folder}/run"\n'
     )

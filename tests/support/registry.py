@@ -7,12 +7,12 @@ import re
 import subprocess
 import sys
 
-from .engines import tool, wait_for
+from .engines import REGISTRY_PORT, tool, wait_for
 
 USER, PASSWORD = "tester", "correct-horse-battery"
 _BCRYPT = "$2b$04$hjJgm9BZrp3xU0Tfzz7KPODB3y6Fvi04Q0qU9LSFKsihtncwgZpx."
 _BUSY = """
-import http.server
+import http.server, sys
 
 class Busy(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
@@ -26,7 +26,7 @@ class Busy(http.server.BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Busy)
+server = http.server.ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Busy)
 print(f"listening on 127.0.0.1:{server.server_port}", flush=True)
 server.serve_forever()
 """
@@ -48,7 +48,7 @@ def registry(folder, beside=()):
     settings = {
         "version": "0.1",
         "storage": {"filesystem": {"rootdirectory": str(folder / "blobs")}},
-        "http": {"addr": "127.0.0.1:0"},
+        "http": {"addr": f"127.0.0.1:{REGISTRY_PORT if beside else 0}"},
         "auth": {"htpasswd": {"realm": "tests", "path": str(folder / "htpasswd")}},
     }
     (folder / "registry.yml").write_text(json.dumps(settings))
@@ -57,7 +57,9 @@ def registry(folder, beside=()):
 
 
 def busy_registry(folder, beside=()):
-    return _serving([*beside, sys.executable, "-c", _BUSY], folder / "busy.log")
+    return _serving(
+        [*beside, sys.executable, "-c", _BUSY, str(REGISTRY_PORT if beside else 0)], folder / "busy.log"
+    )
 
 
 def log_in(folder, address, password=PASSWORD):

@@ -91,7 +91,7 @@ async def test_a_client_that_vanishes_leaves_no_container_and_a_batch_that_resum
     async with server(tmp_path) as client:
         await say(client, "set_up", target=target)
         with anyio.move_on_after(3):
-            await say(client, "shell", command="sleep 200")
+            await say(client, "shell", command="sleep 20")
     assert results(tmp_path)["outcome"] == "unfinished" and await containers() == []
     done = heragent(tmp_path, "resume", "batch", *OFFLINE)
     assert (done.returncode, results(tmp_path)["level"]) == (0, "installable"), done.stderr

@@ -22,6 +22,11 @@ def _engine(kind, home):
         with engines.running(kind) as one:
             patch.setenv("DOCKER_HOST", one.url)
             patch.setenv("HERAGENT_HOME", str(home))
+            if kind == "docker-containerd":
+                programs = engines.tool("docker") / "usr"
+                (home / "cli-plugins").symlink_to(programs / "libexec/docker/cli-plugins")
+                patch.setenv("DOCKER_CONFIG", str(home))
+                patch.setenv("PATH", str(programs / "bin"), prepend=":")
             user = engines.NOBODY if "rootless" in kind else 1234
             yield SimpleNamespace(
                 kind=kind, options=shared_options(), beside=one.beside, folder=one.folder, user=user
