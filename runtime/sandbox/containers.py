@@ -1,5 +1,6 @@
 """One job's container, from creation to removal. Each step can be repeated after a crash."""
 
+import contextlib
 import io
 import tempfile
 from itertools import chain
@@ -103,9 +104,16 @@ class Container:
     async def remove(self) -> bool:
         return await self.api.remove(self.path, {"force": True, "v": True})
 
-    async def outcome(self, job: Job) -> JobResult:
+    async def outcome(self, job: Job, *, start: bool = False) -> JobResult:
         """Wait for the job's end. Raises `Interrupted` if the container ended without a result."""
         with anyio.move_on_after(job.limits.seconds + _GRACE_SECONDS) as overdue:
+            spoken = (
+                await to_thread.run_sync(spool.unpack_spoken, await self._start_listening())
+                if start
+                else None
+            )
+            if spoken and not spoken.filled_the_disk:
+                return spoken.result
             await self.wait()
         if overdue.cancelled_caught:
             await self.api.call("POST", f"{self.path}/kill")
@@ -133,6 +141,19 @@ class Container:
                     return b""
         archive.seek(0)
         return spool.unpack_latest(archive, limit)
+
+    async def _start_listening(self) -> bytes:
+        """The first line that the container prints, or nothing if it ends without one."""
+        line = bytearray()
+        async with self.api.stream(
+            "POST", f"{self.path}/attach", {"stream": True, "stdout": True}
+        ) as response:
+            await self.start()
+            with contextlib.suppress(EOFError):
+                while not line.endswith(b"\n") and len(line) < 2 * spool.SPOKEN_BYTES:
+                    header = await response.content.readexactly(8)
+                    line += await response.content.readexactly(int.from_bytes(header[4:]))
+        return bytes(line) if line.endswith(b"\n") else b""
 
     async def _read_spool(self, job: Job) -> spool.Spooled | None:
         limit = job.limits.output_bytes + spool.ALL_FILES_BYTES

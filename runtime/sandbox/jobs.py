@@ -81,9 +81,12 @@ class Jobs:
         return await container.create(settings | {"Image": await self._restore_base(job.image)})
 
     async def fill(self, job: Job, container: Container) -> None:
-        await container.upload(spool.MOUNT, spool.pack(job, self.passthrough, self._share_of_cores(job)))
+        await container.upload(spool.MOUNT, self._packed(job))
         if job.tree:
             await container.upload_tree(job.tree)
+
+    def _packed(self, job: Job) -> bytes:
+        return spool.pack(job, self.passthrough, self._share_of_cores(job))
 
     def _share_of_cores(self, job: Job) -> int:
         """Twice an even share, since runs are seldom all compiling. A compiler may take a gigabyte."""
@@ -97,10 +100,13 @@ class Jobs:
         if status not in (None, "created"):
             return await container.outcome(job)
         async with self.admission.admitted(job):
-            if status is None:
-                await self.create(
-                    job, container, self.settings(job, labels.JOB, spool.supervisor_command(job))
-                )
+            is_new = status is None
+            command = is_new and not job.tree and spool.self_contained_command(job, self._packed(job))
+            if is_new:
+                settings = self.settings(job, labels.JOB, command or spool.supervisor_command(job))
+                await self.create(job, container, settings)
+            if command:
+                return await container.outcome(job, start=True)
             await self.fill(job, container)
             await container.start()
             return await container.outcome(job)

@@ -1,5 +1,8 @@
 """The folder through which a job gets its script and leaves its result. See supervisor.sh."""
 
+import base64
+import gzip
+import io
 import re
 import shlex
 import tarfile
@@ -20,6 +23,8 @@ CACHE = f"{MOUNT}/cache"
 CANNOT_SPOOL = 74  # The supervisor's exit code when it cannot write.
 
 LATEST_BYTES = 8 << 10
+SPOKEN_BYTES = 4 << 20
+_LONGEST_ARGUMENT = 120 << 10  # Linux takes 128 KiB.
 LARGEST_FILE_BYTES = 32 << 20
 ALL_FILES_BYTES = 128 << 20
 # `nproc` answers with the first.
@@ -46,6 +51,27 @@ def supervisor_command(job: Job) -> list[str]:
     head = job.limits.output_bytes // 2
     limits = (round(job.limits.seconds * 100), head, job.limits.output_bytes - head, LARGEST_FILE_BYTES)
     return ["bash", f"{CONTROL}/supervisor", *map(str, limits)]
+
+
+def self_contained_command(job: Job, packed: bytes) -> list[str] | None:
+    """Carries the folder in and the result out, which saves the engine two slow copies.
+
+    Only for a job that is cut off: no image keeps its command, and it cannot open its supervisor's output.
+    """
+    if not is_cut_off(job) or len(packed) > 8 * _LONGEST_ARGUMENT:
+        return None
+    given = base64.b64encode(gzip.compress(packed, 1)).decode()
+    start = f'base64 -d <<<"$0" | tar -xzpC {MOUNT} || exit {CANNOT_SPOOL}; exec "$@" {SPOKEN_BYTES}'
+    return ["bash", "-c", start, given, *supervisor_command(job)] if len(given) < _LONGEST_ARGUMENT else None
+
+
+def unpack_spoken(line: bytes) -> Spooled | None:
+    """None if the result was too long to be told in this way."""
+    try:
+        archive = base64.b64decode(line)
+    except ValueError:
+        return None
+    return unpack(io.BytesIO(archive), whole=True) if len(archive) < SPOKEN_BYTES else None
 
 
 def job_variables(job: Job, passthrough: Passthrough) -> dict[str, str]:

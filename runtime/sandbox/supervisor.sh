@@ -5,7 +5,8 @@
 # orphans and no process of the job can signal it. While the job runs it uses builtins alone, since
 # the job may have taken every process slot.
 #
-# Usage: supervisor.sh CENTISECONDS HEAD_BYTES TAIL_BYTES LARGEST_FILE_BYTES
+# Usage: supervisor.sh CENTISECONDS HEAD_BYTES TAIL_BYTES LARGEST_FILE_BYTES [SPOKEN_BYTES]
+# With the last, it also prints the result as one line, cut at that size, for a client that is listening.
 
 readonly control=/heragent/control result=/heragent/control/result cannot_spool=74
 
@@ -125,6 +126,10 @@ main() {
   fi
   # The engine archives by name, so this comes before `out`, where a reader may have to stop.
   echo "$code $ending $((now - started))" >"$result/ending" || exit "$cannot_spool"
+  if [[ ${5:-} ]]; then
+    tar -cC "$control" result | head -c "$5" | base64 -w 0
+    echo
+  fi
   exit 0
 }
 

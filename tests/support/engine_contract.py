@@ -8,6 +8,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import random
 import subprocess
 import sys
 import tarfile
@@ -69,6 +70,16 @@ class EngineContract(SandboxContract):
         result = await bench.sandbox.run(job)
         assert (result.exit_code, result.output, result.cached) == (0, b"ran\n", False)
         assert (await bench.run("cat /count", parent=job.snapshot)).output == b"ran\n"
+
+    async def test_not_even_root_can_speak_for_the_supervisor(self, bench):
+        result = await bench.run("echo forged > /proc/1/fd/1; exit 3")
+        assert (result.exit_code, b"Permission denied" in result.output) == (3, True)
+
+    async def test_large_files_go_in_and_come_out(self, bench):
+        files = {"noise": random.Random(1).randbytes(5 << 20)}
+        copied = await bench.run('cp "$JOB/noise" "$JOB/out"', files=files)
+        made = await bench.run('head -c 5M /dev/zero > "$JOB/out/zeros"')
+        assert (copied.files, made.files) == (files, {"zeros": bytes(5 << 20)})
 
     async def test_a_container_that_is_killed_is_an_interruption(self, bench):
         job = bench.job("sleep 600")
