@@ -168,7 +168,7 @@ class EngineContract(SandboxContract):
             async with open_sandbox(pull=True) as sandbox:
                 return await sandbox.prepare(name, None)
 
-        with registry(tmp_path, engine.beside) as address:
+        with registry(tmp_path, engine) as address:
             name = f"{address}/team/image"
             await api.call("POST", f"images/{docker.snapshot_image(key)}/tag", {"repo": name, "tag": "1"})
             monkeypatch.setenv("DOCKER_CONFIG", log_in(tmp_path, address, "wrong"))
@@ -189,10 +189,11 @@ class EngineContract(SandboxContract):
         assert (await bench.run("cat /mark", image=image.id)).output == b"private\n"
 
     async def test_a_busy_registry_is_not_the_users_fault(self, engine, open_sandbox, tmp_path):
-        with busy_registry(tmp_path, engine.beside) as address:
+        with busy_registry(tmp_path, engine) as address:
             async with bench_on(open_sandbox(pull=True)) as bench:
-                with pytest.raises(InfrastructureError, match=r"(?i)(\b429\b|too ?many).*Resume when"):
+                with pytest.raises(InfrastructureError, match="Resume when the registry answers"):
                     await bench.sandbox.prepare(f"{address}/team/image", None)
+        assert '" 429 ' in (tmp_path / "busy.log").read_text()
 
     def test_a_project_is_set_up_exported_and_worked_on_in_a_mounted_folder(self, engine, tmp_path):
         [result] = set_up(tmp_path, project(tmp_path / "greet", GREETER), "--model", "none").values()

@@ -26,7 +26,6 @@ from .docker import in_own_loop
 TOOLS = Path("/var/cache/heragent-tests")  # A rootless engine must be able to read its programs.
 NOBODY = 65534
 START_SECONDS = 120
-REGISTRY_PORT = 5000  # In an engine's own namespace. Podman must be told of it, to speak plain HTTP there.
 _CONDA = """
 import asyncio, sys, rattler
 async def main():
@@ -110,25 +109,30 @@ def _unpack_podman(folder):
         _call(sys.executable, "-c", _CONDA, folder, env=os.environ | {"PYTHONPATH": library})
 
 
+def _make_certificate(folder):
+    folder.mkdir()
+    subject = ("-subj", "/CN=tests", "-addext", "subjectAltName=IP:127.0.0.1", "-days", 3650)
+    files = ("-keyout", folder / "key.pem", "-out", folder / "cert.pem")
+    _call("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
+
+
+_TOOLS = {
+    "docker": lambda folder: _unpack_debian(folder, "docker.io", "containerd", "docker-cli", "docker-buildx"),
+    "registry": lambda folder: _unpack_debian(folder, "docker-registry"),
+    "podman": _unpack_podman,
+    "certificate": _make_certificate,
+}
+
+
 def tool(name):
-    """The folder of "docker", "podman" or "registry", fetched once."""
+    """Its folder, which is filled once."""
     folder = TOOLS / name
     TOOLS.mkdir(exist_ok=True)
     with (TOOLS / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "whole").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            if name == "podman":
-                _unpack_podman(folder)
-            else:
-                _unpack_debian(
-                    folder,
-                    *(
-                        ["docker.io", "containerd", "docker-cli", "docker-buildx"]
-                        if name == "docker"
-                        else ["docker-registry"]
-                    ),
-                )
+            _TOOLS[name](folder)
             (folder / "whole").touch()
     return folder
 
@@ -146,9 +150,6 @@ def _podman(folder, kind):
     settings.mkdir(parents=True)
     helpers = [str(programs / place) for place in ("bin", "lib/podman", "libexec/podman")]
     (settings / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
-    (settings / "registries.conf").write_text(
-        f'[[registry]]\nlocation = "127.0.0.1:{REGISTRY_PORT}"\ninsecure = true\n'
-    )
     (settings / "storage.conf").write_text(
         f'[storage]\ndriver = "overlay"\ngraphroot = "{folder}/data"\nrunroot = "{folder}/run"\n'
     )
@@ -167,7 +168,7 @@ default_rootless_network_cmd = "slirp4netns"
         "PATH": f"{programs}/bin:/usr/sbin:/usr/bin",
         "CONTAINERS_CONF": str(settings / "containers.conf"),
         "CONTAINERS_STORAGE_CONF": str(settings / "storage.conf"),
-        "CONTAINERS_REGISTRIES_CONF": str(settings / "registries.conf"),
+        "SSL_CERT_FILE": str(tool("certificate") / "cert.pem"),
     }
     return _AS_NOBODY * (kind == "podman-rootless") + _PODMAN, variables
 

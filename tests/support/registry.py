@@ -7,12 +7,12 @@ import re
 import subprocess
 import sys
 
-from .engines import REGISTRY_PORT, tool, wait_for
+from .engines import tool, wait_for
 
 USER, PASSWORD = "tester", "correct-horse-battery"
 _BCRYPT = "$2b$04$hjJgm9BZrp3xU0Tfzz7KPODB3y6Fvi04Q0qU9LSFKsihtncwgZpx."
 _BUSY = """
-import http.server, sys
+import http.server, ssl, sys
 
 class Busy(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
@@ -26,10 +26,20 @@ class Busy(http.server.BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-server = http.server.ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Busy)
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Busy)
+if sys.argv[1:]:
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*sys.argv[1:])
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
 print(f"listening on 127.0.0.1:{server.server_port}", flush=True)
 server.serve_forever()
 """
+
+
+def _identity(engine):
+    """Podman insists on TLS. Docker would follow a refusal on loopback with a try in plain HTTP."""
+    names = {"certificate": "cert.pem", "key": "key.pem"} if "podman" in engine.kind else {}
+    return {role: str(tool("certificate") / name) for role, name in names.items()}
 
 
 @contextlib.contextmanager
@@ -42,23 +52,23 @@ def _serving(command, log):
             server.kill()
 
 
-def registry(folder, beside=()):
+def registry(folder, engine):
     """Yields its address. It lets nobody in without the login."""
     (folder / "htpasswd").write_text(f"{USER}:{_BCRYPT}\n")
     settings = {
         "version": "0.1",
         "storage": {"filesystem": {"rootdirectory": str(folder / "blobs")}},
-        "http": {"addr": f"127.0.0.1:{REGISTRY_PORT if beside else 0}"},
+        "http": {"addr": "127.0.0.1:0", "tls": _identity(engine)},
         "auth": {"htpasswd": {"realm": "tests", "path": str(folder / "htpasswd")}},
     }
     (folder / "registry.yml").write_text(json.dumps(settings))
     program = tool("registry") / "usr/bin/docker-registry"
-    return _serving([*beside, program, "serve", folder / "registry.yml"], folder / "registry.log")
+    return _serving([*engine.beside, program, "serve", folder / "registry.yml"], folder / "registry.log")
 
 
-def busy_registry(folder, beside=()):
+def busy_registry(folder, engine):
     return _serving(
-        [*beside, sys.executable, "-c", _BUSY, str(REGISTRY_PORT if beside else 0)], folder / "busy.log"
+        [*engine.beside, sys.executable, "-c", _BUSY, *_identity(engine).values()], folder / "busy.log"
     )
 
 
