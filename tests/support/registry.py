@@ -67,9 +67,8 @@ def registry(folder, engine):
 
 
 def busy_registry(folder, engine):
-    return _serving(
-        [*engine.beside, sys.executable, "-c", _BUSY, *_identity(engine).values()], folder / "busy.log"
-    )
+    command = [*engine.beside, sys.executable, "-c", _BUSY, *_identity(engine).values()]
+    return _serving(command, folder / "busy.log")
 
 
 def log_in(folder, address, password=PASSWORD):
