@@ -30,7 +30,7 @@ _CONDA = """
 import asyncio, sys, rattler
 async def main():
     machine = rattler.VirtualPackage.detect()
-    found = await rattler.solve(["conda-forge"], ["podman 5.*"], virtual_packages=machine)
+    found = await rattler.solve(["conda-forge"], sys.argv[2:], virtual_packages=machine)
     await rattler.install(found, sys.argv[1], show_progress=False)
 asyncio.run(main())
 """
@@ -103,10 +103,10 @@ def _unpack_debian(folder, *packages):
     shutil.rmtree(state)
 
 
-def _unpack_podman(folder):
+def _unpack_conda(folder, *packages):
     with tempfile.TemporaryDirectory() as library:
         _call(sys.executable, "-m", "pip", "install", "--target", library, "py-rattler")
-        _call(sys.executable, "-c", _CONDA, folder, env=os.environ | {"PYTHONPATH": library})
+        _call(sys.executable, "-c", _CONDA, folder, *packages, env=os.environ | {"PYTHONPATH": library})
 
 
 def _make_certificate(folder):
@@ -119,7 +119,9 @@ def _make_certificate(folder):
 _TOOLS = {
     "docker": lambda folder: _unpack_debian(folder, "docker.io", "containerd", "docker-cli", "docker-buildx"),
     "registry": lambda folder: _unpack_debian(folder, "docker-registry"),
-    "podman": _unpack_podman,
+    "podman": lambda folder: _unpack_conda(folder, "podman 5.*"),
+    # Harbor needs a newer Python and a newer Compose than Debian 12 has.
+    "harbor": lambda folder: _unpack_conda(folder, "python 3.12.*", "docker-cli", "docker-compose"),
     "certificate": _make_certificate,
 }
 

@@ -4,15 +4,13 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import uuid
-from pathlib import Path
 
 import pytest
 from heragent.agents.tasks.diffs import adding
-from support import missing
 from support.bugs import averages, fix_averages
 from support.cli import OFFLINE, docker, engine_url, heragent
+from support.engines import tool
 from support.git_repositories import commit
 
 pytestmark = [pytest.mark.docker, pytest.mark.full]
@@ -30,30 +28,14 @@ HOOKS = {
 def tools(tmp_path_factory):
     """Their own virtual environment's programs, and variables that lead them to the tests' engine."""
     folder = tmp_path_factory.mktemp("harnesses")
-    pythons = [sys.executable, *map(shutil.which, ("python3.13", "python3.12"))]
-    pythons += Path.home().glob(".pyenv/versions/3.1[23]*/bin/python")
-    is_new = "import sys; sys.exit(sys.version_info < (3, 12))"
-    python = next(
-        (one for one in pythons if one and not subprocess.run([one, "-c", is_new]).returncode), None
-    )
-    subprocess.run([python or missing("Python 3.12, which Harbor needs,"), "-m", "venv", folder], check=True)
-    subprocess.run(
-        [folder / "bin/pip", "install", "-q", "--no-compile", "swebench", "harbor", "py-rattler"], check=True
-    )
-    # Harbor drives Compose, which Debian 12 has only in its first version.
-    install = (
-        "import asyncio, rattler as r, sys\n"
-        "async def main(): await r.install(await r.solve(['conda-forge'], ['docker-cli', 'docker-compose'], "
-        "virtual_packages=r.VirtualPackage.detect()), sys.argv[1], show_progress=False)\n"
-        "asyncio.run(main())"
-    )
-    subprocess.run([folder / "bin/python", "-c", install, folder / "docker"], capture_output=True)
-    plugins = [str(path.parent) for path in (folder / "docker").rglob("docker-compose") if path.is_file()]
-    assert plugins, "Compose could not be installed"
+    programs = tool("harbor")
+    subprocess.run([programs / "bin/python", "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", "swebench", "harbor"], check=True)
+    plugins = [str(path.parent) for path in programs.rglob("docker-compose") if path.is_file()]
     (folder / "config.json").write_text(json.dumps({"cliPluginsExtraDirs": plugins}))
     own = {"DOCKER_HOST": engine_url(), "DOCKER_CONFIG": str(folder), "HF_HOME": str(folder / "hub")}
     own |= {"HF_HUB_OFFLINE": "1", "HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    return os.environ | own | {"PATH": f"{folder}/bin:{folder}/docker/bin:{os.environ['PATH']}"}
+    return os.environ | own | {"PATH": f"{folder}/bin:{programs}/bin:{os.environ['PATH']}"}
 
 
 @pytest.fixture(scope="module")
