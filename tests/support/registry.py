@@ -15,6 +15,8 @@ _BUSY = """
 import http.server, ssl, sys
 
 class Busy(http.server.BaseHTTPRequestHandler):
+    default_request_version = "HTTP/1.0"  # By its status line, Docker knows to stop trying TLS.
+
     def do_GET(self):
         body = b'{"errors": [{"code": "TOOMANYREQUESTS", "message": "slow down"}]}'
         self.send_response(200 if self.path == "/v2/" else 429)

@@ -13,7 +13,7 @@ from support.sandbox_contract import SandboxContract
 NEEDS = {
     "test_eating_memory_is_ended_and_named": "limit memory",
     "test_forking_without_end_is_ended_and_named": "limit processes",
-    "test_offline_means_loopback_alone_and_a_hostname_that_resolves": "cut the network",
+    "test_offline_means_no_gateway_and_a_hostname_that_resolves": "cut the network",
     "test_signals_work_as_in_a_terminal_and_end_only_the_script": "mount /proc",
     "test_any_user_can_read_files_and_only_regular_ones_come_back": "mount /proc",
     "test_orphans_are_reaped_while_the_job_runs": "mount /proc",
