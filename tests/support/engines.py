@@ -155,7 +155,10 @@ def _podman(folder, kind):
     (settings / "storage.conf").write_text(
         f'[storage]\ndriver = "overlay"\ngraphroot = "{folder}/data"\nrunroot = "{folder}/run"\n'
     )
+    # As root, a build asks for a million open files, and root cannot raise its limits on every machine.
     (settings / "containers.conf").write_text(f"""\
+[containers]
+default_ulimits = ["nofile=4096:4096", "nproc=8192:8192"]
 [engine]
 cgroup_manager = "cgroupfs"
 events_logger = "file"
