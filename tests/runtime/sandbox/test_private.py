@@ -89,7 +89,7 @@ async def test_clean_removes_ours_and_spares_strangers_and_live_batches(own):
     await own.abandon(own.job("sleep 600"))
     by_hand = own.job("true")
     await own.sandbox.run(by_hand)
-    await api.remove(f"containers/{container_name(by_hand.name)}")
+    assert await api.remove(f"containers/{container_name(by_hand.name)}", {"force": True})
     live = own.job("true", batch="live")
     await own.sandbox.run(live)
     stranger = Container(api, "stranger")
