@@ -27,12 +27,13 @@ TOOLS = Path("/var/cache/heragent-tests")  # A rootless engine must be able to r
 NOBODY = 65534
 START_SECONDS = 120
 _CONDA = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 async def main():
     machine = rattler.VirtualPackage.detect()
     found = await rattler.solve(["conda-forge"], sys.argv[2:], virtual_packages=machine)
     await rattler.install(found, sys.argv[1], show_progress=False)
 asyncio.run(main())
+os._exit(0)  # Its native threads may still be running, and need not survive the interpreter's shutdown.
 """
 _ISOLATED = """
 mount -t tmpfs tmpfs /run
@@ -77,7 +78,7 @@ class Running(NamedTuple):
 
 def _call(*words, **options):
     done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0, f"exit status {done.returncode}\n{done.stdout}{done.stderr}"
 
 
 def _unpack_debian(folder, *packages):
