@@ -91,7 +91,7 @@ def measure(rounds: int) -> Figures:
 def table(found: Figures) -> str:
     many, one = found["steps_per_second"], found["single_run_steps_per_second"]
     latency, start = found["p99_step_latency_ms"], found["start_up_seconds"]
-    targets = {"langgraph": 20, "dbos": 50, "eventsourcing": 5, "sqlite": 0.3}
+    targets = {"langgraph": 25, "dbos": 50, "eventsourcing": 5, "sqlite": 0.33}
     rows = [
         *(
             (f"64 runs: steps a second / {n}", many["heragent"] / many[n], f">= {t}")
