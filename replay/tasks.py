@@ -13,6 +13,7 @@ from ..events.reproduction import Bench
 from ..events.values import Check
 from ..projections.reproduction import Reproduction
 from ..projections.run import Run
+from .flaky import KnownFlaky
 from .outputs import tests_of
 
 
@@ -36,7 +37,7 @@ def task_name(run: Run) -> str:
     return given or re.sub(r"[^a-z0-9_.-]+", "-", run.started.folder.lower()).strip("-._") or run.run_id
 
 
-async def task_of(run: Run, log: LogReader, sources: Sources) -> Task | None:
+async def task_of(run: Run, log: LogReader, sources: Sources, known: KnownFlaky) -> Task | None:
     """From a reproduction, a bug to fix. From any other run, tests to keep passing. None without tests."""
 
     def load(blob: Blob | None) -> bytes:
@@ -55,13 +56,15 @@ async def task_of(run: Run, log: LogReader, sources: Sources) -> Task | None:
         kit = kit_for(bench_of(run), (await sources.open(run.target, run.checkout)).paths, patch, tests)
     template = f"{run.name} is set up in /app, and its tests pass. They must still pass when you finish."
     passing = (test["id"] for test in tests_of(run, log) if test["status"] == "passed")
+    kept = found["PASS_TO_PASS"] if found else list(passing)
+    flaky = known.among(kept, run) if found else set[str]()
     return Task(
         name=task_name(run),
         problem=load(state.started.problem).decode(errors="replace") if state.started else template,
         patch=patch,
         test_patch=tests,
         fail_to_pass=found["FAIL_TO_PASS"] if found else [],
-        pass_to_pass=found["PASS_TO_PASS"] if found else list(passing),
+        pass_to_pass=[id for id in kept if id not in flaky],
         checks=list(state.verdict.checks)
         if state.verdict
         else [one.check for one in run.standing.testable.evidence],

@@ -17,7 +17,8 @@ from ..projections.run import Run
 from ..replay.exports import environment, tasks
 from ..replay.exports.environment import REPOSITORY, Files
 from ..replay.exports.trajectories import trajectory
-from ..replay.outputs import plain_folder, write_atomically
+from ..replay.flaky import KnownFlaky
+from ..replay.outputs import plain_folder, runs_in, write_atomically
 from ..replay.tasks import Task, task_of
 from .adapters import Host
 from .cli.batches import only_run
@@ -100,6 +101,7 @@ class Exporter:
         self._name = name
         self._out = out
         self._log = log
+        self._flaky = KnownFlaky(runs_in(log))
         self._host = host
         self._wishes = wishes
         self._several = several
@@ -139,7 +141,7 @@ class Exporter:
 
     async def _task(self, run: Run) -> tuple[Task, Run]:
         """With the run whose set-up it uses."""
-        task = await task_of(run, self._log, self._host.sources())
+        task = await task_of(run, self._log, self._host.sources(), self._flaky)
         if task is None:
             found = run.view(Reproduction).summary()
             raise Unfit(

@@ -22,6 +22,7 @@ from ..events.run import RunSettings
 from ..events.values import Target
 from ..projections.reproduction import Reproduction
 from ..projections.results import Json
+from ..replay.flaky import KnownFlaky
 from ..replay.outputs import runs_in
 from ..replay.tasks import Task, task_name, task_of
 from .inputs.bugs import MAX_PATCH_BYTES, json_records
@@ -97,10 +98,10 @@ async def gradings_for(
 ) -> Gradings:
     wanted = {one.instance_id for one in predictions}
     tasks: dict[str, Task | None] = {}
-    settings = RunSettings()
+    settings, known = RunSettings(), KnownFlaky(runs_in(log))
     for run in runs_in(log):
         if names := wanted & {run.name, task_name(run)}:
-            tasks |= dict.fromkeys(names, await task_of(run, log, sources))
+            tasks |= dict.fromkeys(names, await task_of(run, log, sources, known))
             settings = replace(run.settings, model=None, outside_agent=False, reuse=False, run_seconds=None)
     refuse_faults(
         [

@@ -1,7 +1,7 @@
 """Which tests fail before a fix and pass after it. A test is listed only if every round agrees."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -88,10 +88,14 @@ def conclude(
     return replace(found, reason=explain(found, [*whole, *focus]))
 
 
-def _with_flaky_kin(found: ComparisonFinished) -> ComparisonFinished:
+def flaky_among(ids: Iterable[str], proved: Collection[str]) -> set[str]:
     """A race lies in a test's function, so its other parameters held only by luck."""
-    functions = {id.partition("[")[0] for id in found.flaky if id.endswith("]")}
-    kin = {id for id in (*found.pass_to_pass, *found.pass_to_fail) if id.partition("[")[0] in functions}
+    functions = {id.partition("[")[0] for id in proved if id.endswith("]")}
+    return {id for id in ids if id in proved or id.partition("[")[0] in functions}
+
+
+def _with_flaky_kin(found: ComparisonFinished) -> ComparisonFinished:
+    kin = flaky_among((*found.pass_to_pass, *found.pass_to_fail), set(found.flaky))
     return replace(
         found,
         pass_to_pass=tuple(id for id in found.pass_to_pass if id not in kin),

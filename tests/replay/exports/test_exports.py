@@ -9,6 +9,7 @@ import pytest
 from heragent.events.reader import LogReader
 from heragent.replay.exports import environment, tasks
 from heragent.replay.exports.trajectories import trajectory
+from heragent.replay.flaky import KnownFlaky
 from heragent.replay.tasks import task_of
 from support.cli import heragent
 from support.scripted import (
@@ -69,7 +70,7 @@ def test_a_trajectory_answers_every_call_and_carries_its_verdicts(finished):
 
 def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
     run, log = finished(Scenario())
-    files = tasks.harbor_task(run, anyio.run(task_of, run, log, MemorySources()), None)
+    files = tasks.harbor_task(run, anyio.run(task_of, run, log, MemorySources(), KnownFlaky(())), None)
     assert len(json.loads(files["tests/required.json"])) == 5
     assert tomllib.loads(files["task.toml"].decode())["metadata"]["level"] == "runnable"
     assert subprocess.run(["bash", "-n"], input=files["tests/test.sh"]).returncode == 0
@@ -77,7 +78,7 @@ def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
 
 def test_a_run_whose_tests_fail_is_no_task(finished):
     scenario = Scenario(behave=lambda call: failed("error") if "do-unit" in call.text else healthy(call))
-    assert anyio.run(task_of, *finished(scenario), MemorySources()) is None
+    assert anyio.run(task_of, *finished(scenario), MemorySources(), KnownFlaky(())) is None
 
 
 def test_an_uncertified_project_is_named_and_left_out(tmp_path):
