@@ -12,20 +12,15 @@ from .reports.opaque import printed_failure, read_programs, with_cases
 from .reports.results import is_bad, result
 from .reports.unloaded import unreported_classes
 
+_WITHOUT_HOOKS = ("go", "cargo", "ctest", "meson", "automake", "bracketed", "by-file")
+
 
 def census(
     check: Check, exit_code: int, output: str, files: Mapping[str, bytes], listed: Sequence[str], tree: Tree
 ) -> list[TestResult] | None:
     """None for a suite that stays opaque. `listed` is its runner's own list."""
     # A test of another runner's may start one that has a witness.
-    has_hook = check.report not in (
-        "go",
-        "cargo",
-        "ctest",
-        "meson",
-        "automake",
-        "bracketed",
-    ) and not _is_of_a_build(check)
+    has_hook = check.report not in _WITHOUT_HOOKS and not _is_of_a_build(check)
     tests = read_ledger(files.get(LEDGER, b"")) if has_hook else None
     if (
         has_hook

@@ -38,7 +38,7 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
         return [re.sub(r"\.\w+$", "", posixpath.basename(path.rstrip("/"))) for path in having(pattern)]
 
     first: list[str] = []
-    if suite.report == "pytest":
+    if suite.report in ("pytest", "by-file"):
         first = list(suite.targets[:2]) if suite.targets[:1] == ("-o",) else []
         targets = having(r"(^|/)(?!conftest\.)[^/]*\.py$" if first else r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
     elif labels := re.search(r"(\S*?)(?:manage|run_?tests)\.py|-m django\b", line):

@@ -22,17 +22,20 @@ _STARTS_A_TEST = re.compile(
 def focused(
     bench: Bench, plan: Plan, touched: Sequence[FileDiff], read: Callable[[str], str]
 ) -> Iterator[Check]:
-    """Each suite of the bench that is still the rules' own, narrowed to the touched files that it runs."""
+    """The bench's suites, narrowed to the touched files. One that is not the rules' own stays whole."""
     added = {f"{TREE}/{file.paths[0]}": "\n".join(file.lines("+")) for file in touched if not file.is_gone}
 
     def text_of(path: str) -> str:
         return f"{read(path.removeprefix(f'{TREE}/'))}\n{added.get(path, '')}"
 
-    for suite in plan.suites:
-        whole = check_of(plan, suite)
-        part = narrowed(suite, posixpath.normpath(f"{TREE}/{bench.root}"), list(added), text_of)
-        if part and whole in bench.suites:
-            yield check_of(plan, replace(part, name=f"{suite.name}, touched tests", listing=None))
+    planned = {check_of(plan, suite).command: suite for suite in plan.suites}
+    for whole in bench.suites:
+        if (suite := planned.get(whole.command)) is None:
+            yield whole
+        elif part := narrowed(suite, posixpath.normpath(f"{TREE}/{bench.root}"), list(added), text_of):
+            check = check_of(plan, replace(part, name=f"{suite.name}, touched tests", listing=None))
+            # A suite that had passed does not get the services that a later repair gave to another.
+            yield replace(check, before=whole.before)
 
 
 def words_changed(files: Sequence[FileDiff]) -> set[str]:

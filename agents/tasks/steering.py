@@ -5,7 +5,7 @@ from .splitting import TEST_PATH
 # They choose, configure or hook into what builds and runs the tests.
 SETTINGS = (
     r"(?:^|/)(?:conftest\.py|(?:site|user)customize\.py|[^/]*\.pth|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py"
-    r"|setup\.(?:py|cfg)|pyproject\.toml|uv\.toml|manage\.py|run_?tests?(?:\.\w+)?|[^/]*\.(?:dist|egg)-info/.*"
+    r"|setup\.(?:py|cfg)|pyproject\.toml|uv\.toml|manage\.py|run_?tests?(?:\.\w+)?|bin/test|[^/]*\.(?:dist|egg)-info/.*"
     r"|package\.json|bunfig\.toml|[^/]*\.(?:config|conf|setup|workspace)\.(?:[cm]?[jt]s|json)|tsconfig[^/]*\.json"
     r"|\.(?:mocha|babel|swc|npm|nyc|tap|yarn)rc[^/]*|mocha\.opts|setupTests\.\w+|\.env[^/]*|[Gg](?:runt|ulp)file[^/]*"
     r"|go\.(?:mod|work)|Cargo\.toml|build\.rs|\.cargo/.*|rust-toolchain[^/]*"

@@ -6,6 +6,7 @@ from ....events.errors import BadInput
 from ....events.values import TestResult
 from .automake import read_automake
 from .bracketed import read_bracketed
+from .by_file import read_by_file
 from .cargo import read_cargo
 from .json_reports import read_go, read_jest, read_meson_log, read_mocha, read_rspec
 from .junit import ctest_cases, pytest_cases, read_junit
@@ -31,11 +32,12 @@ _READERS: dict[str, Reader] = {
     "minitest": lambda output, _: read_minitest(output),
     "tap": lambda output, _: read_tap(output),
     "bracketed": lambda output, _: read_bracketed(output),
+    "by-file": lambda output, _: read_by_file(output),
     "karma": lambda _, files: read_jest(files),  # Our reporter writes Jest's format.
 }
 FORMATS = (*_READERS, "auto")
 _IN_FILES = ("meson", "jest", "mocha", "rspec")  # "meson" falls back on JUnit XML of any dialect.
-_IN_OUTPUT = ("go", "cargo", "automake", "unittest", "minitest", "tap", "bracketed")
+_IN_OUTPUT = ("go", "cargo", "automake", "unittest", "minitest", "tap", "bracketed", "by-file")
 
 
 def read_tests(format: str, output: str, files: Mapping[str, bytes]) -> list[TestResult] | None:

@@ -12,6 +12,7 @@ from ...plan import Plan, Suite
 from .install_repairs import version_from_git, without_date
 from .installing import LOCK
 from .interpreter import for_its_age
+from .suites import own_runner
 
 _DRIFT = r"cannot import name '\w+' from '.*site-packages|module '[\w.]+' has no attribute|pluggy\S*Error"
 _OURS = r"--(continue-on-collection-errors|color|timeout|maxfail|no-cov)"
@@ -43,3 +44,6 @@ def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, te
         )
     if "import file mismatch" in text:
         yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))
+    has_passes = any(test.status == "passed" for test in failure.tests)
+    if not (failure.passed or has_passes) and (own := own_runner(repo, suite)):
+        yield Repair(f"no test passes under pytest, so {own.source.path} runs them", plan.using(own))

@@ -154,6 +154,20 @@ def _django_runners(repo: Repository) -> list[str]:
     return [path for path in scripts if "django" in repo.text(path) and not _is_foreign(path)]
 
 
+def own_runner(repo: Repository, suite: Suite) -> Suite | None:
+    """The same tests under a script of the project's that stands in for pytest, as SymPy's does."""
+    for path in repo.glob("bin/test", "bin/test.py", "test.py", "runtests.py", "bin/runtests.py"):
+        if all(word in repo.text(path) for word in ("python", "--verbose", "--no-colors")):
+            return Suite(
+                name=suite.name,
+                source=Source(path=path, note="its own runner"),
+                report="by-file",
+                runner=command("python", path, "--verbose", "--no-colors"),
+                targets=() if "-o" in suite.targets else suite.targets,
+            )
+    return None
+
+
 def runner_needs(repo: Repository, suite: Suite) -> list[str]:
     """pytest, and the plugins that our command and the project's settings take for granted."""
     if suite.report != "pytest":

@@ -236,3 +236,10 @@ def test_a_fixture_that_no_table_knows_brings_the_plugins_that_the_project_decla
 def test_an_unknown_option_brings_the_declared_package_of_its_name():
     repo = project({"requirements/extra.txt": "tides==2\npytest-other\n"})
     assert "uv pip install tides==2\n" in for_tests(repo, "pytest: error: unrecognized arguments: --tides")[0]
+
+
+def test_the_projects_own_runner_takes_over_only_if_pytest_passes_nothing():
+    repo = project({"bin/test": "#!/usr/bin/env python\nOPTIONS = '--verbose', '--no-colors'"})
+    assert "python bin/test --verbose --no-colors" in for_tests(repo, "ImportError: raises")[0]
+    assert for_tests(repo, "1 failed", tests=(values.TestResult(id="a", status="passed"),)) == []
+    assert for_tests(project(), "ImportError: raises") == []
