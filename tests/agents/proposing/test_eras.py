@@ -153,3 +153,10 @@ def test_karma_beside_another_suite_is_only_a_guess_until_it_starts():
     manifest = '{"scripts": {"test": "mocha test/a.js && karma start"}}'
     mocha, karma = Plan(NODE | {"package.json": manifest, "karma.conf.js": ""}).of("unit")
     assert (karma.report, karma.guessed, mocha.excluded) == ("karma", True, ())
+
+
+@pytest.mark.parametrize(("node", "python"), [("10", "python=2.7"), ("14", "python=3.10"), ("22", None)])
+def test_an_add_on_is_compiled_under_a_python_that_its_node_gyp_knows(node, python):
+    plan = Plan({"package.json": '{"name": "a"}', "index.js": "", ".nvmrc": node})
+    repaired = plan.after("node-modules", "gyp ERR! configure error").steps.get("gyp-python")
+    assert (repaired and repaired.command.split()[-1]) == python

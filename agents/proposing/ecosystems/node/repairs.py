@@ -57,13 +57,13 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         return
     if failure.check and failure.check.level == "runnable":
         return
+    major = int(used.version)
     if failure.step == INSTALL:
-        yield from _for_installation(repo, plan, output)
+        yield from _for_installation(repo, plan, output, major)
     if "heap out of memory" in output:
         yield Repair(
             "Node.js ran out of heap", plan.setting(INSTALL, NODE_OPTIONS="--max-old-space-size=6144")
         )
-    major = int(used.version)
     for sign, other in (
         (_TOO_OLD, 22 if major < 22 else 24),
         (_TOO_NEW, 16 if major > 16 else 10 if major > 10 else 8),
@@ -105,7 +105,7 @@ def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]
         yield Repair(reason, plan.using(replace(stage, commands=tuple(commands))), left_out=tuple(failed))
 
 
-def _for_installation(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
+def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> Iterator[Repair]:
     tool = manager(repo)
 
     def changed(reason: str, gone: str, *words: str) -> Repair:
@@ -139,7 +139,10 @@ def _for_installation(repo: Repository, plan: Plan, output: str) -> Iterator[Rep
             reason, instead(command(f"npm uninstall --no-save {shlex.join(names)}")), withheld=tuple(names)
         )
     if "gyp ERR!" in output:
-        yield Repair("an add-on is compiled", plan.installing(COMPILERS, "an add-on is compiled"))
+        compiling = plan.installing(COMPILERS, "an add-on is compiled")
+        for python in toolchain.for_add_ons(major):
+            compiling = compiling.using(python)
+        yield Repair("an add-on is compiled", compiling)
     if _SCRIPT_FAILED.search(output):
         # The checks still have to show that the project works without what the script would have made.
         option = "--mode=skip-build" if tool.package.startswith("@yarnpkg") else "--ignore-scripts"

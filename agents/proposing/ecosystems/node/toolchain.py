@@ -58,3 +58,11 @@ def toolchain(asked: Asked) -> Toolchain:
     why = f"{asked.why}: Node.js {major}"
     then = (command("npm install --global npm@6"),) * (major < 10)  # Its own has neither `ci` nor `--before`.
     return Toolchain(name="node", why=why, version=str(major), conda=(f"nodejs={major}",), then=then, env=env)
+
+
+def for_add_ons(major: int) -> list[Toolchain]:
+    """The node-gyp of an old Node.js does not run under today's Python."""
+    version, name = "2.7" if major < 12 else "3.10", "gyp-python"
+    env = {"PATH": "$PATH", "npm_config_python": f"/opt/{name}/bin/python"}
+    why = f"node-gyp of Node.js {major} needs Python {version}"
+    return [Toolchain(name=name, why=why, conda=(f"python={version}",), env=env)] * (major < 20)

@@ -49,6 +49,17 @@ _DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -nam
   grep -qE '[/_-](examples?|demos?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
     program "${path##*/}" "$path"
 done"""
+# Cargo builds a yanked version that a lock file names, but chooses none. So its copy of the index forgets them.
+_RESOLVE = r"""(
+export RUSTC_BOOTSTRAP=1 PATH="/opt/FOLDER/bin:$PATH"
+resolve() { cargo generate-lockfile -Zunstable-options -Zno-index-update --publish-time MOMENT; }
+yanked() { grep -rlE '"yanked": ?true' "${CARGO_HOME:-$HOME/.cargo}"/registry/index/*/.cache; }
+for _ in {1..20}; do
+  if resolve 2>/dev/null; ! files=$(yanked); then break; fi
+  sed -i -E 's/("yanked": ?)true/\1false/g' $files
+done
+resolve
+)"""
 _INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'
 awk -F '"' '/^name = / { name = $2 } /^version = "/ { print name "==" $2 }' Cargo.lock"""
 
@@ -157,10 +168,7 @@ def _locking(repo: Repository) -> list[Stage]:
     )
     if not (has_needs and (moment := repo.checkout.committed_at)):
         return []
-    words = ("cargo generate-lockfile", f"-Zunstable-options --publish-time {moment}")
-    resolve = Command(
-        words=words, env={"RUSTC_BOOTSTRAP": "1", "PATH": f"/opt/{toolchain.RESOLVER.name}/bin:$PATH"}
-    )
+    resolve = command(_RESOLVE.replace("FOLDER", toolchain.RESOLVER.name).replace("MOMENT", moment))
     return [
         Stage(name=_LOCK, why="Cargo.toml, as of the commit's date", commands=(resolve,), is_optional=True)
     ]
