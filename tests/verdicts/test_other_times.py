@@ -178,7 +178,7 @@ def test_kotlin_is_compiled_and_tested(tmp_path):
 def test_a_crate_gets_the_dependency_of_its_time_although_that_has_been_yanked_since(tmp_path):
     files = {
         "Cargo.toml": '[package]\nname = "ready"\nversion = "0.1.0"\n[dependencies]\nfutures-util = "0.3"\n',
-        "src/lib.rs": '#[test]\nfn old() { assert!(include_str!("../Cargo.lock").contains("\\"0.3.19\\"")) }\n',
+        "src/lib.rs": '#[test]\nfn old() { assert!(include_str!("../Cargo.lock").contains("0.3.19")) }\n',
     }
     result, found = outcome(tmp_path, project(tmp_path / "ready", files), "--as-of", "2022-01-15")
-    assert (found[1:], result["repairs"]) == ((1, 1), 0), result["levels"]
+    assert (found[1:], result["repairs"]) == ((1, 1), 1), result["levels"]

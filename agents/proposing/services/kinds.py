@@ -10,6 +10,8 @@ import msgspec
 
 from ..plan import Service, Toolchain, command
 
+BROWSER = "a browser"
+
 
 class Kind(msgspec.Struct, frozen=True, kw_only=True):
     name: str
@@ -146,7 +148,7 @@ KINDS = (
         in_ci=r"xvfb-run|\bXvfb :|setup-xvfb|xvfb-action|headless-(display|gui)",
     ),
     Kind(
-        name="a browser",
+        name=BROWSER,
         packages=("chromium", "chromium-driver"),
         start=_browser,
         in_ci=r"setup-chrome",

@@ -11,7 +11,7 @@ from ...reading.ci import Service as Container
 from ...reading.ci import ci_commands, ci_services, linux_jobs
 from ...reading.repository import Repository
 from ..plan import Plan, Service, Stage, command
-from .kinds import BY_NAME, KINDS, MYSQL, POSTGRES, Kind
+from .kinds import BROWSER, BY_NAME, KINDS, MYSQL, POSTGRES, Kind
 
 _PLAYWRIGHT = "playwright-browser"
 _RUNS_TESTS = re.compile(
@@ -27,13 +27,18 @@ _SUPPLIES = {
 
 
 def with_services(repo: Repository, plan: Plan) -> Plan:
-    """Those that CI runs its tests beside."""
+    """Those that CI runs its tests beside, and the browser that a runner drives."""
     for kind in KINDS:
         stated = next((service for service in _stated(repo, kind) if _is_used(repo, service)), None)
         why = stated.source.path if stated else _brought_in_by(repo, kind)
         # Two SQL servers are alternatives in a matrix, and their variables would clash.
         if why and not (kind is MYSQL and any(one.name == POSTGRES.name for one in plan.services)):
             plan = _providing(plan, kind, stated, why, for_checks=False)
+    # Found by a failure, it would cost the whole installation a second time.
+    if (suite := next((one for one in plan.suites if one.needs_browser), None)) and not any(
+        one.name == BROWSER for one in plan.services
+    ):
+        plan = _providing(plan, BY_NAME[BROWSER], None, f"{suite.name} needs a browser", for_checks=True)
     return plan
 
 

@@ -82,6 +82,7 @@ def test_go_is_of_the_commits_time_unless_the_module_needs_a_newer(day, go):
 def test_crates_without_a_lock_file_are_resolved_as_of_the_commit():
     plan = Plan(CRATES, "2022-01-01")
     assert "--publish-time 2022-01-01" in plan.steps["cargo-lock"].command
+    assert "source.dated" in plan.after("cargo-lock", "version 0.3.0 is yanked").script
     assert "rust=1.78" in plan.after("cargo-build", "error[E0282]: type annotations needed").script
 
 

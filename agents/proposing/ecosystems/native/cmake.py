@@ -88,8 +88,14 @@ def has_compiled_targets(repo: Repository) -> bool:
     return any(
         not matches(NOT_OWN, call.path) and {"INTERFACE", "ALIAS", "IMPORTED"}.isdisjoint(call.arguments)
         for call in _named(_calls(repo), "add_library", "add_executable")
-        if not matches(NOT_OWN, call.arguments[0])
+        if not (matches(NOT_OWN, call.arguments[0]) or _is_probe(call))
     )
+
+
+def _is_probe(call: _Call) -> bool:
+    """A program whose only sources the build writes itself, as to see that each header compiles alone."""
+    sources = [word for word in call.arguments[1:] if word != "EXCLUDE_FROM_ALL"]
+    return call.name == "add_executable" and bool(sources) and all("BINARY_DIR}" in one for one in sources)
 
 
 def _named(calls: list[_Call], *names: str) -> list[_Call]:

@@ -13,10 +13,10 @@ from ....reading.versions import dotted, numbers
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
 from ...plan import Command, Plan, Stage, Suite, command
 from ...rendering import COMPILERS
-from . import toolchain
+from . import dated_lock, toolchain
 from .examples import example_checks, integration_checks
 
-STAGE, _LOCK = "cargo-build", "cargo-lock"
+STAGE = "cargo-build"
 # Another language's build compiles the crate, as its extension.
 _EXTENSION_OF = {
     "pyproject.toml": r"maturin|setuptools.rust",
@@ -49,17 +49,6 @@ _DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -nam
   grep -qE '[/_-](examples?|demos?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
     program "${path##*/}" "$path"
 done"""
-# Cargo builds a yanked version that a lock file names, but chooses none. So its copy of the index forgets them.
-_RESOLVE = r"""(
-export RUSTC_BOOTSTRAP=1 PATH="/opt/FOLDER/bin:$PATH"
-resolve() { cargo generate-lockfile -Zunstable-options -Zno-index-update --publish-time MOMENT; }
-yanked() { grep -rlE '"yanked": ?true' "${CARGO_HOME:-$HOME/.cargo}"/registry/index/*/.cache; }
-for _ in {1..20}; do
-  if resolve 2>/dev/null; ! files=$(yanked); then break; fi
-  sed -i -E 's/("yanked": ?)true/\1false/g' $files
-done
-resolve
-)"""
 _INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'
 awk -F '"' '/^name = / { name = $2 } /^version = "/ { print name "==" $2 }' Cargo.lock"""
 
@@ -103,7 +92,7 @@ class Rust(Ecosystem):
         )
         sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
         has_tests = any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
-        locking = [] if lock else _locking(repo)
+        locking = [] if lock else dated_lock.stages(repo)
         return Plan(
             toolchains=(COMPILERS, *[toolchain.RESOLVER] * len(locking), toolchain.toolchain(repo)),
             stages=(
@@ -138,6 +127,8 @@ class Rust(Ecosystem):
 
     def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         output = failure.output
+        if failure.step == dated_lock.STAGE and "is yanked" in output:
+            yield Repair("versions of the commit's date have been yanked", dated_lock.with_yanked(repo, plan))
         if failure.step != STAGE or failure.passed:
             return
         if "--locked was passed" in output:
@@ -157,21 +148,8 @@ class Rust(Ecosystem):
             yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
         elif re.search(r"error\[E\d+\]", output) and (older := toolchain.of_its_time(repo)):
             yield Repair(older.why, plan.using(older))
-        if plan.stage(_LOCK):
-            yield Repair("the dependencies of the commit's date do not build", plan.without(_LOCK))
-
-
-def _locking(repo: Repository) -> list[Stage]:
-    """Without a lock file, Cargo would take today's dependencies."""
-    has_needs = any(
-        "dependencies" in key for crate in crates(repo) for key in crate.manifest if crate.manifest[key]
-    )
-    if not (has_needs and (moment := repo.checkout.committed_at)):
-        return []
-    resolve = command(_RESOLVE.replace("FOLDER", toolchain.RESOLVER.name).replace("MOMENT", moment))
-    return [
-        Stage(name=_LOCK, why="Cargo.toml, as of the commit's date", commands=(resolve,), is_optional=True)
-    ]
+        if plan.stage(dated_lock.STAGE):
+            yield Repair("the dependencies of the commit's date do not build", plan.without(dated_lock.STAGE))
 
 
 ECOSYSTEM: Ecosystem = Rust()

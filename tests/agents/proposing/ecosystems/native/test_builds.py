@@ -167,6 +167,12 @@ def test_set_up_does_not_run_a_header_only_library_s_tests():
     assert [one.name for one in (*found.plan.checks, *found.plan.suites)] == ["one.h compiles", "make test"]
 
 
+def test_a_program_that_only_proves_the_headers_does_not_make_a_library_compiled():
+    files = dict.fromkeys(["tools/stray.c", *(f"include/{name}.h" for name in "abcd")], "")
+    files["CMakeLists.txt"] = "project(a C)\nadd_executable(alone ${PROJECT_BINARY_DIR}/all.c)\n"
+    assert [one.name for one in Plan(files).plan.checks] == ["a.h compiles"]
+
+
 def test_a_committed_binary_counts_only_if_it_is_made_anew():
     files = {"Makefile": MAKEFILE, "tool": b"\x7fELF", "bin/other": b"\x7fELF"}
     (check,) = drafted(files).plan.checks
