@@ -27,6 +27,10 @@ _BUILDS = re.compile(
 _INSTALLS_ITSELF = re.compile(
     r"""pip3? install\b(?:.|\\\n)*?\s(-e\s+)?['"]?\.(?:/[\w./-]*)?(?:\[[^\]]*\])?['"]?(?=\s|$)"""
 )
+_CONFIGURES = re.compile(r"(?m)^(?:sh |bash )?\.+/configure\b")
+_CONFIGURED_FROM = r"(?:^|/)(?:configure|autogen|bootstrap|Makefile)[^/]*$|\.(?:ac|am|in|m4|mk)$"
+# What the last build installed must not pass for a library of the system's.
+_UNINSTALL = "make -k uninstall >/dev/null 2>&1 || :"
 _OFFLINE = (
     "export UV_OFFLINE=1 npm_config_offline=true CARGO_NET_OFFLINE=true GOPROXY=off "
     'MAVEN_ARGS="${MAVEN_ARGS:-} --offline"'
@@ -44,6 +48,8 @@ def _own(steps: Sequence[Step]) -> list[Step]:
 
 def _inputs(step: Step, is_online: bool) -> str | None:
     """A pattern for the paths that call for the step again. None if nothing does."""
+    if _CONFIGURES.search(step.command) and not re.search(r"(?m)^g?make\b", step.command):
+        return _CONFIGURED_FROM
     if not _FETCHES.search(step.command) or _BUILDS.search(step.command):
         return ""
     itself = _INSTALLS_ITSELF.search(step.command)
@@ -54,7 +60,8 @@ def _inputs(step: Step, is_online: bool) -> str | None:
 
 
 def _again(step: Step, root: str, *first: str) -> str:
-    lines = [*first, *[_AFRESH] * bool(_INSTALLS_ITSELF.search(step.command)), step.command]
+    needed = ((_INSTALLS_ITSELF, _AFRESH), (_CONFIGURES, _UNINSTALL))
+    lines = [*first, *(line for sign, line in needed if sign.search(step.command)), step.command]
     return f"bash -c {shlex.quote(step_script(replace(step, command=chr(10).join(lines)), root))}"
 
 
