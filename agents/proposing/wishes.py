@@ -1,6 +1,7 @@
 """What the user asks of a plan: a date, a scope and variables."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from .claims import project_in
 from .narrowing import narrowed
 from .plan import Plan, Toolchain
 
+_CODE = r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|tcl|c|cc|cpp)$"
+
 
 def repository_for(
     tree: Tree, checkout: Checkout, settings: RunSettings, touched: Sequence[str] = ()
@@ -26,9 +29,15 @@ def repository_for(
     given = {path: _place(top, posixpath.join(checkout.root, path)) for path in settings.only}
     if unknown := [path for path, place in given.items() if not place]:
         raise BadInput(f"--only {unknown[0]}: the project has no such file or folder at this commit.")
-    only = [*given.values()] or [_place(top, path) for path in touched if top.has(path)]
-    only = only or [_place(top, posixpath.dirname(path)) for path in touched]
+    only = [*given.values()] or [_place(top, path) for path in _standing_for(touched, top)]
     return project_in(Repository(tree, checkout, only=tuple(filter(None, dict.fromkeys(only)))))
+
+
+def _standing_for(touched: Sequence[str], top: Repository) -> list[str]:
+    """A new test may be another suite's than the old ones are, so its folder stands for it."""
+    old = [path for path in touched if top.has(path)]
+    new = {posixpath.dirname(path) for path in touched if not old or re.search(_CODE, path)}
+    return [*old, *sorted(new - set(map(posixpath.dirname, old)))]
 
 
 def _place(top: Repository, path: str) -> str:

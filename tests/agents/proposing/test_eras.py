@@ -161,3 +161,16 @@ def test_an_add_on_is_compiled_under_a_python_that_its_node_gyp_knows(node, pyth
     plan = Plan({"package.json": '{"name": "a"}', "index.js": "", ".nvmrc": node})
     repaired = plan.after("node-modules", "gyp ERR! configure error").steps.get("gyp-python")
     assert (repaired and repaired.command.split()[-1]) == python
+
+
+def test_a_new_test_file_keeps_its_suite_in_scope_beside_an_old_one_of_another():
+    scripts = '{"scripts": {"test": "mocha unit/test && mocha spec/api"}, "devDependencies": {"mocha": "10"}}'
+    files = {"package.json": scripts, "index.js": "", "unit/test/a.js": "", "spec/api/b.js": ""}
+    suites = planned(files, touched=("unit/test/a.js", "spec/api/new.js")).suites
+    assert [suite.targets for suite in suites] == [("unit/test/a.js",), ("spec/api/",)]
+
+
+@pytest.mark.parametrize(("node", "is_pinned"), [("16", True), ("18", False)])
+def test_an_old_node_gets_the_openssl_that_it_was_released_with(node, is_pinned):
+    plan = Plan({"package.json": '{"name": "a"}', "index.js": "", ".nvmrc": node})
+    assert ("openssl<3" in plan.script) == is_pinned

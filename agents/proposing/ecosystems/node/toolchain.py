@@ -57,7 +57,9 @@ def toolchain(asked: Asked) -> Toolchain:
     env = {"npm_config_nodedir": PREFIX} | ({"npm_config_unsafe_perm": "true"} if major < 15 else {})
     why = f"{asked.why}: Node.js {major}"
     then = (command("npm install --global npm@6"),) * (major < 10)  # Its own has neither `ci` nor `--before`.
-    return Toolchain(name="node", why=why, version=str(major), conda=(f"nodejs={major}",), then=then, env=env)
+    # conda-forge also builds old series against OpenSSL 3, which lacks the hashes that their bundlers use.
+    conda = (*["openssl<3"] * (major <= 16), f"nodejs={major}")
+    return Toolchain(name="node", why=why, version=str(major), conda=conda, then=then, env=env)
 
 
 def for_add_ons(major: int) -> list[Toolchain]:

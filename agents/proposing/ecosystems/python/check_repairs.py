@@ -10,12 +10,13 @@ from ....reading.repository import Repository
 from ...ecosystem import Failure, Repair
 from ...plan import Plan, Suite
 from .install_repairs import version_from_git, without_date
-from .installing import LOCK
+from .installing import LOCK, PIP
 from .interpreter import for_its_age
 from .suites import own_runner
 
 _DRIFT = r"cannot import name '\w+' from '.*site-packages|module '[\w.]+' has no attribute|pluggy\S*Error"
 _OURS = r"--(continue-on-collection-errors|color|timeout|maxfail|no-cov)"
+_CLASHES_WITH_OURS = r"VersionConflict: \(pytest |pytest_timeout\.py.*\n(.*\n){0,2}\w*(Import|Attribute)Error"
 _REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
 
 
@@ -42,6 +43,10 @@ def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, te
         yield Repair(
             "this pytest is too old for some options", plan.using(replace(suite, runner=plain, listing=None))
         )
+    if re.search(_CLASHES_WITH_OURS, text):
+        without = plan.changing(PIP, lambda old: old.without("pytest-timeout"))
+        untimed = replace(suite, runner=suite.runner.without("--timeout=.*"), listing=None)
+        yield Repair("this pytest is too old for pytest-timeout", without.using(untimed))
     if "import file mismatch" in text:
         yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))
     has_passes = any(test.status == "passed" for test in failure.tests)

@@ -243,3 +243,9 @@ def test_the_projects_own_runner_takes_over_only_if_pytest_passes_nothing():
     assert "python bin/test --verbose --no-colors" in for_tests(repo, "ImportError: raises")[0]
     assert for_tests(repo, "1 failed", tests=(values.TestResult(id="a", status="passed"),)) == []
     assert for_tests(project(), "ImportError: raises") == []
+
+
+def test_our_own_plugin_gives_way_to_the_projects_older_pytest():
+    output = "VersionConflict: (pytest 2.3.4 (/opt/venv), Requirement.parse('pytest>=2.4'))"
+    [repaired] = for_tests(project(), output)
+    assert "pip install" in repaired and "python -m pytest" in repaired and "timeout" not in repaired
