@@ -74,4 +74,14 @@ ctest() {
   command ctest "$@"
 }
 
-export -f ctest go go_turns mvn node
+# On a busy machine a browser may call itself done, with no failure, before its last tests have had their turn.
+karma() {
+  for _ in 1 2; do
+    command karma "$@" || return
+    grep -qsF '"(never run)"' "$REPORTS/karma.json" || return 0
+    echo "heragent: the browser left tests out, so the suite is run again."
+  done
+  command karma "$@"
+}
+
+export -f ctest go go_turns karma mvn node
