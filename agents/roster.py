@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
@@ -83,29 +82,18 @@ class Roster:
 
     def react(self, run: Stream, event: Event, cause: int | None, seal: Seal) -> list[Record]:
         """Fold an event into a run, then all that follows from it. The result is one transaction."""
-        records: list[Record] = []
-        unread: deque[Record] = deque()
-
-        def add(events: Iterable[Event], cause: int | None) -> None:
-            # Listed first, so that the run does not change under a decider that is still yielding.
-            for new in list(events):
-                record = seal(new, cause)
-                run.apply(record)
-                records.append(record)
-                unread.append(record)
-
-        add([event], cause)
-        while unread:
+        records = [seal(event, cause)]
+        run.apply(records[0])
+        for record in records:  # The list grows meanwhile.
             if len(records) > MAX_REACTION:
                 raise RuntimeError(f"deciders do not come to rest after {event.wire_name}")
-            record = unread.popleft()
             for decide in self._subscribers(type(record.event)):
                 if run.finished is None:
-                    add(decide(run, record.event), record.seq)
-            if not unread and run.is_idle:
+                    _add(run, decide(run, record.event), record.seq, seal, records)
+            if record is records[-1] and run.is_idle:
                 for decide in self._subscribers(Idle):
-                    add(decide(run, _IDLE), run.seq)
-                    if unread:
+                    _add(run, decide(run, _IDLE), run.seq, seal, records)
+                    if record is not records[-1]:
                         break
         return records
 
@@ -118,6 +106,13 @@ class Roster:
                 if (Idle in kinds if kind is Idle else issubclass(kind, kinds))
             ]
         return found
+
+
+def _add(run: Stream, events: Iterable[Event], cause: int, seal: Seal, records: list[Record]) -> None:
+    # Listed first, so that the run does not change under a decider that is still yielding.
+    for event in list(events):
+        records.append(record := seal(event, cause))
+        run.apply(record)
 
 
 _built_in = Roster()

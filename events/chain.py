@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from . import wire
@@ -31,6 +32,10 @@ class Row(NamedTuple):
         """Whether this row, unaltered, comes after the one whose hash is `head`."""
         _, run_id, seq, name, version, cause, at, payload, digest = self
         return digest == link(head, run_id, seq, name, version, cause, at, payload.encode())
+
+
+# A NamedTuple's own constructor is Python, and this is the runtime's hottest line.
+_as_row: Callable[[tuple[object, ...]], Row] = functools.partial(tuple.__new__, Row)
 
 
 def link(
@@ -67,12 +72,11 @@ class Chain:
         masked = self._masker.mask(payload)
         if altered or masked is not payload:
             event = wire.decode(name, version, masked)
-        self.seq += 1
-        self.head = link(self.head, self.run_id, self.seq, name, version, cause, at, masked)
-        self._rows.append(
-            Row(None, self.run_id, self.seq, name, version, cause, at, masked.decode(), self.head)
-        )
-        return Record(self.run_id, self.seq, cause, at, event, self.head)
+        run_id, seq = self.run_id, self.seq + 1
+        head = link(self.head, run_id, seq, name, version, cause, at, masked)
+        self.seq, self.head = seq, head
+        self._rows.append(_as_row((None, run_id, seq, name, version, cause, at, masked.decode(), head)))
+        return Record(run_id, seq, cause, at, event, head)
 
     def take(self) -> list[Row]:
         """The rows sealed since the last call."""

@@ -7,10 +7,11 @@ import os
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
+import msgspec
 from sqlite_utils import Database
 
 from .blobs import Packed
@@ -23,13 +24,24 @@ from .schema import migrations
 _ROWS_AT_ONCE = 256
 _SPLIT_FROM = 32  # Fewer appends take the loop less time than a second sync would cost.
 _HOLD_SECONDS = 0.001
+# Through this view, which only the writer's connection has, one statement fills both tables.
+_INCOMING = """
+CREATE TEMP VIEW incoming (a, b, c, d, e, f, g, h, hash) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0;
+CREATE TEMP TRIGGER incoming_event INSTEAD OF INSERT ON incoming WHEN NEW.hash IS NOT NULL BEGIN
+    INSERT INTO events VALUES (NEW.a, NEW.b, NEW.c, NEW.d, NEW.e, NEW.f, NEW.g, NEW.h, NEW.hash);
+END;
+CREATE TEMP TRIGGER incoming_blob INSTEAD OF INSERT ON incoming WHEN NEW.hash IS NULL BEGIN
+    INSERT INTO blobs VALUES (NEW.a, NEW.b, NEW.c);
+END;
+"""
+_ROW_PLACES, _BLOB_PLACES = "(?,?,?,?,?,?,?,?,?)", "(?,?,?,0,0,0,0,0,NULL)"
 
 
 class LogFailed(InfrastructureError):
     """Nothing more can be written. What was committed is safe."""
 
 
-class _Append(NamedTuple):
+class _Append(msgspec.Struct, frozen=True):
     rows: Sequence[Row]
     blobs: Sequence[Packed]
     done: asyncio.Future[None]
@@ -92,10 +104,7 @@ class LogWriter:
             taken = self._take(_HOLD_SECONDS if held else None)
             closing = None in taken
             group = [append for gathered in taken for append in gathered or ()]
-            # Inserting needs the GIL and committing does not, so the loop is woken between the two.
-            self._attempt(self._stage, group)
-            _tell(held, None)
-            self._attempt(self._commit, group)
+            self._store(group, held)
             at_once = len(group)
             if not (closing or self._failure) and (held or at_once >= _SPLIT_FROM):
                 at_once = 0 if held else at_once // 2
@@ -110,29 +119,32 @@ class LogWriter:
             taken.append(self._waiting.get())
         return taken
 
-    def _attempt(self, action: Callable[[list[_Append]], None], group: list[_Append]) -> None:
+    def _store(self, group: list[_Append], held: list[_Append]) -> None:
+        """Wakes the loop for `held` just before SQLite lets go of the GIL, so that both work at once."""
+        statements = [] if self._failure else _statements(group)  # A later commit would leave a gap.
+        if len(statements) > 1:
+            statements = [("BEGIN IMMEDIATE", []), *statements, ("COMMIT", [])]
+        _tell(held, None)
         try:
-            if group and not self._failure:  # After one failure, a later commit would leave a gap.
-                action(group)
+            for sql, values in statements:
+                self._db.execute(sql, values)
         except sqlite3.Error as error:
             with contextlib.suppress(sqlite3.Error):
                 self._db.rollback()
             self._failure = f"cannot write to {self.path}: {error}"
 
-    def _stage(self, group: list[_Append]) -> None:
-        self._db.execute("BEGIN IMMEDIATE")
-        self._insert("blobs", [blob for append in group for blob in append.blobs])
-        self._insert("events", [row for append in group for row in append.rows])
 
-    def _commit(self, _: list[_Append]) -> None:
-        self._db.commit()
-
-    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-        """Many rows a statement: after each statement this thread must win the GIL back from the loop."""
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[start : start + _ROWS_AT_ONCE]
-            values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-            self._db.execute(f"INSERT INTO {table} VALUES {values}", [*itertools.chain.from_iterable(some)])
+def _statements(group: list[_Append]) -> list[tuple[str, list[object]]]:
+    """As a rule only one, which commits by itself: after each, this thread must win the GIL back."""
+    blobs = [blob for append in group for blob in append.blobs]
+    rows = [row for append in group for row in append.rows]
+    found: list[tuple[str, list[object]]] = []
+    for start in range(0, max(len(blobs), len(rows)), _ROWS_AT_ONCE):
+        some_blobs, some_rows = blobs[start : start + _ROWS_AT_ONCE], rows[start : start + _ROWS_AT_ONCE]
+        places = [_BLOB_PLACES] * len(some_blobs) + [_ROW_PLACES] * len(some_rows)
+        values: list[object] = [*itertools.chain(*some_blobs, *some_rows)]
+        found.append((f"INSERT INTO incoming VALUES {','.join(places)}", values))
+    return found
 
 
 def _tell(group: list[_Append], failure: str | None) -> None:
@@ -164,6 +176,7 @@ def _connect(path: Path) -> sqlite3.Connection:
         db.execute("PRAGMA temp_store = MEMORY")
         migrations.apply(Database(db))
         db.commit()
+        db.executescript(_INCOMING)
     except sqlite3.OperationalError as error:
         raise LogFailed(f"cannot write to {path}: {error}") from error
     except sqlite3.Error as error:
