@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from . import wire
@@ -32,10 +31,6 @@ class Row(NamedTuple):
         """Whether this row, unaltered, comes after the one whose hash is `head`."""
         _, run_id, seq, name, version, cause, at, payload, digest = self
         return digest == link(head, run_id, seq, name, version, cause, at, payload.encode())
-
-
-# A NamedTuple's own constructor is Python, and this is the runtime's hottest line.
-_as_row: Callable[[tuple[object, ...]], Row] = functools.partial(tuple.__new__, Row)
 
 
 def link(
@@ -75,7 +70,7 @@ class Chain:
         run_id, seq = self.run_id, self.seq + 1
         head = link(self.head, run_id, seq, name, version, cause, at, masked)
         self.seq, self.head = seq, head
-        self._rows.append(_as_row((None, run_id, seq, name, version, cause, at, masked.decode(), head)))
+        self._rows.append(Row(None, run_id, seq, name, version, cause, at, masked.decode(), head))
         return Record(run_id, seq, cause, at, event, head)
 
     def take(self) -> list[Row]:

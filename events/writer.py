@@ -123,7 +123,8 @@ class LogWriter:
         """Wakes the loop for `held` just before SQLite lets go of the GIL, so that both work at once."""
         statements = [] if self._failure else _statements(group)  # A later commit would leave a gap.
         if len(statements) > 1:
-            statements = [("BEGIN IMMEDIATE", []), *statements, ("COMMIT", [])]
+            statements.insert(0, ("BEGIN IMMEDIATE", []))
+            statements.append(("COMMIT", []))
         _tell(held, None)
         try:
             for sql, values in statements:

@@ -126,16 +126,19 @@ async def test_in_a_crowd_an_append_returns_if_and_only_if_it_is_on_disk(path, s
     assert 100 <= len(told) < 500 if spoiled else len(told) == 500
 
 
-async def test_a_failed_commit_stores_nothing_and_nothing_follows_it(path):
-    chain = Chain("r", Masker())
-    chain.seal(RunSuspended(reason="one"), None)
+@pytest.mark.parametrize("count", [1, 1000], ids=["one statement", "several"])
+async def test_a_failed_commit_stores_nothing_and_nothing_follows_it(path, count):
+    chain, (blob, packed) = Chain("r", Masker()), pack(b"output")
+    for _ in range(count):
+        chain.seal(RunSuspended(reason="one"), None)
     rows = chain.take()
     with LogWriter(path) as writer:
-        for attempt in (rows * 2, rows):
+        for attempt in ([*rows, rows[0]], rows):
             with pytest.raises(LogFailed):
-                await writer.append(attempt)
-    with LogReader(path) as log:
+                await writer.append(attempt, [packed])
+    with LogReader(path) as log, pytest.raises(BadInput, match="missing"):
         assert list(log.rows()) == []
+        log.load(blob)
 
 
 async def test_a_newer_format_is_refused_by_name(path):
