@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,9 +36,9 @@ class Answer:
 class _Visit:
     """One run, from `set_up` to its end. It is the run's `OutsideAgent` port."""
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        self.doing = "starting"
+    def __init__(self, target: Target, news: deque[str]) -> None:
+        self.target, self._news = target, news
+        self._doing = ""
         self.is_over = False
         self.is_owed = True  # An answer has yet to be collected.
         self._answers, self.answers = anyio.create_memory_object_stream[Answer](2)
@@ -48,7 +49,10 @@ class _Visit:
         return await self._calls.receive()
 
     def observe(self, run: Run, records: Sequence[Record]) -> None:
-        self.doing = ", ".join(map(activity, run.open.values())) or self.doing
+        doing = ", ".join(map(activity, run.open.values()))
+        if doing and doing != self._doing:
+            self._doing = doing
+            self._news.append(doing)
 
     def end(self, answer: Answer) -> None:
         self.is_over = True
@@ -70,15 +74,13 @@ class Desk:
         self._tasks = tasks
         self._turn = anyio.Lock()
         self._visit: _Visit | None = None
+        # What the run has begun since the client was last told. A step can be over between two looks.
+        self.news: deque[str] = deque(maxlen=100)
 
     @functools.cached_property
     def _folder(self) -> Path:
         """Clients start their servers whether or not they will call them."""
         return self._place()
-
-    @property
-    def doing(self) -> str:
-        return self._visit.doing if self._visit else "starting"
 
     async def call(self, said: Said) -> Answer:
         async with self._turn:
@@ -114,7 +116,7 @@ class Desk:
             if target != self._visit.target:
                 raise BadInput(f"The run of {self._visit.target.name} is open. Call `finish` first.")
             return await self._pass_on(said)
-        self._visit = _Visit(target)
+        self._visit = _Visit(target, self.news)
         is_resumed: bool = await self._tasks.start(self._work, self._visit)
         answer = await self._collect()
         # What it was last told may be the answer to a call that this client never made.

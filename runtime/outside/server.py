@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import time
 from typing import Any
 
@@ -36,10 +37,10 @@ def server_for(desk: Desk, repair: str, masker: Masker) -> Server[Any]:
         return types.ListToolsResult(tools=list(listed))
 
     async def report_progress(context: ServerRequestContext[Any]) -> None:
-        told, at, count = "", 0.0, itertools.count(1)
+        told, at, count = "working", -math.inf, itertools.count(1)
         while True:
-            if desk.doing != told or time.monotonic() - at >= PROGRESS_SECONDS:
-                told, at = desk.doing, time.monotonic()
+            while desk.news or time.monotonic() - at >= PROGRESS_SECONDS:
+                told, at = desk.news.popleft() if desk.news else told, time.monotonic()
                 await context.session.report_progress(next(count), message=printable(told[:200]))
             await anyio.sleep(0.25)
 
