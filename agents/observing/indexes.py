@@ -16,7 +16,8 @@ _TRUSTING = (
     "'-Djavax.net.ssl.trustStore=/tmp/trusted.p12 -Djavax.net.ssl.trustStorePassword=changeit'"
 )
 _MAVEN = f"{_TRUSTING}; echo '{_POM}' > pom.xml; MAVEN_ARGS= mvn -B -Dmaven.repo.local=. validate"
-_CONDA = 'CONDA_SSL_VERIFY="${SSL_CERT_FILE:-true}" /opt/conda/bin/conda search tzdata'
+# It does not read the usual variable for certificates.
+MICROMAMBA = 'env MAMBA_SSL_VERIFY="${SSL_CERT_FILE:-true}" /opt/conda/bin/micromamba'
 # The index, the programs that use it, and the question that one of them puts to it, past any cache.
 _QUESTIONS = (
     ("The apt mirror", r"apt(-get)?", "apt-get download base-files"),
@@ -32,7 +33,7 @@ _QUESTIONS = (
     ("The Maven repository", "mvn", _MAVEN),
     ("The gem source", r"gem|bundle", "gem fetch rake && ls rake*.gem"),
     ("The Composer repository", "composer", "COMPOSER_CACHE_DIR=$PWD composer show --all psr/log"),
-    ("The conda channel", "conda", _CONDA),
+    ("The conda channel", "micromamba", f"{MICROMAMBA} search -r . -c conda-forge tzdata"),
 )
 _ANSWER = "index-"
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from ...events.values import LAYERS, Check, Step
+from ..observing.indexes import MICROMAMBA
 from .plan import Command, Debian, Package, Plan, Stage, Suite, Toolchain, command
 from .services.kinds import start_of
 
@@ -39,20 +40,23 @@ UV = Toolchain(
         command("ln -sf /opt/uv/bin/uv /usr/local/bin/uv"),
     ),
 )
-# The cache stays out of the home folder, which changes owner before the checks. Starting in / keeps the
-# project's own uv settings out of it. A mirror may lack the very builds that the bootstrapper has locked.
+# micromamba is not on PyPI, but a bootstrapper of conda is, and this release of it can leave out conda
+# itself, which is 500 MB and slower. The cache stays out of the home folder, which changes owner before the
+# checks. Starting in / keeps the project's own uv settings out of it.
 _CONDA = Toolchain(
     name="conda",
     layer="system",
-    why="conda installs the toolchains that Debian lacks, from conda-forge",
+    why="micromamba installs the toolchains that Debian lacks, from conda-forge",
     then=(
         Command(
             words=(
-                "uv tool run -q --directory / --no-cache -p /opt/uv --from conda-express==0.6.0",
-                "cx bootstrap --quiet --no-lock --force --prefix /opt/conda",
+                "uv tool run -q --directory / --no-cache -p /opt/uv --from conda-express==0.5.3",
+                "cx bootstrap --no-lock --force --prefix /opt/conda --package micromamba=2",
+                "--exclude={python,conda,conda-{pypi,rattler-solver,self,spawn}}",
             ),
             env={"XDG_CACHE_HOME": "/var/cache"},
         ),
+        command("rm -rf /var/cache/rattler"),
     ),
 )
 
@@ -155,9 +159,8 @@ def toolchain_step(toolchain: Toolchain) -> Step:
     if toolchain.debian:
         lines.append(_wrapped([APT_INSTALL, *toolchain.debian]))
     if toolchain.conda:
-        trust = 'env CONDA_SSL_VERIFY="${SSL_CERT_FILE:-true}"'  # Conda ignores that variable.
-        create = f"/opt/conda/bin/conda create --quiet --yes --prefix {prefix} {shlex.join(toolchain.conda)}"
-        lines.append(f"{trust} {create}")
+        create = f"create -q -y -r /opt/conda -c conda-forge -p {prefix} {shlex.join(toolchain.conda)}"
+        lines += [_wrapped([MICROMAMBA, create]), "rm -rf /opt/conda/pkgs"]
         # A toolchain keeps itself off the path by setting it to what it is.
         env = {
             name: value for name, value in ({"PATH": f"{prefix}/bin:$PATH"} | env).items() if value != "$PATH"

@@ -18,7 +18,7 @@ DEPENDENCIES = (
 COMPILED = r"\.(?:c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90)$"
 _FETCHES = re.compile(
     r"\b(?:apt-get|curl|wget|git (?:clone|submodule)|(?:npm|pnpm|yarn|bun) (?:ci|i|install|uninstall)"
-    r"|pip3? install|uv (?:export|sync)|go (?:mod|get)|bundle install|composer install|conda"
+    r"|pip3? install|uv (?:export|sync)|go (?:mod|get)|bundle install|composer install|conda|micromamba"
     r"|cargo (?:install|fetch|generate-lockfile))\b"
 )
 _BUILDS = re.compile(

@@ -12,9 +12,7 @@ def test_a_toolchain_follows_the_shared_installer_and_goes_first_on_the_path():
     steps = steps_of(Plan(toolchains=(from_conda("node", "nodejs=18"),)))
     assert [step.name for step in steps] == ["base", "uv", "conda", "node"]
     assert (steps[-1].layer, steps[-1].env) == ("toolchain", {"PATH": "/opt/node/bin:$PATH"})
-    assert steps[-1].command.endswith(
-        "/opt/conda/bin/conda create --quiet --yes --prefix /opt/node nodejs=18"
-    )
+    assert steps[-1].command.endswith("-c conda-forge -p /opt/node nodejs=18\nrm -rf /opt/conda/pkgs")
     assert not any(map(refuse_step, steps))
 
 
@@ -32,7 +30,6 @@ def test_a_plan_without_such_a_toolchain_gets_no_installer():
 def test_a_spec_from_a_repository_stays_one_word(tmp_path):
     spec = "nodejs>=18 'a' \"b\"\n$(touch made)"
     command = steps_of(Plan(toolchains=(from_conda("node", spec),)))[-1].command
-    assert bash(command.replace("/opt/conda/bin/conda", "printf '[%s]'"), tmp_path).stdout.endswith(
-        f"[{spec}]"
-    )
+    command = command.replace("/opt/conda/bin/micromamba", "printf '[%s]'").replace("/opt/conda", "conda")
+    assert bash(command, tmp_path).stdout.endswith(f"[{spec}]")
     assert list(tmp_path.iterdir()) == []

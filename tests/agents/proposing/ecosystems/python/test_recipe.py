@@ -199,7 +199,7 @@ def test_extras_that_exclude_each_other_are_not_exported_together():
 )
 def test_the_script_holds_commands_and_no_programs_of_ours(files):
     script = planned(project(files)).script
-    assert "conda create" in script and "uv pip install" in script
+    assert "-c conda-forge" in script and "uv pip install" in script
     assert re.findall(r"\b(?:awk|sed|perl|import)\b|<<|python[\d.]* (?:-\w+ )*-c?\s", script) == []
 
 
@@ -227,7 +227,7 @@ def test_extensions_get_their_compilers():
     c = project({"setup.py": "setup(ext_modules=[])"}, date=None)
     assert {"build-essential", "python3-dev"} <= {one.name for one in planned(c).plan.packages}
     rust = project({"pyproject.toml": '[build-system]\nrequires = ["maturin"]\n[project]\nname = "gadget"'})
-    assert step(rust, "rust-for-python").command.endswith("--prefix /opt/rust-for-python rust")
+    assert "-p /opt/rust-for-python rust\n" in step(rust, "rust-for-python").command
     assert not planned(project()).plan.packages
 
 
