@@ -3,9 +3,11 @@
 import posixpath
 import re
 import shlex
+from collections import Counter
 from typing import NamedTuple
 
 from ...events.errors import BadInput
+from .folders import ASIDE
 from .repository import Repository, once
 
 MAX_FILES = 1000
@@ -20,9 +22,33 @@ def manifest(repo: Repository) -> str:
     return repo.first("go.work") or "go.mod"
 
 
+def nested_modules(repo: Repository) -> set[str]:
+    return {posixpath.dirname(path) for path in repo.paths if path.endswith("/go.mod")}
+
+
+@once
+def tested_modules(repo: Repository) -> Counter[str]:
+    """How many test files the product's modules have, by their folders."""
+    folders, counts = nested_modules(repo), Counter[str]()
+    for path in repo.glob("*_test.go"):
+        folder = posixpath.dirname(path)
+        while folder and folder not in folders:
+            folder = posixpath.dirname(folder)
+        if not ASIDE.search(f"{folder}/") and not re.search(r"(^|/)(vendor|testdata|_[^/]*)/", path):
+            counts[folder] += 1
+    return counts
+
+
+def lacks_workspace(repo: Repository) -> bool:
+    """Most tests are in nested modules, so the top module alone would not stand for the project."""
+    counts = tested_modules(repo)
+    return repo.has("go.mod") and not repo.has("go.work") and 2 * counts[""] < counts.total()
+
+
 @once
 def modules(repo: Repository) -> list[Module]:
     used = re.findall(r"(?m)^\s*(?:use\s+)?\"?(\.[\w./-]*)\"?\s*(?://.*)?$", repo.text("go.work")) or ["."]
+    used += sorted(filter(None, tested_modules(repo))) if lacks_workspace(repo) else []
     found: list[Module] = []
     for path in filter(repo.has, (posixpath.normpath(f"{folder}/go.mod") for folder in used)):
         name = re.search(r"(?m)^\s*module[\s(]+\"?([^\s\"]+)", repo.text(path))

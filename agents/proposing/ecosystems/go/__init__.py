@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from .....events.observations import Observation
 from .....events.values import Check, Source
 from ....reading.folders import absolute, own_sources
-from ....reading.go_modules import manifest, modules, patterns
+from ....reading.go_modules import lacks_workspace, manifest, modules, patterns, tested_modules
 from ....reading.repository import Repository
 from ....reading.versions import Version, commit_day, dotted, numbers
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
 from ...plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from .examples import example_checks
 
-DEBIAN_GO, _OLDEST_GO = (1, 24, 4), (1, 16)
+DEBIAN_GO, _OLDEST_GO, _WORKSPACES = (1, 24, 4), (1, 16), (1, 18)
 STAGE = "go-build"
 _BIN = "/home/tester/go/bin"
 _CGO = {"CGO_ENABLED": "1", "CC": "gcc"}  # conda-forge's Go has it off.
@@ -74,6 +74,11 @@ class Go(Ecosystem):
         if not repo.has(manifest(repo)):
             fetch = (command("[ -f go.mod ] || go mod init", modules(repo)[0].path), command("go mod tidy"))
         env = {"GOTOOLCHAIN": "local", "PATH": f"$PATH:{_BIN}"}
+        folders = [module.folder for module in modules(repo)]
+        if lacks_workspace(repo):  # Outside the tree, which stays as it is.
+            env["GOWORK"] = "/home/tester/go.work"
+            used = (absolute(repo, folder) for folder in folders)
+            fetch = (command('rm -f "$GOWORK"'), command("go work init", *used), command("go mod download"))
         source = Source(path=manifest(repo), note="go")
         listed = " ".join([*tags, wanted])
         suite = Suite(
@@ -86,6 +91,7 @@ class Go(Ecosystem):
             targets=(wanted,),
             then='| tee "$REPORTS/go.json"',
             listing=command("go test -vet=off -list '^(Test|Example|Fuzz)'", *options),
+            excluded=tuple(sorted(tested_modules(repo).keys() - {"", *folders})),
         )
         uses_c = "sqlite3" in repo.text("go.mod") or any(
             '\nimport "C"' in repo.text(path) for path in own_sources(repo, ".go")[:1000]
@@ -149,10 +155,8 @@ class Go(Ecosystem):
 
 def _least_version(repo: Repository) -> Version:
     paths = [manifest(repo), *(f"{module.folder}/go.mod".lstrip("/") for module in modules(repo))]
-    return max(
-        (numbers(found) for path in paths for found in re.findall(r"(?m)^go\s+(\S+)", repo.text(path))),
-        default=(),
-    )
+    asked = (numbers(found) for path in paths for found in re.findall(r"(?m)^go\s+(\S+)", repo.text(path)))
+    return max([*asked, _WORKSPACES if lacks_workspace(repo) else ()])
 
 
 def _first_choice(repo: Repository) -> Toolchain:

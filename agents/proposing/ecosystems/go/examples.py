@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .....events.values import Check, Expectation, Source
 from ....reading.folders import absolute
-from ....reading.go_modules import modules
+from ....reading.go_modules import modules, nested_modules
 from ....reading.repository import Repository
 from ....reading.statements import at_work
 from ...runnable.snippets import (
@@ -36,6 +36,8 @@ def _functions(repo: Repository) -> Iterator[tuple[int, Check]]:
     paths = [
         path for path in repo.glob("*_test.go") if not re.search(r"(^|/)(internal|vendor|testdata)/", path)
     ]
+    left_out = tuple(f"{one}/" for one in nested_modules(repo) - {module.folder for module in modules(repo)})
+    paths = [path for path in paths if not path.startswith(left_out)]
     for path in sorted(paths, key=lambda path: (path.count("/"), "example" not in path))[:MAX_FILES]:
         code, folder = repo.text(path), absolute(repo, posixpath.dirname(path))
         is_outside = re.search(r"(?m)^package \w+_test\b", code)

@@ -38,6 +38,29 @@ def test_every_module_of_a_workspace_is_tested():
     assert "./a/... ./b/..." in plan.of("unit")[0].command
 
 
+NESTED = {
+    "reeds/go.mod": "module example.com/pond/reeds",
+    "reeds/a_test.go": "",
+    "reeds/tall/b_test.go": "",
+    "examples/go.mod": "module example.com/pond/examples",
+    "examples/a_test.go": "",
+}
+
+
+def test_nested_modules_that_hold_most_tests_get_a_workspace_outside_the_tree():
+    plan = module(NESTED | {"pond_test.go": ""})
+    assert "go work init /app /app/reeds\n" in plan.steps["go-modules"].command
+    assert plan.steps["go-modules"].env["GOWORK"] == "/home/tester/go.work"
+    [suite] = plan.of("unit")
+    assert "./... ./reeds/..." in suite.command and not suite.excluded
+
+
+def test_a_nested_module_with_the_fewer_tests_is_left_out_and_named():
+    plan = module(NESTED | {"a_test.go": "", "b_test.go": ""})
+    assert "GOWORK" not in plan.steps["go-modules"].env
+    assert plan.of("unit")[0].excluded == ("reeds",)
+
+
 def test_cgo_brings_a_compiler():
     assert "gcc" in module({"c.go": 'package pond\nimport "C"'}).steps["packages"].command
     assert "packages" not in module().steps
