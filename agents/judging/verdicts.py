@@ -28,6 +28,7 @@ from .criteria import criterion_verdict
 
 STRAY_SHARE = 0.02
 MAX_NAMED = 8
+_KILLED = 137
 _LIMITS = {
     "time": "it was stopped at its time limit",
     "memory": "it was stopped at the memory limit",
@@ -86,7 +87,7 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
         if verdict == "passed" and (check.excluded or (check.at_least or 0) > 1):
             verdict, reason = "failed", "tests were left out, and without a report their share is unknown"
     else:
-        verdict, reason = _judge_counts(counts, result, pass_ratio)
+        verdict, reason = _judge_counts(counts, result, pass_ratio, _ran_to_its_end(check, result))
         reason += " (it is opaque, so each test program counts as one test)" * result.counts_programs
         reason += " (subtests count, in place of the tests that group them)" * result.has_subtests
     # An error may stand for a whole file. A stray failure of no known cause is not worth mending.
@@ -99,14 +100,25 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
     return replace(_judgement(check.name, verdict, reason, result), counts=counts, improvable=improvable)
 
 
-def _judge_counts(counts: Counts, result: CommandFinished, pass_ratio: float) -> tuple[Verdict, str]:
+def _ran_to_its_end(check: Check, result: CommandFinished) -> bool:
+    """A test may be killed for its memory while the runner goes on through all that it listed."""
+    is_accounted = bool(check.listing and result.counts and not result.counts.never_run)
+    return result.ended_by == "exit" or (
+        result.ended_by == "memory" and is_accounted and result.exit_code != _KILLED
+    )
+
+
+def _judge_counts(
+    counts: Counts, result: CommandFinished, pass_ratio: float, is_whole: bool
+) -> tuple[Verdict, str]:
     bad = counts.failed + counts.errored
     total = counts.passed + bad + counts.excluded
     share = f"{counts.passed} of {total} tests passed"
     if counts.passed < counts.found:
         share += f" ({_tally(counts)})"
-    if result.ended_by != "exit":
+    if not is_whole:
         return "failed", f"{_LIMITS[result.ended_by]}, when {share}"
+    share += "; a process was killed at the memory limit" * (result.ended_by == "memory")
     if total == 0:
         return "failed", f"all {counts.skipped} tests were skipped" if counts.skipped else "no test ran"
     if (bad == 0) != (result.exit_code == 0) and not (bad and result.is_witnessed):

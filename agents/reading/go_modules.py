@@ -27,7 +27,7 @@ def nested_modules(repo: Repository) -> set[str]:
 
 
 @once
-def tested_modules(repo: Repository) -> Counter[str]:
+def _tested_modules(repo: Repository) -> Counter[str]:
     """How many test files the product's modules have, by their folders."""
     folders, counts = nested_modules(repo), Counter[str]()
     for path in repo.glob("*_test.go"):
@@ -41,14 +41,14 @@ def tested_modules(repo: Repository) -> Counter[str]:
 
 def lacks_workspace(repo: Repository) -> bool:
     """Most tests are in nested modules, so the top module alone would not stand for the project."""
-    counts = tested_modules(repo)
+    counts = _tested_modules(repo)
     return repo.has("go.mod") and not repo.has("go.work") and 2 * counts[""] < counts.total()
 
 
 @once
 def modules(repo: Repository) -> list[Module]:
     used = re.findall(r"(?m)^\s*(?:use\s+)?\"?(\.[\w./-]*)\"?\s*(?://.*)?$", repo.text("go.work")) or ["."]
-    used += sorted(filter(None, tested_modules(repo))) if lacks_workspace(repo) else []
+    used += sorted(filter(None, _tested_modules(repo))) if lacks_workspace(repo) else []
     found: list[Module] = []
     for path in filter(repo.has, (posixpath.normpath(f"{folder}/go.mod") for folder in used)):
         name = re.search(r"(?m)^\s*module[\s(]+\"?([^\s\"]+)", repo.text(path))

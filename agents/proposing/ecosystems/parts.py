@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ....events.values import Cause, Check
 from ...reading.folders import ASIDE, own_sources
+from ...reading.members import tested_packages
 from ...reading.repository import Repository
 from ..ecosystem import Call, Ecosystem, Failure, Repair, Role
 from ..plan import Plan, Suite
@@ -74,14 +75,20 @@ def parts(repo: Repository, known: Sequence[Ecosystem], used: Sequence[Ecosystem
     whole = repo if repo.root == repo.checkout.root else Repository(repo.tree, repo.checkout)
     folders = {posixpath.dirname(path) for path in whole.paths if 0 < path.count("/") <= 2}
     size = used[0].claims(repo)
+    # A package with no tests may only deliver a larger program that is written in another language.
+    is_wrapper = (
+        used[0].name in ("node", "python") and whole.root == repo.root and "" not in tested_packages(repo)
+    )
     for ecosystem in (one for one in known if one not in used):
         is_named = FRONT_END.search if ecosystem.name == "node" else _SERVER.fullmatch
-        for folder in sorted(
-            folder for folder in folders if is_named(folder) and not ASIDE.search(f"{folder}/")
-        ):
+        for folder in sorted(folder for folder in folders if not ASIDE.search(f"{folder}/")):
+            if not is_named(folder) and not (is_wrapper and ecosystem.name != "node" and "/" not in folder):
+                continue
             inner = whole.inside(folder)
             claim = ecosystem.claims(inner) if inner.root != repo.root else 0
-            if claim and _is_needed(whole, inner, folder, claim >= size * MIN_SHARE):
+            if claim >= (1 if is_named(folder) else size) and _is_needed(
+                whole, inner, folder, claim >= size * MIN_SHARE
+            ):
                 yield Part(ecosystem, inner, posixpath.relpath(inner.folder, repo.folder))
                 break
 

@@ -3,6 +3,7 @@ from heragent.agents.judging.verdicts import is_progress
 from heragent.events.commands import CommandRequested
 from heragent.events.planning import CheckRefused
 from heragent.events.values import Cause, Counts, Judgement
+from msgspec.structs import replace
 from support.scripted import Scenario, check, events_in, failed, healthy, ok, play, suite
 
 
@@ -48,6 +49,17 @@ def test_testable_follows_from_the_report_and_the_exit_status(standing, result, 
     assert found.testable.verdict == verdict
     assert reason in found.testable.reason
     assert found.level == ("installable" if verdict == "failed" else "runnable")
+
+
+@pytest.mark.parametrize(
+    ("listing", "exit_code", "verdict"), [("list", 1, "passed"), ("list", 137, "failed"), ("", 1, "failed")]
+)
+def test_a_test_killed_for_memory_fails_alone_if_the_runner_went_through_its_list(
+    standing, listing, exit_code, verdict
+):
+    result = replace(suite(9, failed=1), exit_code=exit_code, ended_by="memory")
+    found = standing(unless("do-unit", result), checks=(check("install"), check("unit", listing=listing)))
+    assert found.testable.verdict == verdict and "memory limit" in found.testable.reason
 
 
 def test_excluded_tests_count_against_the_share(standing):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from .....events.observations import Observation
 from .....events.values import Check, Source
 from ....reading.folders import absolute, own_sources
-from ....reading.go_modules import lacks_workspace, manifest, modules, patterns, tested_modules
+from ....reading.go_modules import lacks_workspace, manifest, modules, patterns
 from ....reading.repository import Repository
 from ....reading.versions import Version, commit_day, dotted, numbers
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
@@ -74,10 +74,9 @@ class Go(Ecosystem):
         if not repo.has(manifest(repo)):
             fetch = (command("[ -f go.mod ] || go mod init", modules(repo)[0].path), command("go mod tidy"))
         env = {"GOTOOLCHAIN": "local", "PATH": f"$PATH:{_BIN}"}
-        folders = [module.folder for module in modules(repo)]
         if lacks_workspace(repo):  # Outside the tree, which stays as it is.
             env["GOWORK"] = "/home/tester/go.work"
-            used = (absolute(repo, folder) for folder in folders)
+            used = (absolute(repo, module.folder) for module in modules(repo))
             fetch = (command('rm -f "$GOWORK"'), command("go work init", *used), command("go mod download"))
         source = Source(path=manifest(repo), note="go")
         listed = " ".join([*tags, wanted])
@@ -91,7 +90,6 @@ class Go(Ecosystem):
             targets=(wanted,),
             then='| tee "$REPORTS/go.json"',
             listing=command("go test -vet=off -list '^(Test|Example|Fuzz)'", *options),
-            excluded=tuple(sorted(tested_modules(repo).keys() - {"", *folders})),
         )
         uses_c = "sqlite3" in repo.text("go.mod") or any(
             '\nimport "C"' in repo.text(path) for path in own_sources(repo, ".go")[:1000]

@@ -51,14 +51,13 @@ def test_nested_modules_that_hold_most_tests_get_a_workspace_outside_the_tree():
     plan = module(NESTED | {"pond_test.go": ""})
     assert "go work init /app /app/reeds\n" in plan.steps["go-modules"].command
     assert plan.steps["go-modules"].env["GOWORK"] == "/home/tester/go.work"
-    [suite] = plan.of("unit")
-    assert "./... ./reeds/..." in suite.command and not suite.excluded
+    assert "./... ./reeds/..." in plan.of("unit")[0].command
 
 
-def test_a_nested_module_with_the_fewer_tests_is_left_out_and_named():
+def test_a_nested_module_with_the_fewer_tests_is_left_out():
     plan = module(NESTED | {"a_test.go": "", "b_test.go": ""})
     assert "GOWORK" not in plan.steps["go-modules"].env
-    assert plan.of("unit")[0].excluded == ("reeds",)
+    assert "reeds" not in plan.of("unit")[0].command
 
 
 def test_cgo_brings_a_compiler():

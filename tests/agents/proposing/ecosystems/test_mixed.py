@@ -34,6 +34,9 @@ def under(folder, files):
         (GO | under("ui", FRONT_END), ["go"]),
         (GO | under("ui", FRONT_END) | {"embed.go": "//go:embed ui/dist"}, ["go", "node"]),
         (FRONT_END | under("server", GO), ["node", "go"]),
+        (FRONT_END | under("core", GO), ["node", "go"]),
+        (FRONT_END | under("core", GO) | {"src/main.test.js": ""}, ["node"]),
+        (FRONT_END | under("core", RUST) | {"src/view.js": ""}, ["node"]),
         ({"Pond.hs": "", "Frog.hs": ""} | under("examples", RUST), []),
     ],
 )
