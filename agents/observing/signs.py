@@ -19,7 +19,8 @@ class Sign(NamedTuple):
 
 
 _UNREACHABLE = (
-    r"(?:could not|couldn't|failed to|unable to) (?:resolve|connect)|temporary failure (?:in name|resolving)"
+    r"(?:could not|couldn't|failed to|unable to) (?:resolve|connect|reach)"
+    r"|temporary failure (?:in name|resolving)"
     r"|name or service not known|network is unreachable|no route to host|no such host|dns error|unknown host"
     r"|connection (?:refused|reset|failed|aborted|closed|broken)|[ (]timed? ?out|etimedout|eai_again"
     r"|enotfound|econn|enetunreach|too many requests|hash sum mismatch|unexpected eof"

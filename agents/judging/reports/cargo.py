@@ -49,7 +49,8 @@ def _block(text: str) -> list[TestResult]:
         ]
         + [result(name, "failed", messages.get(name, "")) for name in listed]
     )
-    if _TARGET.match(text):  # One binary, whose own lines are the first and the last.
+    # One binary's own lines are the first and the last. Doc-tests of the 2024 edition run in several goes.
+    if (target := _TARGET.match(text)) and target[1]:
         announced, summaries = announced[:1], summaries[-1:]
     totals = Totals(*(sum(column) for column in zip(*summaries, strict=True)))
     failed = sum(each.status == "failed" for each in results)

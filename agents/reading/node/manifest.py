@@ -41,7 +41,16 @@ def package_name(repo: Repository) -> str:
 
 @once
 def sources(repo: Repository) -> list[str]:
-    return [path for path in own_sources(repo, *_SUFFIXES) if not _NOT_WRITTEN_HERE.search(path)]
+    found = [path for path in own_sources(repo, *_SUFFIXES) if not _NOT_WRITTEN_HERE.search(path)]
+    if found or repo.first(*_OTHER_MANIFESTS):
+        return found
+    # Where there is nothing else, the scripts are the product.
+    return [path for path in repo.glob("*scripts/*", "*tools/*") if _is_script(path)]
+
+
+def _is_script(path: str) -> bool:
+    elsewhere = re.sub(r"(^|/)(scripts|tools)(?=/)", "", path)
+    return path.endswith(_SUFFIXES) and not (ASIDE.search(elsewhere) or _NOT_WRITTEN_HERE.search(path))
 
 
 def share(repo: Repository) -> int:

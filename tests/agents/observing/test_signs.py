@@ -1,6 +1,6 @@
 import pytest
 from heragent.agents.observing.advice import is_advice
-from heragent.agents.observing.signs import blocked_by, build_warnings, infrastructure_fault
+from heragent.agents.observing.signs import blocked_by, build_warnings, failed_download, infrastructure_fault
 
 
 @pytest.mark.parametrize(
@@ -157,3 +157,7 @@ def test_talk_is_not_work(output, what):
 )
 def test_findings_dumps_and_answers_are_work(output):
     assert is_advice(output) is None
+
+
+def test_a_host_that_bundler_cannot_reach_is_a_failed_download():
+    assert failed_download("Could not reach host gems.test. Check your network connection and try\nagain.")

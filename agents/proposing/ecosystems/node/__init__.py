@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from .....events.observations import Observation
-from .....events.values import Check, Source
+from .....events.values import Cause, Check, Source
 from ....reading.folders import absolute
 from ....reading.node.manifest import MANIFEST, commands, folder_in, members, offered, share
 from ....reading.repository import Repository
@@ -13,7 +13,7 @@ from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
 from ...plan import Plan
 from .examples import example_checks
 from .installing import plan_of
-from .repairs import repairs
+from .repairs import repairs, with_global_tool
 from .suites import role_of
 
 
@@ -43,6 +43,9 @@ class Node(Ecosystem):
                 other = re.match(r"#!.*?[/ ](python|perl|ruby|(?:ba|da)?sh)[\d.]*\b", package.text(path))
                 interpreter = "bash" if other and other[1].endswith("sh") else other[1] if other else "node"
                 yield Program(name=name, command=f"{interpreter} {absolute(package, path)}", source=source)
+
+    def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
+        return with_global_tool(repo, plan, cause.name) if cause.kind == "program" else None
 
     def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
         return repairs(repo, plan, failure)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from .....events.values import Check
 from ....observing.signs import blocked_by
+from ....reading.ci import ci_commands
 from ....reading.node.manifest import (
     MANIFEST,
     folder_in,
@@ -20,9 +21,9 @@ from ....reading.node.manifest import (
 )
 from ....reading.node.scripts import leaves
 from ....reading.repository import Repository, table
-from ....reading.versions import Asked
+from ....reading.versions import Asked, commit_day
 from ...ecosystem import Failure, Repair
-from ...plan import Command, Plan, Stage, command
+from ...plan import Command, Plan, Stage, Toolchain, command
 from . import toolchain
 from .install_checks import LOADS, finding, package_of
 from .installing import BUILD, COMPILERS, INSTALL, entries, manager, npm_install
@@ -81,6 +82,19 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         yield Repair("the build fails, and the entry points are in the repository", plan.without(BUILD))
     if failure.check:
         yield from _for_checks(repo, plan, failure, failure.check)
+
+
+def with_global_tool(repo: Repository, plan: Plan, program: str) -> Plan | None:
+    """CI's global installations are left out, until a program is missing that one of them is named for."""
+    for snippet in ci_commands(repo):
+        for words in re.findall(r"\b(?:npm|pnpm) (?:i|install|add)( [^\n;&|]*)", snippet.text):
+            for spec in words.split() if re.search(r" (-g|--global)\b", words) else ():
+                if re.fullmatch(rf"(@[\w.-]+/)?{re.escape(program)}(-cli)?(@[\w.]+)?", spec):
+                    before = f"--before {commit_day(repo)}T23:59:59Z" * bool(repo.checkout.committed_at)
+                    install = command("npm install --global", before, spec)
+                    why = f"{snippet.source.path} installs it"
+                    return plan.using(Toolchain(name=f"npm-{program}", why=why, then=(install,)))
+    return None
 
 
 def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:

@@ -263,6 +263,16 @@ def test_two_unittest_runs_add_up_in_the_wording_of_older_pythons():
         ("automake", "PASS: a\nPASS: invented\n=======\n1 test passed\n", {"passed": 1}),
         ("cargo", 'error: could not compile `sums` (test "outer") due to 1 previous error', {"errored": 1}),
         ("cargo", "     Running tests/a.rs (x)\n\nrunning 9 tests\ntest a ... ok\n", {"errored": 9}),
+        (
+            "cargo",
+            "   Doc-tests sums\n"
+            + "".join(
+                f"\nrunning 1 test\ntest a.rs - (line {line}) ... ok\n\n"
+                "test result: ok. 1 passed; 0 failed; 0 ignored\n"
+                for line in (1, 9)
+            ),
+            {"passed": 2},
+        ),
         ("go", "FAIL\texample.test/m [build failed]\n", {"errored": 1}),
     ],
 )

@@ -33,6 +33,8 @@ def under(folder, files):
         (GO | {"Gemfile": "gem 'minitest'", "test/test_ui.rb": ""}, ["go"]),
         (GO | under("ui", FRONT_END), ["go"]),
         (GO | under("ui", FRONT_END) | {"embed.go": "//go:embed ui/dist"}, ["go", "node"]),
+        ({"package.json": FRONT_END["package.json"], "plugin/scripts/run.mjs": ""}, ["node"]),
+        (GO | {"package.json": FRONT_END["package.json"], "scripts/run.mjs": ""}, ["go"]),
         (FRONT_END | under("server", GO), ["node", "go"]),
         (FRONT_END | under("core", GO), ["node", "go"]),
         (FRONT_END | under("core", GO) | {"src/main.test.js": ""}, ["node"]),

@@ -41,7 +41,7 @@ def workflow(versions):
     ],
 )
 def test_node_is_the_version_that_the_repository_asks_for(files, manifest, day, major):
-    assert package(files, day, **manifest).steps["node"].command.endswith(f" nodejs={major}")
+    assert f" nodejs={major}\n" in package(files, day, **manifest).steps["node"].command
 
 
 @pytest.mark.parametrize(
@@ -242,3 +242,13 @@ def test_the_version_that_only_publishes_is_not_the_one_that_tests():
     publishing = json.dumps({"on": "push", "jobs": {"send": {"runs-on": "ubuntu-latest", "steps": steps}}})
     files = {"package.json": "{}", "index.js": "", ".github/workflows/publish.yml": publishing}
     assert Plan(files).plan.toolchain("node").version == "22"
+
+
+@pytest.mark.parametrize(("line", "is_used"), [("npm i -g @reeds/frog", True), ("npm i frog", False)])
+def test_a_missing_program_that_ci_installs_globally_is_installed(line, is_used):
+    ci = (
+        f"on: push\njobs: {{test: {{runs-on: ubuntu-latest, steps: [{{run: '{line}'}}, {{run: npm test}}]}}}}"
+    )
+    plan = package({".github/workflows/ci.yml": ci}, scripts={"test": "frog"})
+    repaired = "".join(plan.repaired("unit", "sh: 1: frog: not found"))
+    assert ("npm install --global --before 2025-06-01T23:59:59Z @reeds/frog" in repaired) == is_used
