@@ -83,6 +83,7 @@ _IMPLIED = (
     ("service", "PostgreSQL", _refused(5432) + r"|\.s\.PGSQL\.5432"),
     ("service", "MariaDB", _refused(3306) + r"|Can't connect to (local )?(MySQL )?server (on|through)"),
     ("service", "Redis", _refused(6379)),
+    ("service", "MongoDB", _refused(27017) + r"|(?i:download).{0,40}/mongodb-linux-"),
     ("service", "a display", r"(?i)(can.?t|cannot|could ?n.t|unable to|failed to) (open|connect to)"
      r"( X11?| the)? display|no \$DISPLAY environment|No X11 DISPLAY variable|Missing X server"
      r"|\bDISPLAY\b.{0,30} (not set|is missing)|could not load the Qt platform"),

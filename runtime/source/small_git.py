@@ -71,6 +71,7 @@ async def start_repository(git: Git, commit: str) -> None:
     await git.run(
         "init", "--quiet", "--template=", f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}"
     )
+    (git.git_dir / "hooks").mkdir(exist_ok=True)  # Every clone has it, and builds write there.
 
 
 async def _recent_objects(source: Git, commit: str) -> list[str]:

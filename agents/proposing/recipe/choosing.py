@@ -82,11 +82,12 @@ def is_side_file(path: str | None) -> bool:
     )
 
 
-def _rank(job: Job) -> tuple[int, bool, bool, bool]:
+def _rank(job: Job) -> tuple[int, bool, bool, bool, bool]:
     story = f"{job.path.rpartition('/')[2]} {job.name} {job.variant}"
     oddities = len(_UNUSUAL.findall(story)) + len(SIDE_JOB.findall(story))
     is_test, is_plain = (re.search(name, job.name, re.I) for name in ("test|unit", "linux|ubuntu|build|gcc"))
-    return oddities, not is_test, not re.search(r"(?i)test|\bci\b", job.path), not is_plain
+    is_for_a_part = not re.search(r"(?i)(^|/)((unit|run)[-_]?)?(tests?|testing|ci)\.ya?ml$", job.path)
+    return oddities, not is_test, not re.search(r"(?i)test|\bci\b", job.path), not is_plain, is_for_a_part
 
 
 def _concerns(call: Call, repo: Repository) -> bool:

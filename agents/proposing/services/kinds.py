@@ -85,6 +85,18 @@ def _redis(service: Service) -> str:
     return f"if ! {ping}; then\n  {server} > /dev/null\n  {_wait(ping)}\nfi"
 
 
+def _mongodb(service: Service) -> str:
+    """The variables are for mongodb-memory-server, which would download a server of its own."""
+    server = f'/opt/mongodb/bin/mongod --bind_ip 127.0.0.1 --port {service.port} --dbpath "$data"'
+    return (
+        "export MONGOMS_SYSTEM_BINARY=/opt/mongodb/bin/mongod MONGOMS_SYSTEM_BINARY_VERSION_CHECK=false\n"
+        f"if ! (: < /dev/tcp/127.0.0.1/{service.port}) 2> /dev/null; then\n"
+        '  data="$(mktemp -d)"\n'
+        f'  {server} --fork --logpath "$data/log" > /dev/null\n'
+        "fi"
+    )
+
+
 def _display(_: Service) -> str:
     return (
         'display="$(mktemp)"\n'
@@ -140,6 +152,23 @@ KINDS = (
         image=r"redis|valkey",
         mention=r"redis|valkey",
         in_ci=r"(service|systemctl)( start)? redis|setup-redis|redis-github-action",
+    ),
+    Kind(
+        name="MongoDB",
+        packages=(),
+        start=_mongodb,
+        port=27017,
+        image=r"mongo(db)?(-community-server)?$",
+        mention=r"mongo",
+        in_ci=r"(service|systemctl)( start)? mongo|setup-mongodb|mongodb-github-action",
+        toolchains=(
+            Toolchain(
+                name="mongodb",
+                why="Debian has no MongoDB",
+                conda=("mongodb",),
+                env={"PATH": "$PATH:/opt/mongodb/bin"},
+            ),
+        ),
     ),
     Kind(
         name="a display",

@@ -28,6 +28,9 @@ def unquoted(node: Node) -> str:
     match node.type:
         case "command_name" | "concatenation" | "variable_assignment":
             return "".join(map(unquoted, node.children))
+        case "array":
+            items = (text_of(item) for item in node.named_children if item.type != "comment")
+            return f"({' '.join(items)})"
         case "raw_string":
             return text[1:-1]
         case "string":

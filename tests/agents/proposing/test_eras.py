@@ -76,7 +76,7 @@ def test_the_neighbouring_era_is_the_first_repair_and_is_tried_once(day, output,
     [("2014-01-01", "=1.18"), ("2023-02-26", "=1.19"), ("2023-10-08", "=1.21"), ("2025-01-01", "golang-go")],
 )
 def test_go_is_of_the_commits_time_unless_the_module_needs_a_newer(day, go):
-    assert Plan(GO, day).steps["go"].command.endswith(go)
+    assert Plan(GO, day).steps["go"].command.removesuffix("\nrm -rf /opt/conda/pkgs").endswith(go)
 
 
 def test_crates_without_a_lock_file_are_resolved_as_of_the_commit():
@@ -160,7 +160,7 @@ def test_karma_beside_another_suite_is_only_a_guess_until_it_starts():
 def test_an_add_on_is_compiled_under_a_python_that_its_node_gyp_knows(node, python):
     plan = Plan({"package.json": '{"name": "a"}', "index.js": "", ".nvmrc": node})
     repaired = plan.after("node-modules", "gyp ERR! configure error").steps.get("gyp-python")
-    assert (repaired and repaired.command.split()[-1]) == python
+    assert (repaired and repaired.command.splitlines()[-2].split()[-1]) == python
 
 
 def test_a_new_test_file_keeps_its_suite_in_scope_beside_an_old_one_of_another():

@@ -101,6 +101,11 @@ def test_known_variables_are_filled_in_and_split_as_the_shell_would():
     assert command.words == ("run", "a", "c", "d", "c d", "$B", "$OTHER")
 
 
+def test_a_comment_among_the_items_of_an_array_is_none_of_them():
+    [command] = commands_in('tools=(\n  gcc  # It links.\n  make\n)\ninstall "${tools[@]}"')
+    assert " ".join(command.words[1:]).strip("()").split() == ["gcc", "make"]
+
+
 def test_a_default_is_believed_in_a_repository_s_text_and_not_in_text_to_be_judged():
     text = "rm ${WHAT:-build}"
     assert last(text).words == ("rm", "build")

@@ -177,7 +177,7 @@ async def test_no_program_that_a_repository_configures_is_run(project, tmp_path,
     for place in (project, project / "sub", project.as_uri()):
         _, tree = await take(place)
     assert not (tmp_path / "ran").exists()
-    assert not (tree.folder / ".git/hooks").exists()
+    assert list((tree.folder / ".git/hooks").iterdir()) == []
     git(project, "status")
     assert (tmp_path / "ran").exists()
 

@@ -40,7 +40,7 @@ node -e 'for (const name of process.argv.slice(1))
     throw Error("Cannot find module " + name)' """
 
 
-def install_checks(repo: Repository) -> Iterator[Check]:
+def install_checks(repo: Repository, runtime: str) -> Iterator[Check]:
     for package in offered(repo)[:MAX_PACKAGES]:
         folder = folder_in(repo, package)
         source = Source(path=posixpath.normpath(f"{folder}/{MANIFEST}"), note="entry point")
@@ -52,7 +52,7 @@ def install_checks(repo: Repository) -> Iterator[Check]:
             yield Check(
                 name=f"{label} {LOADS}",
                 kind="install",
-                command=_loading(package, entry),
+                command=_loading(package, entry, runtime),
                 source=source,
                 outside=True,
             )
@@ -63,7 +63,7 @@ def install_checks(repo: Repository) -> Iterator[Check]:
         )
 
 
-def _loading(package: Repository, entry: str) -> str:
+def _loading(package: Repository, entry: str, runtime: str) -> str:
     """A package may leave a timer or a socket open."""
     path = json.dumps(posixpath.join(package.folder, entry))
     if entry.endswith(".mjs") or package.json(MANIFEST).get("type") == "module" or ".esm." in entry:
@@ -71,7 +71,7 @@ def _loading(package: Repository, entry: str) -> str:
         code = f"import(require.resolve({path})).then(() => process.exit(0), {failing})"
     else:
         code = f"require({path}); process.exit(0)"
-    return f"timeout 120 node -e {shlex.quote(code)}"
+    return f"timeout 120 {runtime} -e {shlex.quote(code)}"
 
 
 def finding(package: Repository) -> str:

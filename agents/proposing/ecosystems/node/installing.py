@@ -183,7 +183,7 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
             Stage(name=BUILD, why=source, commands=tuple(builds), is_build=True),
         ),
         suites=tuple(suites_of(repo, calls)),
-        checks=tuple(install_checks(repo)),
+        checks=tuple(install_checks(repo, "bun" if tool.name == "bun" else "node")),
         disable=_DISABLE,
         inventory=_INVENTORY,
     )

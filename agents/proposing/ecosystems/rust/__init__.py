@@ -57,9 +57,9 @@ class Rust(Ecosystem):
     name = "rust"
 
     def claims(self, repo: Repository) -> int:
-        if not repo.has("Cargo.toml") or any(
-            re.search(sign, repo.text(path)) for path, sign in _EXTENSION_OF.items()
-        ):
+        is_extension = any(re.search(sign, repo.text(path)) for path, sign in _EXTENSION_OF.items())
+        is_program = re.search(r"""(?m)^bindings *= *["']bin["']""", repo.text("pyproject.toml"))
+        if not repo.has("Cargo.toml") or (is_extension and not is_program):
             return 0
         return max(len(own_sources(repo, ".rs")), 1) if crates(repo) else 0
 
@@ -143,11 +143,12 @@ class Rust(Ecosystem):
             )
         required = [numbers(found)[:2] for found in re.findall(r"requires rustc (1\.\d+)", output)]
         if required or re.search(r"E0658|feature `edition\d+` is required|lock file version \d+", output):
-            version = max(required, default=())
+            # What one dependency asks for may be too old for the project, which is compiled last.
+            version = max(*required, toolchain.newest_then(repo)) if required else ()
             reason = f"the code needs Rust {dotted(version)}" if version else "the code needs a newer Rust"
             yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
-        elif re.search(r"error\[E\d+\]", output) and (older := toolchain.of_its_time(repo)):
-            yield Repair(older.why, plan.using(older))
+        elif re.search(r"error\[E\d+\]", output) and (other := toolchain.of_its_time(repo)):
+            yield Repair(other.why, plan.using(other))
         if plan.stage(dated_lock.STAGE):
             yield Repair("the dependencies of the commit's date do not build", plan.without(dated_lock.STAGE))
 

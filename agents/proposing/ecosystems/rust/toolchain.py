@@ -43,15 +43,16 @@ def of_version(version: Version, why: str) -> Toolchain:
     return Toolchain(name="rust", why=why, conda=(f"rust={dotted(version)}".rstrip("="),))
 
 
-def of_its_time(repo: Repository) -> Toolchain | None:
-    """None if that is no older than Debian's."""
+def newest_then(repo: Repository) -> Version:
+    """The newest release on the commit's day. Empty without a commit."""
     if not repo.checkout.committed_at:
-        return None
-    minor = (datetime.date.fromisoformat(commit_day(repo)) - _FIRST_DAY).days // _DAYS_A_RELEASE
+        return ()
+    return 1, (datetime.date.fromisoformat(commit_day(repo)) - _FIRST_DAY).days // _DAYS_A_RELEASE
+
+
+def of_its_time(repo: Repository) -> Toolchain | None:
+    """None if that is Debian's."""
     # The resolver writes lock files that Cargo reads from 1.78 on.
-    version = max((1, minor), _OLDEST_USABLE if repo.has("Cargo.lock") else (1, 78))
-    return (
-        of_version(version, f"Rust {dotted(version)}, as the code does not compile with a newer one")
-        if version < DEBIAN_RUST
-        else None
-    )
+    version = max(newest_then(repo) or DEBIAN_RUST, _OLDEST_USABLE if repo.has("Cargo.lock") else (1, 78))
+    why = f"Rust {dotted(version)}, as the code does not compile with one of another time"
+    return None if version == DEBIAN_RUST else of_version(version, why)

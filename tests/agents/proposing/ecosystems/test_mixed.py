@@ -27,6 +27,7 @@ def under(folder, files):
         (PYTHON | {"package.json": TOOLING, "pond/widget.js": ""}, ["python"]),
         (PYTHON | {"package.json": "{", "pond/widget.js": ""}, ["python"]),
         (PYTHON | RUST | {"pyproject.toml": PYTHON["pyproject.toml"] + "\n[tool.maturin]"}, ["python"]),
+        (RUST | {"pyproject.toml": '[tool.maturin]\nbindings = "bin"'}, ["rust"]),
         (PYTHON | under("docs", FRONT_END), ["python"]),
         (PYTHON | under("frontend", FRONT_END), ["python", "node"]),
         (PYTHON | under("frontend", FRONT_END | {"dist/index.html": ""}), ["python"]),

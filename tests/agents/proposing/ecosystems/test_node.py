@@ -252,3 +252,8 @@ def test_a_missing_program_that_ci_installs_globally_is_installed(line, is_used)
     plan = package({".github/workflows/ci.yml": ci}, scripts={"test": "frog"})
     repaired = "".join(plan.repaired("unit", "sh: 1: frog: not found"))
     assert ("npm install --global --before 2025-06-01T23:59:59Z @reeds/frog" in repaired) == is_used
+
+
+@pytest.mark.parametrize(("lock", "runtime"), [("bun.lock", "bun"), ("yarn.lock", "node")])
+def test_a_package_is_loaded_by_the_runtime_that_it_is_written_for(lock, runtime):
+    assert package({lock: ""}, main="index.js").of("install")[0].command.split()[2] == runtime

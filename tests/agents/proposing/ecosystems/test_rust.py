@@ -23,7 +23,7 @@ def crate(manifest="", files=None):
     ],
 )
 def test_rust_is_the_version_that_the_repository_asks_for(manifest, files, toolchain):
-    assert crate(manifest, files).steps["rust"].command.endswith(toolchain)
+    assert f"{toolchain}\n" in crate(manifest, files).steps["rust"].command + "\n"
 
 
 def test_the_lock_file_is_kept_to():
@@ -77,6 +77,12 @@ def test_only_a_suite_that_starts_the_program_is_end_to_end(test, count):
 )
 def test_a_known_failure_has_a_remedy(output, repair):
     assert repair in crate(files={"Cargo.lock": "version = 3"}).repaired("cargo-build", output)[0]
+
+
+@pytest.mark.parametrize("output", ["home@0.5.12 requires rustc 1.88", "error[E0277]: can't compare"])
+def test_code_too_new_for_its_compiler_gets_the_rust_of_its_time(output):
+    plan = Plan({"Cargo.toml": '[package]\nname = "pond"', "Cargo.lock": "", "src/lib.rs": ""}, "2026-02-01")
+    assert "rust=1.93" in plan.repaired("cargo-build", output)[0]
 
 
 def test_the_example_of_a_method_counts_wherever_in_the_crate_it_stands():

@@ -235,6 +235,14 @@ def test_of_jobs_that_do_not_say_test_the_one_for_linux_is_the_everyday_one():
     assert depth(python_project({CI: listed})) == "2"
 
 
+def test_the_workflow_for_all_tests_comes_before_that_for_some():
+    files = {
+        ".github/workflows/frog-tests.yml": jobs(test="POND_DEPTH=1 pytest"),
+        ".github/workflows/test.yml": jobs(test="POND_DEPTH=2 pytest"),
+    }
+    assert depth(python_project(files)) == "2"
+
+
 def test_the_usual_name_of_a_python_workflow_does_not_make_it_one_for_packaging():
     files = {
         ".github/workflows/integration.yml": jobs(test="POND_DEPTH=1 pytest"),

@@ -34,6 +34,7 @@ ODD = 'it\'s "$(odd)"'
             f"mariadb -h 127.0.0.1 -u ann -p{shlex.quote(ODD)} shop -e 'select 6*7'",
         ),
         ("Redis", {"REDIS_PASSWORD": ODD}, f"redis-cli -a {shlex.quote(ODD)} eval 'return 6*7' 0"),
+        ("MongoDB", {}, '"$MONGOMS_SYSTEM_BINARY" --version >&2; : </dev/tcp/127.0.0.1/27017; echo $((6*7))'),
         ("a display", {}, 'grep -q "X11-unix/X${DISPLAY#:}" /proc/net/unix; echo $((6*7))'),
         (
             "a browser",

@@ -66,6 +66,15 @@ def test_a_missed_service_is_installed_and_started_once(output, package):
     assert planned(project()).following(repair.plan).remedies("unit", output) == []
 
 
+@pytest.mark.parametrize(
+    "output",
+    ["connect ECONNREFUSED 127.0.0.1:27017", 'Could NOT download "https://a.test/mongodb-linux-x86_64.tgz"'],
+)
+def test_mongodb_comes_from_conda_forge(output):
+    [(repair, remedy)] = planned(project()).offers("unit", output)
+    assert repair.plan.toolchain("mongodb").conda == ("mongodb",) and "mongod " in remedy.check.before
+
+
 def test_other_failures_call_for_nothing():
     assert planned(project()).remedies("unit", "assert 5432 == 5433\nConnection refused on port 8080") == []
 
