@@ -41,8 +41,7 @@ UV = Toolchain(
     ),
 )
 # micromamba is not on PyPI, but a bootstrapper of conda is, and this release of it can leave out conda
-# itself, which is 500 MB and slower. The cache stays out of the home folder, which changes owner before the
-# checks. Starting in / keeps the project's own uv settings out of it.
+# itself, which is 500 MB and slower. Starting in / keeps the project's own uv settings out of it.
 _CONDA = Toolchain(
     name="conda",
     layer="system",
@@ -54,9 +53,8 @@ _CONDA = Toolchain(
                 "cx bootstrap --no-lock --force --prefix /opt/conda --package micromamba=2",
                 "--exclude={python,conda,conda-{pypi,rattler-solver,self,spawn}}",
             ),
-            env={"XDG_CACHE_HOME": "/var/cache"},
         ),
-        command("rm -rf /var/cache/rattler"),
+        command("rm -rf ~/.cache/rattler"),
     ),
 )
 

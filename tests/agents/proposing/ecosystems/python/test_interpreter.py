@@ -39,4 +39,4 @@ def test_the_interpreter_is_one_that_the_project_names_and_its_date_allows(files
 
 def test_only_a_version_that_debian_lacks_comes_from_conda_forge():
     assert "conda" not in planned(project(date=None)).script
-    assert "--prefix /opt/python python=3.11\n" in step(project(), "python").command
+    assert "-p /opt/python python=3.11\n" in step(project(), "python").command
