@@ -29,6 +29,16 @@ def setting(repo: Repository, crate: Crate, key: str) -> str:
     return value if isinstance(value, str) else str(table(_workspace(repo), "package").get(key, ""))
 
 
+def dependencies(repo: Repository, crate: Crate) -> dict[str, str]:
+    """Each package that the crate or its tests use, by the name that its code has for it."""
+    inherited = table(_workspace(repo), "dependencies")
+    return {
+        name.replace("-", "_"): str((table(inherited, name) | table(stated)).get("package", name))
+        for key in ("dependencies", "dev-dependencies")
+        for name, stated in table(crate.manifest, key).items()
+    }
+
+
 def scope(repo: Repository) -> str:
     """The option that makes cargo take the packages that `crates` lists, or those in the run's scope."""
     names = {crate.folder: crate.name for crate in crates(repo)}

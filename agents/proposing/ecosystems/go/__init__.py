@@ -28,10 +28,15 @@ _DISABLE = r"""go list -e -f '{{if .GoFiles}}{{.Name}} {{.Dir}}{{end}}' PATTERNS
   done
 mkdir -p ~/go/bin
 find . ~/go/bin -name .git -prune -o -type f -perm /111 -size +200k -exec cp /bin/false {} \;"""
-# A pattern that matches nothing is only a warning to Go.
+# A pattern that matches nothing is only a warning to Go. A main package without `main` gives no program.
 _BUILT = """archives=$(go list -export -f '{{.Export}}' PATTERNS)
 test -n "$archives"
-go list -f '{{if eq .Name "main"}}{{.Target}}{{end}}' PATTERNS | xargs -rn1 test -x"""
+go list -f '{{if eq .Name "main"}}{{.Target}} {{.Dir}} {{join .GoFiles " "}} {{join .CgoFiles " "}}{{end}}' \\
+  PATTERNS | while read -ra words; do
+  cd "${words[1]}"
+  ! grep -q '^func main(' /dev/null "${words[@]:2}" || test -x "${words[0]}"
+done"""
+_WITHOUT_MAIN = re.compile(r"(?m)^# ([\w./~+-]+)\n.*function main is undeclared in the main package")
 # The shallowest first, and none that only serves the project's own build, tests or docs.
 _DISCOVERY = r"""for path in $(cd FOLDER &&
   go list -f '{{if eq .Name "main"}}{{len .Dir}} {{.Target}} {{.Dir}}/{{end}}' PATTERNS | sort -n |
@@ -144,11 +149,23 @@ class Go(Ecosystem):
             yield Repair(
                 "only the modules that are built are fetched", plan.using(replace(stage, commands=()))
             )
+        if failure.step == STAGE and (unlinked := _WITHOUT_MAIN.findall(output)):
+            yield Repair(
+                f"{unlinked[0]} is a main package without `main`, so it is compiled and not linked",
+                plan.changing("go install", lambda old: _installing_all_but(old, unlinked)),
+            )
         if failure.step == STAGE and re.search(r"undefined: |no matching files found", output):
             generate = command("go generate", patterns(repo))
             yield Repair(
                 "generated files are missing", plan.changing("go install", lambda old: [generate, old])
             )
+
+
+def _installing_all_but(install: Command, unwanted: Sequence[str]) -> Command:
+    tags = install.words[1:-1]
+    listed = "go list -f '{{if or .GoFiles .CgoFiles}}{{.ImportPath}}{{end}}'"
+    others = shlex.join(["grep", "-vxF", *(word for name in unwanted for word in ("-e", name))])
+    return command(listed, *install.words[1:], "|", others, "| xargs -r go install", *tags)
 
 
 def _least_version(repo: Repository) -> Version:

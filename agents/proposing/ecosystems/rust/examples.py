@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .....events.observations import Observation
 from .....events.values import Check, Source
-from ....reading.crates import Crate, library, products, setting
+from ....reading.crates import Crate, dependencies, library, products, setting
 from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository, items, table
 from ...plan import Plan
@@ -34,11 +34,7 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
         return
     name, root = found
     edition, built = shlex.quote(max(setting(repo, crate, "edition"), "2018")), absolute(repo, "target/debug")
-    needed = [
-        one.replace("-", "_")
-        for key in ("dependencies", "dev-dependencies")
-        for one in table(crate.manifest, key)
-    ]
+    needed = {one: package.replace("-", "_") for one, package in dependencies(repo, crate).items()}
     others = [path for path in own_sources(repo, ".rs") if path.startswith(posixpath.dirname(root) + "/")]
     documented = (
         one for path in dict.fromkeys([root, *others[:MAX_FILES]]) for one in _doc_tests(repo, path)
@@ -49,9 +45,9 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
         names: set[str] = {name, *re.findall(r"\w+", imported)} if name in code else set()
         if example := checkable(listing._replace(code=code), RUST, names):
             linked = {name: f"{built}/lib{shlex.quote(name)}.rlib"} | {
-                one: f'"$(ls -S {built}/deps/lib{one}-*.rlib | head -n 1)"'
-                for one in needed
-                if one.isidentifier() and one != name and f"{one}::" in code
+                one: f'"$(ls -S {built}/deps/lib{file}-*.rlib | head -n 1)"'
+                for one, file in needed.items()
+                if (one + file).isidentifier() and one != name and f"{one}::" in code
             }
             externs = " ".join(f"--extern {shlex.quote(one)}={path}" for one, path in linked.items())
             command = f"rustc --edition {edition} --cap-lints allow -L {built}/deps {externs} example.rs\n"

@@ -109,3 +109,22 @@ def test_an_example_may_log_its_result():
     code = f'package main\n{imports}\nfunc main() {{\nlog.Println("Depth:", pond.Depth[int](3))\n}}'
     [check] = module({"examples/basic/main.go": code}).of("example")
     assert check.expect.pattern == "Depth: *[^ ].*"
+
+
+def test_a_main_package_without_main_is_not_linked():
+    said = "# example.com/pond/v2/wasm\nruntime.main_main·f: function main is undeclared in the main package"
+    install = module().after("go-build", said).steps["go-build"].command.partition("go list -e")[0]
+    stand_in = """go() { printf 'example.com/pond/v2%s\\n' '' /wasm /wasm/x; }; xargs() { cat; }"""
+    installed = subprocess.check_output(["bash", "-c", f"{stand_in}\n{install}"], text=True)
+    assert installed.split() == ["example.com/pond/v2", "example.com/pond/v2/wasm/x"]
+
+
+@pytest.mark.parametrize(
+    ("code", "target", "passes"),
+    [(MAIN, "/bin/sh", True), (MAIN, "/none", False), ("package main", "/none", True)],
+)
+def test_each_package_with_a_main_function_must_have_given_its_program(tmp_path, code, target, passes):
+    (tmp_path / "a.go").write_text(code)
+    stand_in = f"go() {{ echo {target} {tmp_path} a.go; echo /bin/sh {tmp_path} a.go; }}"
+    script = f"set -euo pipefail; {stand_in}\n{module().of('install')[0].command}"
+    assert (subprocess.run(["bash", "-c", script]).returncode == 0) == passes

@@ -90,3 +90,10 @@ def test_the_example_of_a_method_counts_wherever_in_the_crate_it_stands():
     method = "impl Pond {\n" + "".join(f"    /// {line}\n" for line in lines) + "    fn depth() {}\n}"
     [check] = crate(files={"src/digging/mod.rs": method}).of("example")
     assert (check.source.path, check.expect.output) == ("src/digging/mod.rs", ("the assertions held",))
+
+
+def test_an_example_finds_a_dependency_under_the_name_that_the_manifest_gives_it():
+    manifest = '[package]\nname = "still-pond"\n[dependencies]\nreed = { package = "reed-core" }'
+    docs = "//! ```\n//! assert_eq!(still_pond::depth(reed::tall()), 3);\n//! ```\n"
+    (check,) = crate(files={"Cargo.toml": manifest, "src/lib.rs": docs}).of("example")
+    assert '--extern reed="$(ls -S /app/target/debug/deps/libreed_core-*' in check.command
