@@ -58,7 +58,7 @@ def test_unknown_packages_and_other_hosts_are_not_infrastructure(text):
         ("KeyError: 'SERVICE_API_KEY'", "credentials"),
         ("Error: BOT_TOKEN is not set", "credentials"),
         ("RuntimeError: Found no NVIDIA driver on your system", "a device"),
-        ("    No Docker client strategy found", "a device"),
+        ("No Docker client strategy found", "a device"),
         ("could not open port '/dev/ttyUSB0'", "a device"),
     ],
 )
