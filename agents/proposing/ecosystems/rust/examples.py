@@ -21,6 +21,13 @@ MAX_LIBRARIES = 3
 MAX_FILES = 40
 _DOC_TEST = re.compile(r"^( *//[!/]) ?```(\S*)\n((?:\1.*\n)*?)\1 ?```$", re.M)
 _STARTS_A_PROGRAM = re.compile(r"CARGO_BIN_EXE_|cargo_bin|current_exe\(|trycmd::")
+# Two builds of one crate share no types and no state. A library's metadata holds the hash of the one it took.
+_BUILD_OF = """build_of() {{
+  ls -S {built}/deps/lib"$1"-*.rlib >builds
+  LC_ALL=C grep -aoE -- '-[0-9a-f]{{16}}' {own} | grep -Ff - builds >taken
+  cat taken builds | sed -n 1p
+}}
+"""
 
 
 def example_checks(repo: Repository, has_program: bool) -> list[Check]:
@@ -44,13 +51,16 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
         imported = " ".join(re.findall(rf"\buse {re.escape(name)}::([^;]*);", code))
         names: set[str] = {name, *re.findall(r"\w+", imported)} if name in code else set()
         if example := checkable(listing._replace(code=code), RUST, names):
-            linked = {name: f"{built}/lib{shlex.quote(name)}.rlib"} | {
-                one: f'"$(ls -S {built}/deps/lib{file}-*.rlib | head -n 1)"'
+            own = f"{built}/lib{shlex.quote(name)}.rlib"
+            others_used = {
+                one: f'"$(build_of {file})"'
                 for one, file in needed.items()
                 if (one + file).isidentifier() and one != name and f"{one}::" in code
             }
+            linked = {name: own} | others_used
             externs = " ".join(f"--extern {shlex.quote(one)}={path}" for one, path in linked.items())
-            command = f"rustc --edition {edition} --cap-lints allow -L {built}/deps {externs} example.rs\n"
+            command = _BUILD_OF.format(built=built, own=own) if others_used else ""
+            command += f"rustc --edition {edition} --cap-lints allow -L {built}/deps {externs} example.rs\n"
             command += "timeout 60 ./example"
             yield example_check(
                 listing.source, example._replace(code=_whole(example.code)), "example.rs", command

@@ -92,8 +92,16 @@ def test_the_example_of_a_method_counts_wherever_in_the_crate_it_stands():
     assert (check.source.path, check.expect.output) == ("src/digging/mod.rs", ("the assertions held",))
 
 
-def test_an_example_finds_a_dependency_under_the_name_that_the_manifest_gives_it():
+@pytest.mark.parametrize(("metadata", "linked"), [("reed_core-" + "1" * 16, "1"), ("nothing", "2")])
+def test_an_example_gets_the_build_of_a_renamed_dependency_that_the_library_took(tmp_path, metadata, linked):
     manifest = '[package]\nname = "still-pond"\n[dependencies]\nreed = { package = "reed-core" }'
     docs = "//! ```\n//! assert_eq!(still_pond::depth(reed::tall()), 3);\n//! ```\n"
     (check,) = crate(files={"Cargo.toml": manifest, "src/lib.rs": docs}).of("example")
-    assert '--extern reed="$(ls -S /app/target/debug/deps/libreed_core-*' in check.command
+    (tmp_path / "deps").mkdir()
+    (tmp_path / "libstill_pond.rlib").write_text(f"\0{metadata}\0")
+    for size in (1, 2):
+        (tmp_path / f"deps/libreed_core-{str(size) * 16}.rlib").write_text("x" * size)
+    command = check.command.replace("/app/target/debug", ".")
+    script = f'set -euo pipefail; rustc() {{ echo "$@"; exit; }}\n{command}'
+    said = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True)
+    assert f"--extern reed=./deps/libreed_core-{linked * 16}.rlib" in said
