@@ -52,7 +52,7 @@ launch() {{  # Its key, which names its folder; its time limit; the command; and
   # A slow starter shows that it is alive by printing, so the limit is one of silence, up to three times over.
   until ports=$(opened) || ((SECONDS - start >= 3 * $2 || $(date +%s) - $(date +%s -r output) >= $2)); do
     kill -0 $child 2> /dev/null || {{ wait $child; status=$?; break; }}
-    sleep 0.2
+    sleep 0.05
   done
   [ -z "$ports" ] || {{ sleep 2; ports=$(opened); }}  # It may open more than one.
   [ -n "$status$ports" ] || waits=$((waits + 1))

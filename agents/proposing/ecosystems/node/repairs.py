@@ -128,7 +128,7 @@ def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> 
     def instead(new: Command) -> Plan:
         return plan.changing(INSTALL, lambda old: replace(old, words=new.adding(*old.words[1:]).words))
 
-    if "ERESOLVE" in output or (_STALE_LOCK.search(output) and tool.name == "npm"):
+    if "code ERESOLVE" in output or (_STALE_LOCK.search(output) and tool.name == "npm"):
         yield Repair("peer dependencies conflict", plan.adding(INSTALL, "--legacy-peer-deps"))
     if _STALE_LOCK.search(output):
         reason = f"{tool.lock} is behind {MANIFEST}"

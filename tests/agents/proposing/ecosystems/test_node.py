@@ -257,3 +257,9 @@ def test_a_missing_program_that_ci_installs_globally_is_installed(line, is_used)
 @pytest.mark.parametrize(("lock", "runtime"), [("bun.lock", "bun"), ("yarn.lock", "node")])
 def test_a_package_is_loaded_by_the_runtime_that_it_is_written_for(lock, runtime):
     assert package({lock: ""}, main="index.js").of("install")[0].command.split()[2] == runtime
+
+
+def test_a_warning_about_peers_is_not_taken_for_the_cause():
+    said = "npm warn ERESOLVE overriding peer dependency\nnpm error code 1"
+    planned = Plan({"package.json": '{"name": "pond", "dependencies": {"reed": "1"}}', "index.js": ""})
+    assert "--legacy-peer-deps" not in "".join(planned.repaired("node-modules", said))
