@@ -11,6 +11,7 @@ from .....events.values import Source
 from ....reading.node.manifest import MANIFEST, dependencies, folder_in, members, scripts
 from ....reading.node.scripts import Leaf, leaves, scripts_called, unwrapped
 from ....reading.repository import Repository
+from ....reading.shell.syntax import plain
 from ...ecosystem import Call, Role, with_role
 from ...plan import Command, Suite, command
 from .runners import Reporting, reporting
@@ -113,20 +114,43 @@ def _leaves_of(package: Repository, call: Call) -> list[Leaf]:
 
 
 def _stated(repo: Repository, calls: Sequence[Call]) -> tuple[list[Suite], list[str]]:
-    """Those of the recipe's test commands, each in its folder and with its variables."""
+    """Those of the recipe's test commands, each in its folder and with its variables.
+
+    A suite that is called again for other files comes in parts, and one part does not stand for the others.
+    """
     found: dict[object, Suite] = {}
+    parts: dict[str, list[set[str]]] = {}
     left_out: list[str] = []
     for call in calls:
         package = _package_of(repo, call)
         suites, skipped = _suites(repo, package, _leaves_of(package, call))
         left_out += skipped
         for suite in suites if package is repo else [_placed(repo, package, one) for one in suites]:
-            if all(suite.name != other.name for other in found.values()):
-                runner = suite.runner.having(**call.env)
-                found.setdefault(
-                    (runner.words, runner.folder), replace(suite, runner=runner, source=call.source)
-                )
+            known, chosen = parts.setdefault(suite.name, []), _chosen_tests(package, suite)
+            if any(not earlier or (chosen and chosen <= earlier) for earlier in known):
+                continue
+            known.append(chosen)
+            name = f"{suite.name} (part {len(known)})" if known[1:] else suite.name
+            runner = suite.runner.having(**call.env)
+            found.setdefault(
+                (runner.words, runner.folder), replace(suite, name=name, runner=runner, source=call.source)
+            )
+    if any(len(known) > MAX_SUITES for known in parts.values()):
+        whole = _suites(repo, repo, test_leaves(repo))
+        if any(suite.report != "auto" for suite in whole[0]):
+            return whole
     return list(found.values()), left_out
+
+
+def _chosen_tests(package: Repository, suite: Suite) -> set[str]:
+    """The files, folders and patterns that its command names. With none, the runner takes all."""
+    words = (posixpath.normpath(plain(word)) for word in suite.runner.words[1:] if " " not in word)
+    return {
+        word
+        for word in words
+        if not re.search(r"^-|=|config|setup|node_modules", word)
+        and (_TEST_FILE.search(word) or any(path.startswith(f"{word}/") for path in package.paths))
+    }
 
 
 def test_leaves(repo: Repository) -> list[Leaf]:

@@ -263,3 +263,22 @@ def test_a_warning_about_peers_is_not_taken_for_the_cause():
     said = "npm warn ERESOLVE overriding peer dependency\nnpm error code 1"
     planned = Plan({"package.json": '{"name": "pond", "dependencies": {"reed": "1"}}', "index.js": ""})
     assert "--legacy-peer-deps" not in "".join(planned.repaired("node-modules", said))
+
+
+@pytest.mark.parametrize(
+    ("calls", "run"),
+    [
+        (["npx jest src/1", "npx jest src/2"], ["jest src/1", "jest src/2"]),
+        (["npm test -- src/1", "npm test -- src/2"], ["jest src/1", "jest src/2"]),
+        (["npx jest src/1", "npx jest"], ["jest src/1", "jest"]),
+        (["npx jest", "npx jest src/1"], ["jest"]),
+        (["npx jest src/1", "npx jest ./src/1 --silent"], ["jest src/1"]),
+        ([f"npx jest src/{number}" for number in range(9)], ["jest"]),
+    ],
+)
+def test_a_suite_that_ci_runs_in_parts_is_not_judged_by_its_first_part(calls, run):
+    job = {"runs-on": "ubuntu-latest", "steps": [{"run": call} for call in ("npm install", *calls)]}
+    files = {f"src/{number}/a.test.js": "" for number in range(9)}
+    files[".github/workflows/ci.yml"] = json.dumps({"on": "push", "jobs": {"test": job}})
+    plan = package(files, scripts={"test": "jest"}, devDependencies={"jest": "29"})
+    assert [line.partition(" --reporters")[0] for line in suites(plan)] == run
