@@ -117,6 +117,8 @@ _IMPLIED = (
 _CUES = re.compile(
     r"(?i)no[t n]|n't|fail|error|unable|macro|ENOENT|configure:|refused|unknown|missing|pip |/etc/|^\s+\""
 )
+# What the project itself skips, it can do without. And a test that passed may have any error in its title.
+_HARMLESS = re.compile(r"SKIPPED|XFAIL|\s*(?:\(pass\)|[✓✔√]|ok \d+|--- PASS:|PASS(?:ED)?:?) ")
 # What a configure script last looked for in vain, by the way in which it says so.
 _SOUGHT = (
     ("library", rf"checking for \S+ in -l{_NAME}\.\.\. no$"),
@@ -130,10 +132,7 @@ _SOUGHT = (
 def causes_in(texts: Iterable[str]) -> tuple[Cause, ...]:
     """`texts` are a command's output, and the messages of its failed tests."""
     lines = dict.fromkeys(line for text in texts for line in clipped_lines(text))
-    # What the project itself skips, it can do without.
-    telling = "\n".join(
-        line for line in lines if _CUES.search(line) and not line.startswith(("SKIPPED", "XFAIL"))
-    )
+    telling = "\n".join(line for line in lines if _CUES.search(line) and not _HARMLESS.match(line))
     found = _matches(_NAMED, telling)
     # A server that names a missing account is up, whatever its other addresses answered.
     is_up = {cause.kind.split()[0] for cause in found}

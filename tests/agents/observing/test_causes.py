@@ -90,3 +90,9 @@ def test_a_server_that_answers_on_one_address_is_not_missing():
     output = """connection to server at "::1", port 5432 failed: Connection refused
 connection to server at "127.0.0.1", port 5432 failed: FATAL:  role "ann" does not exist"""
     assert causes(output) == ["PostgreSQL role ann"]
+
+
+@pytest.mark.parametrize("mark", ["(pass)", "    ✓", "  ✔", "ok 12 -", "PASS:"])
+def test_the_title_of_a_test_that_passed_names_no_cause(mark):
+    title = "it goes on when oak binary not found"
+    assert (causes(f"{mark} {title}"), causes(f"not ok 3 - {title}")) == ([], ["program oak"])

@@ -76,9 +76,11 @@ class Rust(Ecosystem):
         valued = "--features|--exclude" if "--workspace" in scope(repo) else "--features"
         stated = options_in(tested.words if tested else (), "--all-features", valued)
         options = [*filter(None, [scope(repo).strip()]), *map(shlex.quote, stated)]
+        # A build script that writes a file that it watches makes the first of these stale. The tests have
+        # the time to compile again, and the install check has not.
         build = (
             command(verb, *options, "--locked" * bool(lock), tag="cargo")
-            for verb in ("cargo build", "cargo test --no-run")
+            for verb in ("cargo test --no-run", "cargo build")
         )
         env = _ENV | ({"RUSTC_BOOTSTRAP": "1"} if toolchain.channel(repo)[0] == "nightly" else {})
         suite = Suite(

@@ -28,7 +28,7 @@ def test_rust_is_the_version_that_the_repository_asks_for(manifest, files, toolc
 
 def test_the_lock_file_is_kept_to():
     steps = crate(files={"Cargo.lock": '[[package]]\nname = "openssl-sys"'}).steps
-    assert steps["cargo-build"].command == "cargo build --locked\ncargo test --no-run --locked"
+    assert steps["cargo-build"].command == "cargo test --no-run --locked\ncargo build --locked"
 
 
 def test_programs_are_what_the_build_made_of_the_product(tmp_path):

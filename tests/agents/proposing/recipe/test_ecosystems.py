@@ -27,7 +27,7 @@ def test_go_keeps_tags_and_generators_and_still_tests_every_package():
 def test_cargo_builds_and_tests_with_the_recipe_s_features():
     files = {"Cargo.toml": '[package]\nname = "pond"', "src/lib.rs": "#[test]"}
     planned = Plan(files | workflow("cargo fmt --check", "cargo clippy", "cargo test --features 'a b'"))
-    assert project_commands(planned) == ["cargo build '--features=a b'\ncargo test --no-run '--features=a b'"]
+    assert project_commands(planned) == ["cargo test --no-run '--features=a b'\ncargo build '--features=a b'"]
     assert suite(planned).endswith("--no-fail-fast '--features=a b'")
 
 
