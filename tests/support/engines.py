@@ -58,7 +58,8 @@ mount --bind /run/tun /dev/net/tun
 install -d -o {NOBODY} -m 700 /run/user/{NOBODY}
 chown -R {NOBODY}:{NOBODY} "$FOLDER"
 export XDG_RUNTIME_DIR=/run/user/{NOBODY} USER=nobody
-setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups """
+# A change of user would clear the signal that ends the engine with its parent.
+setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups --pdeathsig keep """
 
 
 class Running(NamedTuple):
