@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ....reading.repository import Repository
 from ....reading.versions import Asked, commit_day, in_range, jdk_feature, pinned, tested
-from ...plan import Toolchain, command
+from ...plan import Command, Toolchain, command
 
 USUAL_JDK = 21
 # Releases with long-term support and their days, in order of preference.
@@ -42,14 +42,15 @@ def choose(repo: Repository, manifest: str, levels: Iterable[int], ranges: Seque
     return Asked((jdk,), in_ci.get(jdk, manifest))
 
 
-def toolchain(asked: Asked, tool: str) -> Toolchain:
+def toolchain(asked: Asked, tool: str, *settings: Command) -> Toolchain:
     """`tool` is a conda-forge spec.
 
     Debian's Gradle is too old for use, and its Maven defaults to a Surefire that finds no JUnit 5 test.
     """
     jdk = asked.version[0]
     env = {"JAVA_HOME": _PREFIX if jdk == 8 else f"{_PREFIX}/lib/jvm"}
-    then = command("mkdir -p", TRUST_TOOL), command(_TRUST), command(f"javac {TRUST_TOOL}/Trust.java")
+    trust = command("mkdir -p", TRUST_TOOL), command(_TRUST), command(f"javac {TRUST_TOOL}/Trust.java")
+    then = (*trust, *settings)
     return Toolchain(
         name="jdk", why=f"{asked.why}: JDK {jdk}", conda=(f"openjdk={jdk}", tool), then=then, env=env
     )

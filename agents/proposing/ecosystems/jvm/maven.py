@@ -31,6 +31,9 @@ from .build import (
 )
 
 TOOL = "maven=3.9"
+# Maven ends before the optimising compiler has paid for itself. The JVMs that it forks for tests do not read
+# this file, and a MAVEN_OPTS of the project's or the user's comes later and wins.
+_QUICK_START = r'echo "MAVEN_OPTS=\"-XX:TieredStopAtLevel=1 \$MAVEN_OPTS\"" >/etc/mavenrc'
 # Plugins that inspect, document or publish, and the property that switches each off.
 SKIPS = {
     "checkstyle": "checkstyle.skip",
@@ -115,7 +118,7 @@ def read(repo: Repository, stated: Sequence[str]) -> Build:
         suite = replace(suite, runner=runner, after=f"{suite.after}\n{_STATUS_OF_REPORTS}")
     return Build(
         manifest="pom.xml",
-        toolchain=jdk.toolchain(asked, TOOL),
+        toolchain=jdk.toolchain(asked, TOOL, command(_QUICK_START)),
         stage=Stage(
             name=STAGE, why=why, commands=commands, env={"MAVEN_ARGS": " ".join(options)}, is_build=True
         ),

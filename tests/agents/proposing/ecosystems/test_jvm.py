@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import pytest
 from heragent.agents.observing.questions import SERVER_SECONDS
@@ -57,6 +58,13 @@ def test_the_hosts_authorities_are_trusted_for_one_command_only():
     assert (
         "trustStore=/tmp/trusted.p12" in command and "JAVA_TOOL_OPTIONS" not in maven().steps["jvm-build"].env
     )
+
+
+def test_maven_starts_quickly_and_the_users_options_still_win(tmp_path):
+    [line] = [line for line in maven().steps["jdk"].command.split("\n") if "/etc/mavenrc" in line]
+    script = f'{line.replace("/etc/", "")}; MAVEN_OPTS=-Xmx2g; . ./mavenrc; echo "$MAVEN_OPTS"'
+    said = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert said == "-XX:TieredStopAtLevel=1 -Xmx2g\n"
 
 
 def test_plugins_that_only_inspect_are_switched_off():
