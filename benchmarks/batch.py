@@ -1,5 +1,7 @@
 """One cold batch under this release and under 0.1.0, each on an engine of its own: time, disk and levels.
 
+Each takes two turns, in mirrored order, since a shared host's speed drifts. The ratios are of the sums.
+
 Usage: python -m benchmarks.batch -d LIST [OPTIONS OF run]
 """
 
@@ -35,8 +37,13 @@ def turn(release: dict[str, str]) -> dict[str, Any]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        today, first = turn({}), turn(first_release(Path(scratch)))
-    ratios = {name: round(today[name] / first[name], 2) for name in ("seconds", "megabytes")}
+        old = first_release(Path(scratch))
+        turns = [turn(release) for release in ({}, old, old, {})]
+    today, first = turns[::3], turns[1:3]
+    ratios = {
+        name: round(sum(one[name] for one in today) / sum(one[name] for one in first), 2)
+        for name in ("seconds", "megabytes")
+    }
     print(json.dumps({"today": today, "0.1.0": first, "ratios": ratios}, indent=2))
 
 
