@@ -53,6 +53,8 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     proof: str = ""
     extra: tuple[Step, ...] = ()  # Steps that the container has been through after those of the script.
     listed: Blob | None = None  # JSON: the ids that the runner of `check` has listed.
+    # Likely to be asked for later. They may start now, but only a request of their own gets their result.
+    ahead: tuple["CommandRequested", ...] = ()
 
 
 @named("command.finished")

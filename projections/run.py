@@ -30,6 +30,7 @@ from ..events.run import (
     RunStarted,
 )
 from ..events.values import RANK, Check, Checkout, Counts, Image, Judgement, Standing, Step, Target
+from .ahead import Ahead
 from .checkpoints import Checkpoint, beats
 from .forks import start_fork
 from .observations import Observations
@@ -60,6 +61,7 @@ class Run(Stream):
         self.repairs = Repairs()
         self.observations = Observations()
         self.restoration = Restoration()
+        self.ahead = Ahead()
         self._views = {projection: projection() for projection in _views}
         self.batch = ""
         self.settings = RunSettings()
@@ -102,7 +104,7 @@ class Run(Stream):
             elapsed = datetime.fromisoformat(record.at) - datetime.fromisoformat(self._last_at)
             self.active_seconds += max(elapsed.total_seconds(), 0)
         self._last_at = record.at
-        own = self.script, self.pyramid, self.repairs, self.observations, self.restoration
+        own = self.script, self.pyramid, self.repairs, self.observations, self.restoration, self.ahead
         for part in (*own, *self._views.values()):
             part.apply(record)
         super().apply(record)

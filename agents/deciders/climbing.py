@@ -9,8 +9,9 @@ from ...events.values import LEVELS, Judgement, Standing
 from ...projections.exported import exported_scripts
 from ...projections.run import Run
 from ..judging.verdicts import standing_of
-from ..proposing.requests import image_request
+from ..proposing.requests import image_request, inventory_request
 from .agenda import Item, agenda, has_more_to_run, return_to, up_to_testable
+from .foresight import with_ahead
 
 
 def record_levels(run: Run) -> Iterator[Event]:
@@ -40,7 +41,7 @@ def _climb(run: Run, items: Iterator[Item]) -> Iterator[Event]:
         return
     for item in items:
         if isinstance(item, CommandRequested):
-            yield item if run.image else image_request(run)
+            yield with_ahead(run, item) if run.image else image_request(run)
             return
         if run.before_remedy is None and _may_repair(run, item):
             yield TaskOpened(topic="repair", helper="rule", trouble=item)
@@ -53,11 +54,8 @@ def keep_the_best(run: Run) -> Iterator[Event]:
 
 
 def take_inventory(run: Run) -> Iterator[Event]:
-    if run.draft and run.standing.level != "none" and run.inventory is None and not run.task_is_open:
-        script = run.script
-        yield CommandRequested(
-            purpose="inventory", command=run.draft.inventory, version=script.version, after=len(script.steps)
-        )
+    if run.standing.level != "none" and run.inventory is None and not run.task_is_open:
+        yield from inventory_request(run)
 
 
 def finish(run: Run) -> Iterator[Event]:

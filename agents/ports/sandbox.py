@@ -92,3 +92,12 @@ class Thrifty(Protocol):
     async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
         """As `release`. Then remove the snapshots that the run made, unless they are needed or in use."""
         ...
+
+
+@runtime_checkable
+class Eager(Protocol):
+    """A sandbox may have this too."""
+
+    async def start_early(self, job: Job) -> None:
+        """Start a job that makes no snapshot, if the machine has room to spare. `run` picks it up."""
+        ...

@@ -1,5 +1,7 @@
 """The requests that carry out a run's script and checks."""
 
+from collections.abc import Iterator
+
 from ...events.commands import CommandRequested
 from ...events.planning import ImageRequested
 from ...events.values import Check
@@ -31,3 +33,11 @@ def check_request(run: Run, check: Check) -> CommandRequested:
         check=check,
         listed=run.observations.listings.get(check_key(run.script.key, check)),
     )
+
+
+def inventory_request(run: Run) -> Iterator[CommandRequested]:
+    if run.draft:
+        script = run.script
+        yield CommandRequested(
+            purpose="inventory", command=run.draft.inventory, version=script.version, after=len(script.steps)
+        )

@@ -20,7 +20,7 @@ from ..judging.reports.unloaded import declared_tests
 from ..judging.stand_ins import Known
 from ..observing.indexes import silent_index, was_asked
 from ..observing.signs import full_disk, infrastructure_fault
-from ..ports.sandbox import JobResult, Sandbox, SnapshotMissing
+from ..ports.sandbox import Eager, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources, Tree
 from ..proposing.model.shell import STATUS_FILE
 from ..proposing.rendering import BASE_STEP
@@ -35,12 +35,12 @@ _CRASHES = (134, 135, 139)  # SIGABRT, SIGBUS and SIGSEGV.
 @worker(CommandRequested)
 async def run_command(context: Context[Run], request: CommandRequested) -> CommandFinished | SnapshotNotFound:
     run, sandbox = context.run, context.port(Sandbox)
-    steps = (*run.script.versions[request.version][: request.after], *request.extra)
-    environment = Environment(run, steps, f"{run.run_id}-{context.seq}", sandbox, context.port(Sources))
+    environment = _environment(context, request, run.ahead.name_of(context.seq))
     if context.resumed and not await environment.can_pick_up(_step_to_keep(request)):
         raise Interrupted("it had no container when the run was resumed")
     # Until the outcome is in the log, a container is the only record that its command has run.
     context.after_commit.append(functools.partial(forget_jobs, sandbox, environment))
+    await _start_ahead(context, request)
     try:
         result = await _execute(environment, request)
     except SnapshotMissing:
@@ -53,6 +53,19 @@ async def run_command(context: Context[Run], request: CommandRequested) -> Comma
     if result.exit_code and (_step_to_keep(request) or (request.purpose == "proof" and request.step)):
         await _rule_out_our_faults(run, request, result, facts)
     return await _read(context, request, result, facts)
+
+
+def _environment(context: Context[Run], request: CommandRequested, name: str) -> Environment:
+    run = context.run
+    steps = (*run.script.versions[request.version][: request.after], *request.extra)
+    return Environment(run, steps, f"{run.run_id}-{name}", context.port(Sandbox), context.port(Sources))
+
+
+async def _start_ahead(context: Context[Run], request: CommandRequested) -> None:
+    if isinstance(sandbox := context.port(Sandbox), Eager):
+        for later in request.ahead:
+            if name := context.run.ahead.find(later):
+                await sandbox.start_early(await _throwaway_job(_environment(context, later, name), later))
 
 
 def _step_to_keep(request: CommandRequested) -> Step | None:
@@ -139,16 +152,20 @@ def _unusable_base(run: Run, cause: str) -> Exception:
 
 
 async def _execute(environment: Environment, request: CommandRequested) -> JobResult:
-    step, check = request.step, request.check
     if kept := _step_to_keep(request):
         return await environment.add(kept, TRIAL if request.purpose == "trial" else "")
+    return await environment.run(await _throwaway_job(environment, request))
+
+
+async def _throwaway_job(environment: Environment, request: CommandRequested) -> Job:
+    step, check = request.step, request.check
     if request.proof:
-        return await environment.try_out(as_step("proof", request.proof, step))
+        return await environment.trial_job(as_step("proof", request.proof, step))
     if check and request.purpose == "listing":
-        return await environment.check(replace(check, command=request.command, report=""))
+        return await environment.check_job(replace(check, command=request.command, report=""))
     if check:
-        return await environment.check(check, request.command if request.purpose == "control" else None)
-    return await environment.try_out(step or as_step(request.purpose, request.command))
+        return await environment.check_job(check, request.command if request.purpose == "control" else None)
+    return await environment.trial_job(step or as_step(request.purpose, request.command))
 
 
 async def forget_jobs(sandbox: Sandbox, environment: Environment) -> None:

@@ -75,9 +75,9 @@ class Environment:
             self.steps.append(step)
         return result
 
-    async def try_out(self, step: Step) -> JobResult:
-        """Run a step in a container that is then thrown away."""
-        return await self.run(replace(await self._step_job(step, self.steps, ""), snapshot=None))
+    async def trial_job(self, step: Step) -> Job:
+        """A step in a container that is then thrown away."""
+        return replace(await self._step_job(step, self.steps, ""), snapshot=None)
 
     async def check(self, check: Check, disable: str | None = None) -> JobResult:
         """With `disable`, as the negative control."""

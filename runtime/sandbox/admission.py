@@ -69,6 +69,9 @@ class Admission:
     def held(self) -> set[str]:
         return {key for keys in self._held.values() for key in keys}
 
+    def has_room(self) -> bool:
+        return self._missing_disk_mb() <= 0 and not self._lacks_memory()
+
     @asynccontextmanager
     async def admitted(self, job: Job) -> AsyncGenerator[None]:
         async with self._places:

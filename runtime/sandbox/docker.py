@@ -10,7 +10,7 @@ from pathlib import Path
 
 import anyio
 
-from ...agents.ports.sandbox import OWNER_UID, TREE, Job, JobResult
+from ...agents.ports.sandbox import OWNER_UID, TREE, Job, JobResult, SnapshotMissing
 from ...events.errors import BadInput, BatchStopped, InfrastructureError
 from ...events.values import Image
 from . import labels, spool, terminal
@@ -84,6 +84,14 @@ class DockerSandbox:
                 return await jobs.run(job)
         finally:
             self._latest.pop((job.batch, job.run), None)
+
+    async def start_early(self, job: Job) -> None:
+        """Only while every run at work has two cores, and never past a limit that the user has set."""
+        at_work = len({*self._latest, (job.batch, job.run)})
+        with suppress(InfrastructureError, SnapshotMissing):  # `run` will meet it too, and tell of it.
+            async with self._connected() as jobs:
+                if 2 * at_work <= jobs.engine.cores and not self._options.max_containers:
+                    await jobs.start_early(job)
 
     async def latest_output(self, batch: str, run: str) -> bytes:
         """The end of what a run's job in flight has printed. Looking never disturbs the job."""

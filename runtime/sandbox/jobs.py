@@ -54,6 +54,17 @@ class Jobs:
                     self.admission.note_made(job, job.snapshot)
                 return result
 
+    async def start_early(self, job: Job) -> None:
+        container = self.container(job.name)
+        if self.admission.has_room() and await container.status() is None:
+            command = not job.tree and spool.self_contained_command(job, self._packed(job))
+            await self.create(
+                job, container, self.settings(job, labels.JOB, command or spool.supervisor_command(job))
+            )
+            if not command:
+                await self.fill(job, container)
+            await container.start()
+
     async def release(self, batch: str, run: str) -> list[str]:
         """Remove a run's containers. Returns the snapshots that it made, the newest first."""
         made = self.admission.release(batch, run)

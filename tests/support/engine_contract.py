@@ -102,6 +102,19 @@ class EngineContract(SandboxContract):
         jobs = [bench.job(look, parent=key, cache=cache) for cache in (ours, theirs, None)]
         assert [result.output for result in await bench.together(jobs)] == [b"kept\n", b"", b""]
 
+    @pytest.mark.parametrize("network", [False, True])
+    async def test_a_job_that_started_early_runs_once_and_is_picked_up(self, bench, network):
+        job = bench.job("echo x >> count; wc -l < count; exit 5", network=network)
+        for _ in range(2):
+            await bench.sandbox.start_early(job)
+        assert await bench.sandbox.knows(job.name) == ((await bench.sandbox.engine()).cores > 1)
+        result = await bench.sandbox.run(job)
+        assert (result.exit_code, result.output) == (5, b"1\n")
+
+    async def test_a_job_whose_snapshot_is_lost_does_not_start_early(self, bench):
+        await bench.sandbox.start_early(job := bench.job("true", parent=new_key()))
+        assert not await bench.sandbox.knows(job.name)
+
     async def test_a_runs_snapshots_are_dropped_unless_needed_or_in_use(self, bench):
         keys = base, needed, spare, spares_child, used = [new_key() for _ in range(5)]
         await bench.run("touch base", snapshot=base)

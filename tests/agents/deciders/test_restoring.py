@@ -86,7 +86,8 @@ def test_every_job_in_a_container_is_one_request_with_its_own_outcome(batch, dur
     ran = [one.cause for one in records if isinstance(one.event, CommandFinished) and not one.event.cached]
 
     assert run.standing.level == "runnable"
-    assert [int(job.name.split("-")[1]) for job in sandbox.executed] == ran
+    names = [job.name.partition("-")[2].removesuffix("-trial") for job in sandbox.executed]
+    assert names == [*map(run.ahead.name_of, ran)]
     for job, seq in zip(sandbox.executed, ran, strict=True):
         assert asked[seq].command.encode() in b"".join(job.files.values())
     assert {"restore", "trial", "proof", "control", "inventory"} <= {asked[seq].purpose for seq in ran}
