@@ -30,6 +30,13 @@ class Containers(ScriptedSandbox):
             self.snapshots[job.snapshot] = self._files[job.name]
         return result
 
+    async def start_early(self, job):
+        await self.process.turn()
+        is_possible = job.name not in self.containers and job.parent in self.snapshots
+        if is_possible and self._random.random() < 0.5:
+            await super().run(job)
+            self._ledger.executed(job.name)
+
     async def knows(self, name):
         self.process.check_alive()
         return await super().knows(name)
