@@ -124,23 +124,25 @@ def default_goal(makefile: Makefile) -> str:
     return makefile.variables.get(".DEFAULT_GOAL", first)
 
 
-def commands_of(makefile: Makefile, goal: str) -> str:
+def recipes_of(makefile: Makefile, goal: str) -> Iterator[tuple[Source, str]]:
     """The goal's recipe as bash, after those of its prerequisites. Each line has a shell of its own."""
-    lines: list[str] = []
     seen: set[str] = set()
 
-    def visit(name: str, depth: int) -> None:
+    def visit(name: str, depth: int) -> Iterator[tuple[Source, str]]:
         if name in seen or depth > MAX_DEPTH or (rule := makefile.rules.get(name)) is None:
             return
         seen.add(name)
         for other in rule.prerequisites:
-            visit(other, depth + 1)
-        for line in makefile.expand(rule.recipe).replace("$@", name).splitlines():
-            # What only make could work out must not pass for a command of the shell's.
-            line = re.sub(r"(?<!\$)\$[({][\w.-]+[)}]", "", line.lstrip("@+- "))
-            for _ in range(MAX_DEPTH):
-                line = re.sub(r"(?<!\$)\$\([^()]*\)", "$UNKNOWN", line)
-            lines.append(f"( {line.replace('$$', '$')}\n)" if line.strip() else "")
+            yield from visit(other, depth + 1)
+        lines = makefile.expand(rule.recipe).replace("$@", name).splitlines()
+        yield rule.source, "\n".join(map(_as_bash, lines))
 
-    visit(goal, 0)
-    return "\n".join(lines)
+    return visit(goal, 0)
+
+
+def _as_bash(line: str) -> str:
+    # What only make could work out must not pass for a command of the shell's.
+    line = re.sub(r"(?<!\$)\$[({][\w.-]+[)}]", "", line.lstrip("@+- "))
+    for _ in range(MAX_DEPTH):
+        line = re.sub(r"(?<!\$)\$\([^()]*\)", "$UNKNOWN", line)
+    return f"( {line.replace('$$', '$')}\n)" if line.strip() else ""

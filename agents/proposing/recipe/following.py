@@ -12,9 +12,9 @@ from tree_sitter import Node
 
 from ....events.values import Source
 from ...ports.sandbox import TREE
-from ...reading.makefiles import commands_of, default_goal, makefile_in
+from ...reading.makefiles import default_goal, makefile_in, recipes_of
 from ...reading.python.automation import nox_session, tox_environment
-from ...reading.repository import Repository
+from ...reading.repository import Repository, once
 from ...reading.shell.commands import SHELLS, Command, commands_in
 from ...reading.shell.syntax import text_of
 from ...reading.snippet import Snippet
@@ -23,9 +23,11 @@ from .keeping import general_role, why_left_out
 
 MAX_DEPTH = 4
 MAX_CALLS = 400
+MAX_SCRIPTS = 50
 RoleOf = Callable[[Call], Role | None]
 _OWN_FOLDER = re.compile(r"""\$\((?:dirname +(?:-- +)?"?(?:\$0|\$\{?BASH_SOURCE(?:\[0\])?\}?)"?)\)""")
 _TOP = re.compile(r"\$\(git rev-parse --show-toplevel\)")
+_FUNCTION = re.compile(r"(?m)^[ \t]*(?:function +([\w:.-]+)|([\w:.-]+) *\(\)\s*[{(])")
 _PLACES = dict.fromkeys(("GITHUB_WORKSPACE", "TRAVIS_BUILD_DIR", "CI_PROJECT_DIR"), TREE)
 _STATEMENTS = ("pipeline", "redirected_statement", "do_group", "for_statement")
 
@@ -39,6 +41,8 @@ def calls_of(top: Repository, snippet: Snippet, role_of: RoleOf, depth: int = 0)
             continue
         call = _call(command, snippet.source)
         role = role_of(call)
+        if role is None and call.words[0] in _functions(top, snippet.source.path or ""):
+            continue  # Outside its script there is no such command.
         parts = list(_opened(top, call)) if role is None and depth < MAX_DEPTH else []
         inner = [one for part in parts for one in calls_of(top, part, role_of, depth + 1)]
         role = role or general_role(call, runs_own_file(top, call))
@@ -54,6 +58,14 @@ def calls_of(top: Repository, snippet: Snippet, role_of: RoleOf, depth: int = 0)
         else:
             found.append(replace(call, role=role))
     return found
+
+
+@once
+def _functions(top: Repository, path: str) -> set[str]:
+    """Those that a file defines, and the scripts in its folder, which it may have sourced."""
+    beside = (one for one in top.glob("*.sh", "*.bash") if posixpath.dirname(one) == posixpath.dirname(path))
+    texts = map(top.text, (path, *itertools.islice(beside, MAX_SCRIPTS)))
+    return {"".join(names) for text in texts for names in _FUNCTION.findall(text)}
 
 
 def _call(command: Command, source: Source) -> Call:
@@ -121,8 +133,7 @@ def _targets(top: Repository, call: Call, here: str, arguments: list[str]) -> It
         makefile = dataclasses.replace(makefile, variables=call.env | makefile.variables | given)
         goals = [word for word in arguments if word in makefile.rules and word not in inner]
         for goal in goals or [goal for goal in [default_goal(makefile)] if goal]:
-            if goal in makefile.rules:
-                yield Snippet(commands_of(makefile, goal), makefile.rules[goal].source, call.env, folder)
+            yield from (Snippet(text, rule, call.env, folder) for rule, text in recipes_of(makefile, goal))
 
 
 def runs_own_file(top: Repository, call: Call) -> bool:

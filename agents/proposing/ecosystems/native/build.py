@@ -120,3 +120,11 @@ def missing_libraries(repo: Repository) -> list[str]:
     """The names of submodules that could not be had. Many builds then take the system's library."""
     names = (path.rpartition("/")[2] for path in repo.checkout.empty_submodules)
     return [name for name in names if is_plain(name) and not re.search(r"(?i)data|docs?|wiki|^tests?$", name)]
+
+
+def takes_the_systems(option: str, libraries: Iterable[str]) -> bool:
+    """Whether a switch replaces the bundled copy of one of these libraries with the system's."""
+    name = option.lower().replace("-", "_")
+    return bool(re.search("system|external", name)) and any(
+        library.lower().replace("-", "_") in name for library in libraries
+    )

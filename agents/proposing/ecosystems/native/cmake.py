@@ -23,6 +23,7 @@ from .build import (
     is_test_framework,
     missing_libraries,
     stated_options,
+    takes_the_systems,
     wanted_setting,
 )
 
@@ -120,9 +121,7 @@ def _switches(repo: Repository, calls: list[_Call], project: str) -> Iterator[st
             system[1]
         ):
             wanted = None if repo.glob(f"*/{system[1]}*.h*", "*/gtest.h") else True
-        if re.search(r"(?i)system|external", name) and any(
-            one.lower() in name.lower() for one in missing_libraries(repo)
-        ):
+        if takes_the_systems(name, missing_libraries(repo)):
             wanted = True
         if wanted is not None and is_plain(name) and default != (value := "ON" if wanted else "OFF"):
             yield f"-D{name}={value}"

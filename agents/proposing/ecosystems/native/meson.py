@@ -15,7 +15,9 @@ from .build import (
     Build,
     is_plain,
     is_test_framework,
+    missing_libraries,
     stated_options,
+    takes_the_systems,
     wanted_setting,
 )
 
@@ -41,10 +43,12 @@ def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
         "-Dwerror=false",
     ]
     project, needs, tests = "", list[Cause](), list[Source]()
+    absent = [*missing_libraries(repo), *_downloaded(repo)]
     for path in paths[:MAX_FILES]:
         for indent, function, name, rest in _CALL.findall(repo.text(path)):
             keywords: dict[str, str] = dict(re.findall(r"(\w+)\s*:\s*'?([\w.]+)", rest))
-            wanted, values = wanted_setting(name), _VALUES.get(keywords.get("type", ""))
+            wanted = takes_the_systems(name, absent) or wanted_setting(name)
+            values = _VALUES.get(keywords.get("type", ""))
             is_required = keywords.get("required", "true") == "true" and not indent
             if function == "project":
                 project = project or name
@@ -85,3 +89,11 @@ def read(repo: Repository, recipe: Sequence[Call]) -> Build | None:
         output=output,
         suites=tuple(suites),
     )
+
+
+def _downloaded(repo: Repository) -> list[str]:
+    """The subprojects that the checkout has only a wrap file for."""
+    names = (
+        path.removeprefix("subprojects/").removesuffix(".wrap") for path in repo.glob("subprojects/*.wrap")
+    )
+    return [name for name in names if is_plain(name) and not repo.glob(f"subprojects/{name}*/meson.build")]

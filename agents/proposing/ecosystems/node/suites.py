@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from .....events.values import Source
 from ....reading.node.manifest import MANIFEST, dependencies, folder_in, members, scripts
 from ....reading.node.scripts import Leaf, leaves, scripts_called, unwrapped
+from ....reading.node.workspaces import addressed, is_depended_on
 from ....reading.repository import Repository
 from ....reading.shell.syntax import plain
 from ...ecosystem import Call, Role, with_role
@@ -77,6 +78,21 @@ def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
 
 def role_of(repo: Repository, call: Call) -> Role | None:
     package = _package_of(repo, call)
+    role = _role_in(package, call)
+    return "build" if role == "aside" and _builds_a_member(package, call) else role
+
+
+def _builds_a_member(repo: Repository, call: Call) -> bool:
+    """A package that others depend on is built, even if its name sounds like docs or a type check."""
+    sounds_aside = INSPECTS.search(call.line) or re.search(_FOR_RELEASES, call.line)
+    return any(
+        _role_in(member, replace(call, words=tuple(map(plain, words)))) == "build"
+        and (not sounds_aside or is_depended_on(repo, member))
+        for member, words in filter(None, (addressed(repo, leaf.words) for leaf in _leaves_of(repo, call)))
+    )
+
+
+def _role_in(package: Repository, call: Call) -> Role | None:
     if re.match(
         r"(npm|pnpm|yarn|bun)( -\S+)*( (ci|i|install|add|config|set|cache|store|link|rebuild)\b|$)", call.line
     ):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.plans import Plan
 from support.recipes import own_commands, project_commands, unwrapped, workflow
 
@@ -44,6 +45,34 @@ def test_node_runs_the_recipe_s_scripts_without_its_lint():
     install, build = project_commands(planned)
     assert install.endswith("--legacy-peer-deps") and build == "npm run tables"
     assert "POND_DEPTH=3" in suite(planned) and "\nava spec/*.js --tap" in suite(planned)
+
+
+@pytest.mark.parametrize(
+    ("step", "is_kept"),
+    [
+        ("npm run build:types", True),
+        ("npm run build --workspace=packages/types", True),
+        ("npm -w @pond/types run build", True),
+        ("pnpm --filter ./packages/types build", True),
+        ("yarn workspace @pond/types build", True),
+        ("npm run bundle -w packages/app", True),
+        ("npm run build -w packages/docs", False),
+        ("npm run lint -w packages/types", False),
+        ("npm run loop -w packages/types", False),
+        ("npm run bundle -w packages/absent", False),
+        ("npm run bundle -w", False),
+    ],
+)
+def test_node_keeps_the_build_of_a_workspace_s_package_that_others_need(step, is_kept):
+    own = {"build": "rollup -c", "bundle": "node pack.js", "lint": "eslint ."}
+    own["loop"] = "npm run loop -w @pond/types --types"
+    top = {"build:types": "npm run build --workspace=packages/types", "test": "jest"}
+    files = {"package.json": json.dumps({"workspaces": ["packages/*"], "scripts": top})}
+    for name, needs in (("types", {}), ("app", {"@pond/types": "1"}), ("docs", {})):
+        manifest = {"name": f"@pond/{name}", "scripts": own, "dependencies": needs}
+        files |= {f"packages/{name}/package.json": json.dumps(manifest), f"packages/{name}/index.js": ""}
+    planned = Plan(files | workflow("npm install", step, "npm test"))
+    assert (step in project_commands(planned)) == is_kept
 
 
 def test_maven_keeps_profiles_that_build_and_drops_those_that_publish():

@@ -208,3 +208,18 @@ def test_a_long_recipe_gives_a_short_and_clean_script():
     assert (
         subprocess.run(["shellcheck", "-"], input=planned.script, text=True, capture_output=True).stdout == ""
     )
+
+
+@pytest.mark.parametrize("definition", ["banner() {\n  echo $1\n}", "function banner {\n  echo $1\n}"])
+@pytest.mark.parametrize("holder", ["ci/all.sh", "ci/common.sh"])
+def test_a_script_s_function_is_not_taken_for_a_program(definition, holder):
+    files = {"ci/all.sh": f"source ci/common.sh\nbanner start\n{GENERATE}\npytest", "ci/common.sh": ""}
+    files[holder] = f"{definition}\n{files[holder]}"
+    assert own_commands(python_project(workflow("bash ci/all.sh"), files)) == [GENERATE]
+
+
+def test_a_prerequisite_that_fails_is_left_out_without_the_others():
+    rules = f"test: assets tables\n\tpytest\nassets:\n\t@mkdir dist\ntables:\n\t{GENERATE}\n"
+    planned = python_project(workflow("make test"), {"Makefile": rules})
+    assert own_commands(planned) == ["mkdir -p dist", GENERATE]
+    assert own_commands(planned.after("generate-2", "Traceback")) == ["mkdir -p dist"]

@@ -234,6 +234,21 @@ def test_meson_gives_required_dependencies_and_switches_tests_on():
     assert "-Dtests=enabled" in command(files, "configure")
 
 
+def test_meson_takes_the_system_s_library_in_place_of_one_that_it_would_download():
+    names = ("use_system_lib_tide", "system_reeds", "lib_tide_extras")
+    files = {
+        "meson.build": "project('tool', 'c')\nexecutable('tool', 'main.c')",
+        "meson.options": "\n".join(f"option('{name}', type: 'boolean', value: false)" for name in names),
+        "subprojects/lib-tide.wrap": "",
+        "subprojects/reeds.wrap": "",
+        "subprojects/reeds-1.2/meson.build": "",
+    }
+    configure = command(files, "configure")
+    assert (
+        "-Duse_system_lib_tide=true" in configure and "reeds" not in configure and "extras" not in configure
+    )
+
+
 def test_make_installs_to_the_usual_place():
     files = {
         "Makefile": "include config.mk\nLIBS = -lz -lm\nall install:\n\t$(MAKE) -C src $@\n",
