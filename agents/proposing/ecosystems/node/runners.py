@@ -83,6 +83,8 @@ _KARMA = Runner("karma", "", r"--(no-)?(single-run|auto-watch)", r"--browsers|--
 _PLAYWRIGHT = Runner(
     "junit", "", r"--(ui|headed|update-snapshots)|-[ux]", r"--(reporter|project|shard|max-failures)"
 )
+# Its path, or a command that prints it: $(npm bin)/jest, $(yarn bin jest), $(which jest).
+_RUNNERS_FILE = re.compile(r"(?:node_modules/(?:\.bin/)?|(?:\$\(|`)[\w ]*\b(?:which |bin |bin[)`]/))([\w-]+)")
 _NEW_TAP = _RUNNERS["tap"]._replace(added="--reporter=tap --disable-coverage --allow-empty-coverage")
 
 
@@ -100,7 +102,7 @@ def reporting(top: Repository, repo: Repository, leaf: Leaf) -> Reporting | None
         return _playwright(repo, leaf)
     name = leaf.program
     if name == "node":  # node --flag node_modules/jest/bin/jest.js
-        paths = (re.search(r"node_modules/(?:\.bin/)?([\w-]+)", word) for word in words)
+        paths = map(_RUNNERS_FILE.search, words)
         name = next((found[1] for found in paths if found), name)
     runner = _RUNNERS.get(" ".join(words[:2])) or _RUNNERS.get(name)
     if runner is None:

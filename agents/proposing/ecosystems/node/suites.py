@@ -17,7 +17,8 @@ from ...ecosystem import Call, Role, with_role
 from ...plan import Command, Suite, command
 from .runners import Reporting, reporting
 
-MAX_SUITES = 8
+MAX_SUITES = 30
+MAX_PARTS = 8
 _TEST_SCRIPTS = (
     "test",
     "test:unit",
@@ -151,7 +152,7 @@ def _stated(repo: Repository, calls: Sequence[Call]) -> tuple[list[Suite], list[
             found.setdefault(
                 (runner.words, runner.folder), replace(suite, name=name, runner=runner, source=call.source)
             )
-    if any(len(known) > MAX_SUITES for known in parts.values()):
+    if any(len(known) > MAX_PARTS for known in parts.values()):
         whole = _suites(repo, repo, test_leaves(repo))
         if any(suite.report != "auto" for suite in whole[0]):
             return whole

@@ -155,6 +155,22 @@ def test_each_package_of_a_workspace_is_loaded_and_tested():
     assert [check.name for check in plan.of("unit")] == ["unit:packages/reed: test"]
 
 
+def test_a_workspace_of_many_packages_has_all_their_suites():
+    files = {"package.json": json.dumps({"private": True, "workspaces": ["packages/*"]})}
+    for name in "abcdefghijkl":
+        files[f"packages/{name}/package.json"] = json.dumps({"name": name, "scripts": {"test": "jest"}})
+        files[f"packages/{name}/index.js"] = ""
+    assert len(Plan(files).of("unit")) == 12
+
+
+@pytest.mark.parametrize(
+    "path", ["node_modules/jest/bin/jest.js", "$(npm bin)/jest", "$(yarn bin jest)", "`which jest`"]
+)
+def test_a_runner_is_known_however_node_is_given_its_path(path):
+    (suite,) = package(scripts={"test": f"node --experimental-vm-modules {path}"}).plan.suites
+    assert suite.report == "jest" and path in suite.runner.words
+
+
 def test_an_application_is_not_started_but_must_find_its_imports():
     files = {
         "index.js": "const fs = require('fs')\nrequire('./routes')",
