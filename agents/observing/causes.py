@@ -14,6 +14,7 @@ _HEADER = r"([\w+][\w./+-]*)"
 _NAMED = (
     ("header", rf"fatal error: {_HEADER}: No such file"),
     ("header", rf"fatal error: '{_HEADER}' file not found"),
+    ("header", r"^\s*([\w/-]+\.proto): File not found"),
     ("header", rf"ERROR: .*[Hh]eader '{_HEADER}' not (?:found|usable)"),
     ("library", rf"(?:cannot find|unable to find library|library not found for) -l{_NAME}"),
     ("library", rf"ERROR: .*library '{_NAME}' not found"),

@@ -60,6 +60,10 @@ def test_the_causes_of_all_failed_tests_are_read_at_once_and_each_is_named_once(
     ]
 
 
+def test_a_schema_that_protoc_cannot_import_is_a_header():
+    assert causes("google/protobuf/any.proto: File not found.") == ["header google/protobuf/any.proto"]
+
+
 def test_what_the_project_itself_skips_is_no_cause():
     assert causes("SKIPPED [1] tests/a.py:3: could not import 'oak': No module named 'oak'") == []
 
