@@ -35,7 +35,8 @@ _NO_DOWNLOAD = {
     "puppeteer": {"PUPPETEER_SKIP_DOWNLOAD": "1", "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD": "1"},
     "playwright": {"PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1"},
     "cypress": {"CYPRESS_INSTALL_BINARY": "0"},
-    "electron": {"ELECTRON_SKIP_BINARY_DOWNLOAD": "1"},
+    # Under Node.js the package only gives its binary's path, and throws if it has none to give.
+    "electron": {"ELECTRON_SKIP_BINARY_DOWNLOAD": "1", "ELECTRON_OVERRIDE_DIST_PATH": "/opt/electron"},
     "chromedriver": {"CHROMEDRIVER_SKIP_DOWNLOAD": "true"},
     "geckodriver": {"GECKODRIVER_SKIP_DOWNLOAD": "true"},
     "@sentry/cli": {"SENTRYCLI_SKIP_DOWNLOAD": "1"},

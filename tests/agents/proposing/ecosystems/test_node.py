@@ -68,6 +68,11 @@ def test_the_lock_file_decides_the_package_manager(files, manifest, tool, instal
     ] * bool(tool)
 
 
+def test_electron_can_be_imported_without_its_binary():
+    env = package(devDependencies={"electron": "37"}).steps["node-modules"].env
+    assert {"ELECTRON_SKIP_BINARY_DOWNLOAD", "ELECTRON_OVERRIDE_DIST_PATH"} <= set(env)
+
+
 def test_a_browser_is_not_downloaded_while_installing():
     assert (
         package(devDependencies={"cypress": "13"}).steps["node-modules"].env["CYPRESS_INSTALL_BINARY"] == "0"
