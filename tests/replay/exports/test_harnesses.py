@@ -80,9 +80,13 @@ def rows_in(folder):
 
 
 def run(folder, tools, *words):
-    done = subprocess.run(
-        ["env", *map(str, words)], cwd=folder, env=tools, capture_output=True, text=True, timeout=1500
-    )
+    for _ in range(3):
+        done = subprocess.run(
+            ["env", *map(str, words)], cwd=folder, env=tools, capture_output=True, text=True, timeout=1500
+        )
+        # For its summary SWE-bench inspects every container of the engine, where other tests remove theirs.
+        if not (done.returncode and "containers.list(" in done.stderr and "No such container" in done.stderr):
+            break
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
 
