@@ -165,12 +165,12 @@ def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> 
 
 def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) -> Iterator[Repair]:
     output, suite = failure.said, failure.suite
-    for package in offered(repo) if check.name.endswith(LOADS) else ():
-        is_its = check.source.path in (MANIFEST, f"{folder_in(repo, package)}/{MANIFEST}")
-        if is_its and (how := _how_it_loads(package, failure)):
-            entry = json.dumps(f"{package.folder}/{library_entry(package)}")
-            resolving = f"node -e {shlex.quote(f'require.resolve({entry})')}\n{finding(package)}"
-            yield Repair(f"{check.name} {how}", plan, check=replace(check, command=resolving))
+    if check.name.endswith(LOADS) and _FOR_BROWSERS.search(output):
+        for package in offered(repo):
+            if check.source.path in (MANIFEST, f"{folder_in(repo, package)}/{MANIFEST}"):
+                entry = json.dumps(f"{package.folder}/{library_entry(package)}")
+                resolving = f"node -e {shlex.quote(f'require.resolve({entry})')}\n{finding(package)}"
+                yield Repair(f"{check.name} only in a browser", plan, check=replace(check, command=resolving))
     missing = [cause.name for cause in failure.causes if cause.kind == "Node module"]
     is_unbuilt = "ENOENT" in output or any(
         name.startswith((".", "/")) or "/dist/" in name for name in missing
@@ -194,18 +194,6 @@ def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) ->
             yield Repair(
                 "tests ran out of time", plan.using(replace(suite, runner=suite.runner.adding(option)))
             )
-
-
-def _how_it_loads(package: Repository, failure: Failure) -> str:
-    """Why the entry file cannot be loaded as a library; empty if it should be."""
-    if _FOR_BROWSERS.search(failure.said):
-        return "only in a browser"
-    text = package.text(library_entry(package))
-    starts_itself = text.startswith("#!") and not re.search(
-        r"require\.main|module\.parent|import\.meta", text
-    )
-    is_incomplete = failure.causes or re.search(r"SyntaxError|ERR_[A-Z]", failure.said)
-    return "only as a program" if starts_itself and not is_incomplete else ""
 
 
 def _tools_from_elsewhere(repo: Repository) -> list[str]:

@@ -258,21 +258,6 @@ def test_a_known_failure_has_a_remedy(where, output, repair):
     assert plan.repaired(where, "expected 2 to equal 3") == []
 
 
-@pytest.mark.parametrize(
-    ("entry", "output", "is_repaired"),
-    [
-        ("#!/usr/bin/env node\nserve()", "Error: no settings here", True),
-        ("#!/usr/bin/env node\nserve()", "Error: Cannot find module 'reed'", False),
-        ("#!/usr/bin/env node\nserve()", "SyntaxError: Unexpected identifier", False),
-        ("#!/usr/bin/env node\nif (require.main === module) serve()", "Error: no settings here", False),
-        ("serve()", "Error: no settings here", False),
-    ],
-)
-def test_a_main_file_that_is_a_program_need_not_load_as_a_library(entry, output, is_repaired):
-    reasons = [repair.reason for repair in package({"index.js": entry}).repairs("install", output)]
-    assert any("only as a program" in reason for reason in reasons) == is_repaired
-
-
 def test_the_version_that_only_publishes_is_not_the_one_that_tests():
     steps = [{"uses": "actions/setup-node@v4", "with": {"node-version": 14}}]
     publishing = json.dumps({"on": "push", "jobs": {"send": {"runs-on": "ubuntu-latest", "steps": steps}}})
