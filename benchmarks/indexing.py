@@ -21,9 +21,9 @@ from typing import NamedTuple
 import anyio
 import click
 import tree_sitter
-from heragent.runtime.graph import contents
-from heragent.runtime.graph.stores import GraphOptions, open_graphs
-from heragent.runtime.graph.syntax import grammar
+from heragent.runtime.adapters.graph import contents
+from heragent.runtime.adapters.graph.stores import GraphOptions, open_graphs
+from heragent.runtime.adapters.graph.syntax import grammar
 
 MAX_RATIO = 3
 MAX_MEGABYTES = 500

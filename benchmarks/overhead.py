@@ -17,7 +17,7 @@ import uuid
 from pathlib import Path
 
 import anyio
-from heragent.runtime.sandbox.docker import SandboxOptions, open_sandbox
+from heragent.runtime.adapters.docker.docker import SandboxOptions, open_sandbox
 
 HERAGENT = str(Path(sys.executable).with_name("heragent"))
 TURNS = 3

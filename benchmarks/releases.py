@@ -38,7 +38,7 @@ def empty_home() -> Generator[dict[str, str]]:
     with tempfile.TemporaryDirectory(prefix="heragent-") as home:
         variables = os.environ | {"HERAGENT_HOME": home, "PROMETHEUS_WORKING_DIRECTORY": f"{home}/work"}
         start = (
-            "import anyio\nfrom heragent.runtime.sandbox.docker import *\n"
+            "import anyio\nfrom heragent.runtime.adapters.docker.docker import *\n"
             "async def main():\n"
             "    async with open_sandbox(SandboxOptions(pull=False)) as sandbox:\n"
             "        await sandbox.prepare(None, None)\n"

@@ -30,7 +30,7 @@ from ..projections.run import Run
 from ..projections.usage import Usage
 from ..replay.integrity import refuse_if_altered
 from ..replay.release import code_version
-from .adapters import Host, check_sandbox, open_ports
+from .adapters.choosing import Host, check_sandbox, open_ports
 from .benches import Benches
 from .engine import Engine
 from .leftovers import Leftovers

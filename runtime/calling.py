@@ -13,7 +13,7 @@ from .inputs.settings import load_settings
 from .inputs.settings_table import TABLE
 
 if TYPE_CHECKING:
-    from .adapters import Host
+    from .adapters.choosing import Host
 
 Place = str | os.PathLike[str]
 Arguments = ParamSpec("Arguments")
@@ -28,7 +28,7 @@ def blocking(work: Callable[Arguments, Awaitable[T]]) -> Callable[Arguments, T]:
 
 
 def host_for(settings: Mapping[str, object], install_engine: bool, pull: bool) -> "Host":
-    from .adapters import Host
+    from .adapters.choosing import Host
 
     if unknown := sorted(settings.keys() - TABLE.keys()):
         raise BadInput(f"{unknown[0]} is not a setting. docs/settings.md lists them.")

@@ -20,11 +20,11 @@ from ..replay.exports.trajectories import trajectory
 from ..replay.flaky import KnownFlaky
 from ..replay.outputs import plain_folder, runs_in, write_atomically
 from ..replay.tasks import Task, task_of
-from .adapters import Host
+from .adapters.choosing import Host
+from .adapters.docker.docker import open_sandbox
 from .cli.batches import only_run
 from .finished import snapshot_after, whole_environment
 from .publishing import build_image, push_image, save_image
-from .sandbox.docker import open_sandbox
 
 # The formats that are one JSON Lines file, and its name when --out is a folder.
 _LINES = {

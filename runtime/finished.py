@@ -17,10 +17,10 @@ from ..projections.run import Run
 from ..projections.script import as_step
 from ..projections.setup_script import HOME, LOAD_ENV, folder_of, step_script
 from ..replay.outputs import runs_in
-from .adapters import Host
+from .adapters.choosing import Host
+from .adapters.docker.docker import open_sandbox
 from .batch import Batch, new_id
 from .needed import finished_steps, passed_steps
-from .sandbox.docker import open_sandbox
 
 
 def environment_of(run: Run, steps: list[Step], sandbox: Sandbox, sources: Sources) -> Environment:

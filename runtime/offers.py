@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..agents.proposing.offers import is_models_work, offer_of
+from ..agents.setup.proposing.offers import is_models_work, offer_of
 from ..events.reproduction import ScriptOffered
 from ..events.values import RANK
 from ..projections.reproduction import Reproduction

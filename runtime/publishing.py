@@ -9,12 +9,12 @@ import anyio
 from ..events.errors import BadInput, InfrastructureError
 from ..projections.run import Run
 from ..replay.exports.environment import OURS, Files, variables_of
-from .sandbox import labels
-from .sandbox.api import EngineApi, Refused
-from .sandbox.archives import END, file_entry
-from .sandbox.blame import is_fault_of_name
-from .sandbox.docker import snapshot_image
-from .sandbox.registries import login_for
+from .adapters.docker import labels
+from .adapters.docker.api import EngineApi, Refused
+from .adapters.docker.archives import END, file_entry
+from .adapters.docker.blame import is_fault_of_name
+from .adapters.docker.docker import snapshot_image
+from .adapters.docker.registries import login_for
 
 
 async def build_image(

@@ -6,8 +6,8 @@ from pathlib import Path
 from ..events.values import Target
 from ..projections.reproduction import Reproduction
 from ..projections.run import Run
+from .adapters.git.addresses import mirrored
 from .offers import project_of
-from .source.addresses import mirrored
 
 
 class Queue:

@@ -18,7 +18,7 @@ from .calling import Place, blocking, host_for, names_of
 from .cli.batches import only_run, select
 
 if TYPE_CHECKING:
-    from .adapters import Host
+    from .adapters.choosing import Host
     from .inputs.bugs import Bug
 
 

@@ -12,7 +12,7 @@ from ...projections.checkpoints import Checkpoint
 from ...projections.pyramid import check_key
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..proposing.requests import check_request, step_request
+from ..setup.proposing.requests import check_request, step_request
 
 Item = CommandRequested | Judgement
 _LOWER_KINDS: tuple[CheckKind, ...] = ("criterion", "install", "unit")

@@ -9,7 +9,7 @@ from ...events.values import LEVELS, Judgement, Standing
 from ...projections.exported import exported_scripts
 from ...projections.run import Run
 from ..judging.verdicts import standing_of
-from ..proposing.requests import image_request, inventory_request
+from ..setup.proposing.requests import image_request, inventory_request
 from .agenda import Item, agenda, has_more_to_run, return_to, up_to_testable
 from .foresight import with_ahead
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ...events.commands import CommandRequested
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..proposing.requests import check_request, inventory_request
+from ..setup.proposing.requests import check_request, inventory_request
 
 
 def with_ahead(run: Run, request: CommandRequested) -> CommandRequested:

@@ -11,8 +11,8 @@ from ...events.values import Rewrite, Step
 from ...projections.run import Run
 from ...projections.script import flaw_of
 from ..judging.integrity.screen import refuse_step
-from ..proposing.user_checks import with_user_checks
 from ..roster import decider
+from ..setup.proposing.user_checks import with_user_checks
 
 
 def objection_to(run: Run, steps: Sequence[Step]) -> str | None:

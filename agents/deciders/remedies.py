@@ -23,8 +23,8 @@ from ...projections.run import Run
 from ...projections.script import as_step, edited, flaw_of, prefix_keys
 from ..judging.integrity.screen import refuse_check, refuse_command, refuse_revision, refuse_step
 from ..judging.verdicts import is_progress, is_relieved, judge_check, judge_step
-from ..proposing.rendering import CONDA_STEPS
 from ..roster import decider
+from ..setup.proposing.rendering import CONDA_STEPS
 from .agenda import has_more_to_run, return_to
 
 

@@ -10,7 +10,7 @@ from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ...projections.script import flaw_of, prefix_keys
 from ..judging.integrity.screen import refuse_check, refuse_step
-from ..proposing.offers import carried_over
+from ..setup.proposing.offers import carried_over
 from .agenda import agenda
 
 _DRAFT = 1  # The script's version.

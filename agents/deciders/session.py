@@ -25,11 +25,11 @@ from ...projections.conversation import Conversation
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
 from ...projections.usage import Usage
-from ..proposing.model.actions import action
-from ..proposing.model.briefing import opening, tools_for, topic_note, verdicts
-from ..proposing.model.shell import account_of
-from ..proposing.model.tools import BadCall, parse
 from ..roster import decider
+from ..setup.proposing.model.actions import action
+from ..setup.proposing.model.briefing import opening, tools_for, topic_note, verdicts
+from ..setup.proposing.model.shell import account_of
+from ..setup.proposing.model.tools import BadCall, parse
 from .agenda import agenda
 
 MAX_TURNS = 500  # For a run whose budget has no limit.

@@ -22,8 +22,8 @@ from ...events.planning import (
 from ...events.values import Check, Rewrite
 from ...projections.run import Run
 from ..judging.integrity.screen import refuse_check
-from ..proposing.user_checks import with_user_checks
 from ..roster import decider
+from ..setup.proposing.user_checks import with_user_checks
 
 MAX_CHECKS = 60
 

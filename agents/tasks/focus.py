@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ...events.reproduction import Bench
 from ...events.values import Check
 from ..ports.sandbox import TREE
-from ..proposing.narrowing import narrowed
-from ..proposing.plan import Plan
-from ..proposing.rendering import check_of
+from ..setup.proposing.narrowing import narrowed
+from ..setup.proposing.plan import Plan
+from ..setup.proposing.rendering import check_of
 from .diffs import FileDiff
 
 _STARTS_A_TEST = re.compile(

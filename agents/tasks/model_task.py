@@ -6,7 +6,7 @@ from ...events.reproduction import CandidateProposed
 from ...events.values import Check, Source
 from ...projections.reproduction import Reproduction
 from ...projections.run import Run
-from ..proposing.model.tools import BadCall, WriteTest
+from ..setup.proposing.model.tools import BadCall, WriteTest
 from .course import suites_of
 
 

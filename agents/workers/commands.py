@@ -22,9 +22,9 @@ from ..observing.indexes import silent_index, was_asked
 from ..observing.signs import full_disk, infrastructure_fault
 from ..ports.sandbox import Eager, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources, Tree
-from ..proposing.model.shell import STATUS_FILE
-from ..proposing.rendering import BASE_STEP
 from ..roster import worker
+from ..setup.proposing.model.shell import STATUS_FILE
+from ..setup.proposing.rendering import BASE_STEP
 from .checkouts import open_tree
 from .environments import DISABLED_MARK, TRIAL, Environment
 

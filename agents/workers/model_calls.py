@@ -26,9 +26,9 @@ from ...projections.run import Run
 from ..context import Context
 from ..observing.text import readable
 from ..ports.model import BatchBudgetSpent, Completion, Models, NoReply, OutsideAgent, Prompt, Tool
-from ..proposing.model.prompting import is_template, render
-from ..proposing.model.tools import MAX_ARGUMENT_CHARACTERS, definition
 from ..roster import worker
+from ..setup.proposing.model.prompting import is_template, render
+from ..setup.proposing.model.tools import MAX_ARGUMENT_CHARACTERS, definition
 
 MAX_WAIT_SECONDS = 600
 MAX_BACKOFF_SECONDS = 30

@@ -9,10 +9,10 @@ from ...projections.run import Run
 from ..context import Context
 from ..ports.graph import Graphs, QueryKind
 from ..ports.search import Search, SearchFailed
-from ..proposing.model.prompting import SECTION_BREAK
-from ..proposing.model.survey import Section, of_hits, questions, readings
 from ..reading.repository import Repository
 from ..roster import worker
+from ..setup.proposing.model.prompting import SECTION_BREAK
+from ..setup.proposing.model.survey import Section, of_hits, questions, readings
 from .checkouts import open_tree
 
 MAX_HITS = 40

@@ -34,14 +34,14 @@ from ..observing.text import readable
 from ..ports.graph import Graphs
 from ..ports.sandbox import Sandbox
 from ..ports.source import Sources
-from ..proposing import diagnosis, drafting
-from ..proposing.ecosystem import Failure
-from ..proposing.plan import Plan
-from ..proposing.rendering import check_of
-from ..proposing.runnable import mining
-from ..proposing.wishes import repository_for
 from ..reading.repository import Repository
 from ..roster import worker
+from ..setup.proposing import diagnosis, drafting
+from ..setup.proposing.ecosystem import Failure
+from ..setup.proposing.plan import Plan
+from ..setup.proposing.rendering import check_of
+from ..setup.proposing.runnable import mining
+from ..setup.proposing.wishes import repository_for
 from ..tasks.kit import files_in
 from .checkouts import open_tree
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from ... import agents, events
-from ...agents.proposing.plan import Toolchain
-from ...agents.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
+from ...agents.setup.proposing.plan import Toolchain
+from ...agents.setup.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
 from ...agents.tasks.kit import SCRATCH, writing
 from ...events.reader import LogReader
 from ...events.values import Step

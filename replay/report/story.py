@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...agents.observing.text import readable
-from ...agents.proposing.model.display import describe, spend
+from ...agents.setup.proposing.model.display import describe, spend
 from ...events import commands, models, planning, repair, reproduction, session
 from ...events import run as life
 from ...events.base import Blob, Event, Outcome, Record, Request

@@ -10,11 +10,11 @@ import click
 from ...events.errors import BadInput
 from ...events.run import RunSettings
 from ...events.values import LEVELS, Limits, Step
-from ..adapters import Host
-from ..cluster.connection import check_cluster_settings
+from ..adapters.choosing import Host
+from ..adapters.cluster.connection import check_cluster_settings
+from ..adapters.models.setup import model_settings
 from ..inputs.settings import Settings
 from ..inputs.text import shown
-from ..models.setup import model_settings
 from .console import settings_from, tell
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import cast
 
 from ...events.errors import BadInput
+from ..adapters.github import GitHub
 from .download import download, is_url
-from .github import GitHub
 from .text import decode, read_text, shown
 
 MAX_REPORT_BYTES = 4 << 20

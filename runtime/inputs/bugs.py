@@ -13,12 +13,12 @@ from ...agents.tasks.diffs import BadDiff, FileDiff, parse, render
 from ...agents.tasks.splitting import split
 from ...events.errors import BadInput
 from ...events.values import Target
-from ..source.changes import without_ancestry
-from ..source.history import repository_at
-from ..source.sources import GitSources
+from ..adapters.git.changes import without_ancestry
+from ..adapters.git.history import repository_at
+from ..adapters.git.sources import GitSources
+from ..adapters.github import GitHub
 from .bug_reports import read_report
 from .download import download, is_url
-from .github import GitHub
 from .project_list import Row
 from .spelling import address, checked_ref
 from .targets import MAX_PROJECTS, gather_targets, read_list, refuse_faults, target_of_row, with_names

@@ -12,10 +12,10 @@ from ...agents.tasks.diffs import BadDiff, parse
 from ...agents.tasks.splitting import is_test, split
 from ...events.errors import BadInput
 from ...events.values import Target
-from ..source.changes import Commit, Past
-from ..source.sources import GitSources
+from ..adapters.git.changes import Commit, Past
+from ..adapters.git.sources import GitSources
+from ..adapters.github import GitHub
 from .bugs import Bug, at_top
-from .github import GitHub
 
 MAX_COMMITS = 100_000
 MAX_FILES = 100

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ...events.errors import BadInput
-from ..source.addresses import GITHUB, OWNER_REPO, github_name, has_credentials, host_folder, is_remote
+from ..adapters.git.addresses import GITHUB, OWNER_REPO, github_name, has_credentials, host_folder, is_remote
 from .text import shown
 
 _PAGE = re.compile(r"(https?://(?:www\.)?github\.com/[^/]+/[^/]+)/(?:tree|commit|releases/tag)/(.+?)/?")

@@ -10,7 +10,7 @@ import msgspec
 
 from ...events.errors import BadInput
 from ...events.values import Target
-from ..source.addresses import has_credentials, host_folder, is_remote
+from ..adapters.git.addresses import has_credentials, host_folder, is_remote
 from .download import download, is_url
 from .project_list import Row, rows
 from .spelling import address, checked_image, checked_ref

@@ -15,7 +15,7 @@ from heragent.events.reader import LOG_NAME, LogReader
 from heragent.events.run import RunSettings
 from heragent.events.values import Target
 from heragent.replay.integrity import blobs_in
-from heragent.runtime.adapters import Host
+from heragent.runtime.adapters.choosing import Host
 from heragent.runtime.batch import Batch, code_version
 from heragent.runtime.inputs.settings import load_settings
 

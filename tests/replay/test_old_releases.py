@@ -11,7 +11,7 @@ import anyio
 import pytest
 from heragent.events.reader import LOG_NAME
 from heragent.runtime import api
-from heragent.runtime.sandbox.docker import open_sandbox
+from heragent.runtime.adapters.docker.docker import open_sandbox
 from support.cli import OFFLINE, environment, heragent
 from support.docker import shared_options
 from support.histories import aside, first_row, forge, query, rows_of, tamper

@@ -17,8 +17,8 @@ from heragent.events.run import RunSettings
 from heragent.events.values import Checkout, Image, Target
 from heragent.replay.report.causes import in_general
 from heragent.replay.report.page import report
+from heragent.runtime.adapters.models.setup import model_settings
 from heragent.runtime.batch import Batch
-from heragent.runtime.models.setup import model_settings
 from playwright.sync_api import expect, sync_playwright
 from support import missing
 from support.histories import aside, first_row, tamper

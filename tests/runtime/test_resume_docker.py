@@ -16,12 +16,12 @@ import pytest
 from heragent.events.commands import CommandFinished, CommandRequested
 from heragent.events.reader import LogReader
 from heragent.events.run import RequestInterrupted, RunFinished, RunStarted, TaskOpened
-from heragent.runtime.sandbox import labels
-from heragent.runtime.sandbox.api import Refused
-from heragent.runtime.sandbox.archives import END, file_entry
-from heragent.runtime.sandbox.containers import Container, labelled_containers
-from heragent.runtime.sandbox.docker import open_sandbox
-from heragent.runtime.sandbox.private import PrivateEngine
+from heragent.runtime.adapters.docker import labels
+from heragent.runtime.adapters.docker.api import Refused
+from heragent.runtime.adapters.docker.archives import END, file_entry
+from heragent.runtime.adapters.docker.containers import Container, labelled_containers
+from heragent.runtime.adapters.docker.docker import open_sandbox
+from heragent.runtime.adapters.docker.private import PrivateEngine
 from support.cli import HERAGENT, OFFLINE, environment, project
 from support.docker import own_engine, shared_options
 

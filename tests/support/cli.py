@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 import anyio
-from heragent.runtime.sandbox.docker import open_sandbox
+from heragent.runtime.adapters.docker.docker import open_sandbox
 
 from support import missing
 from support.docker import shared_options

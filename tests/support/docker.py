@@ -9,10 +9,10 @@ from pathlib import Path
 
 import anyio
 import pytest
-from heragent.runtime.sandbox import host
-from heragent.runtime.sandbox.engines import has_any_engine
-from heragent.runtime.sandbox.options import SandboxOptions
-from heragent.runtime.sandbox.private import PrivateEngine
+from heragent.runtime.adapters.docker import host
+from heragent.runtime.adapters.docker.engines import has_any_engine
+from heragent.runtime.adapters.docker.options import SandboxOptions
+from heragent.runtime.adapters.docker.private import PrivateEngine
 
 from support import missing
 

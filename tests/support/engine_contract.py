@@ -17,9 +17,9 @@ import anyio
 import msgspec
 import pytest
 from heragent.events.errors import BadInput, InfrastructureError, Interrupted
+from heragent.runtime.adapters.docker import bootstrap, docker
+from heragent.runtime.adapters.docker.containers import Container, container_name
 from heragent.runtime.publishing import push_image
-from heragent.runtime.sandbox import bootstrap, docker
-from heragent.runtime.sandbox.containers import Container, container_name
 
 from .cli import heragent, project, set_up
 from .registry import busy_registry, log_in, registry
@@ -28,7 +28,7 @@ from .sandbox_contract import SandboxContract, bench_on, new_key
 CLIENT = """
 import anyio, msgspec, sys
 from heragent.agents.ports.sandbox import Job
-from heragent.runtime.sandbox.docker import SandboxOptions, open_sandbox
+from heragent.runtime.adapters.docker.docker import SandboxOptions, open_sandbox
 
 async def main():
     async with open_sandbox(SandboxOptions(pull=False)) as sandbox:

@@ -17,8 +17,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from heragent.runtime.sandbox import bootstrap, host
-from heragent.runtime.sandbox.private import listens
+from heragent.runtime.adapters.docker import bootstrap, host
+from heragent.runtime.adapters.docker.private import listens
 
 from . import missing
 from .docker import in_own_loop

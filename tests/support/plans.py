@@ -5,13 +5,13 @@ import hashlib
 from heragent.agents.judging.integrity.checks import refuse_check, refuse_revision
 from heragent.agents.judging.integrity.screen import refuse_step
 from heragent.agents.observing.causes import causes_in
-from heragent.agents.proposing import drafting
-from heragent.agents.proposing.claims import ecosystems_of, project_in
-from heragent.agents.proposing.ecosystem import Failure
-from heragent.agents.proposing.remedies import remedy_of
-from heragent.agents.proposing.rendering import check_of, steps_of
-from heragent.agents.proposing.repairs import repairs
-from heragent.agents.proposing.runnable.mining import foreseeable
+from heragent.agents.setup.proposing import drafting
+from heragent.agents.setup.proposing.claims import ecosystems_of, project_in
+from heragent.agents.setup.proposing.ecosystem import Failure
+from heragent.agents.setup.proposing.remedies import remedy_of
+from heragent.agents.setup.proposing.rendering import check_of, steps_of
+from heragent.agents.setup.proposing.repairs import repairs
+from heragent.agents.setup.proposing.runnable.mining import foreseeable
 from heragent.events.base import Blob
 from heragent.events.run import RunSettings
 from heragent.projections.script import edited, flaw_of

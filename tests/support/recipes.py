@@ -3,7 +3,7 @@
 import textwrap
 
 from heragent.agents.judging.integrity.screen import refuse_check
-from heragent.agents.proposing.claims import ecosystems_of
+from heragent.agents.setup.proposing.claims import ecosystems_of
 
 from .plans import Plan
 

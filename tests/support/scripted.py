@@ -17,7 +17,7 @@ from heragent.events.repair import DiagnosisFinished, DiagnosisRequested
 from heragent.events.run import RunSettings
 from heragent.events.values import Check, Checkout, Expectation, Image, Insert, Remedy, Source, Step, Target
 from heragent.projections.run import Run
-from heragent.runtime.adapters import Host
+from heragent.runtime.adapters.choosing import Host
 from heragent.runtime.batch import Batch
 from heragent.runtime.inputs.settings import load_settings
 from msgspec.structs import replace

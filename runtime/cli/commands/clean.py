@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from ...adapters.docker.docker import Cleaned, open_sandbox
+from ...adapters.local.sandbox import FOLDER as LOCAL_FOLDER
 from ...live import live_batches
-from ...local.sandbox import FOLDER as LOCAL_FOLDER
-from ...sandbox.docker import Cleaned, open_sandbox
 from ..console import json_option, run_async, say, say_json
 from ..options import host_from
 

@@ -99,7 +99,7 @@ def _settings(parent: RunSettings, today: Settings, options: Options) -> RunSett
 
 
 def _same_model(model: ModelSettings, today: Settings) -> ModelSettings:
-    from ....agents.proposing.model.prompting import prompt_version
+    from ....agents.setup.proposing.model.prompting import prompt_version
 
     budget = _with_given(
         model.budget, today, calls="run_max_calls", tokens="run_max_tokens", cost="run_max_cost"

@@ -10,7 +10,7 @@ import msgspec
 
 from ....agents.ports.graph import MAX_HITS, QUERY_HELP, Hit, QueryKind
 from ....events.errors import BadInput
-from ...graph.stores import open_graphs
+from ...adapters.graph.stores import open_graphs
 from ...inputs.targets import gather_targets
 from ..console import json_option, run_async, say, say_json, tell
 from ..options import host_from, source_options

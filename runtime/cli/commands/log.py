@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import click
 
 from ....agents.observing.text import readable
-from ....agents.proposing.model.display import describe
+from ....agents.setup.proposing.model.display import describe
 from ....events.base import Event
 from ....events.chain import Row
 from ....events.commands import CommandFinished, CommandRequested

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from ....events.errors import BadInput
 from ....events.masking import Masker
-from ...outside.desk import Desk
-from ...outside.server import server_for
+from ...mcp.desk import Desk
+from ...mcp.server import server_for
 from ..batches import new_batch_folder
 from ..console import run_async
 from ..main import INTERRUPTED

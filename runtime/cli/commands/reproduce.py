@@ -8,7 +8,7 @@ import click
 
 from ....events.errors import BadInput
 from ....events.run import RunSettings
-from ...adapters import Host
+from ...adapters.choosing import Host
 from ...batch import Batch
 from ...inputs.bugs import Bug, named_bugs, read_instances
 from ...reproduction import opening_of

@@ -8,7 +8,7 @@ import msgspec
 
 from ....events.reader import LogReader
 from ....projections.run import Run
-from ...sandbox.docker import open_sandbox
+from ...adapters.docker.docker import open_sandbox
 from ...verification import Verification, verify
 from ..batches import find_batch_and_project, select
 from ..console import json_option, run_async, say, say_json, tell

@@ -1,8 +1,8 @@
 import pytest
 from heragent.agents.judging.integrity.screen import refuse_check, refuse_step
-from heragent.agents.proposing.baseline import STOCK, stock_plan
-from heragent.agents.proposing.drafting import plans
-from heragent.agents.proposing.rendering import checks_of, steps_of
+from heragent.agents.setup.proposing.baseline import STOCK, stock_plan
+from heragent.agents.setup.proposing.drafting import plans
+from heragent.agents.setup.proposing.rendering import checks_of, steps_of
 from heragent.events.run import RunSettings
 from support.cli import EXAMPLES, project, set_up
 from support.scripted import Scenario, check, failed, healthy, installing, play, suite

@@ -1,6 +1,6 @@
 """No suite that has the fix's tests may drop out of the narrowed ones."""
 
-from heragent.agents.proposing.rendering import check_of
+from heragent.agents.setup.proposing.rendering import check_of
 from heragent.agents.tasks.focus import focused
 from heragent.agents.tasks.kit import files_in
 from heragent.events.reproduction import Bench

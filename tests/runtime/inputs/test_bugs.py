@@ -4,10 +4,10 @@ import json
 import pytest
 from heragent.events.errors import BadInput
 from heragent.events.values import Target
+from heragent.runtime.adapters.git.sources import GitSources
+from heragent.runtime.adapters.github import GitHub
 from heragent.runtime.inputs import bug_reports
 from heragent.runtime.inputs.bugs import bug_fixed_by, read_instances
-from heragent.runtime.inputs.github import GitHub
-from heragent.runtime.source.sources import GitSources
 from support.bugs import REPORT, averages, fix_averages
 from support.git_repositories import commit, git, serving, write
 

@@ -6,10 +6,10 @@ from datetime import datetime
 import pytest
 from heragent.events.errors import BadInput
 from heragent.events.values import Target
+from heragent.runtime.adapters.git.sources import GitSources
+from heragent.runtime.adapters.github import GitHub
 from heragent.runtime.inputs.bugs import bug_fixed_by, named_bugs
-from heragent.runtime.inputs.github import GitHub
 from heragent.runtime.inputs.harvesting import harvest_bugs
-from heragent.runtime.source.sources import GitSources
 from support.git_repositories import commit, git
 from support.model_server import ModelServer, Raw
 

@@ -7,7 +7,7 @@ from heragent.agents.judging.integrity.changes import Review, review
 from heragent.agents.judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from heragent.agents.ports.sandbox import Job
 from heragent.events.values import Step
-from heragent.runtime.sandbox.docker import open_sandbox
+from heragent.runtime.adapters.docker.docker import open_sandbox
 from support.docker import shared_options
 
 CHECKOUT = {

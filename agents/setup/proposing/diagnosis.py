@@ -1,0 +1,75 @@
+"""The rules' answer to a failure: a search of the distribution's index, or else untried remedies."""
+
+import itertools
+from collections.abc import Callable
+
+import msgspec
+from msgspec.structs import replace
+
+from ....events.base import Blob
+from ....events.commands import CommandRequested
+from ....events.repair import DiagnosisFinished
+from ....events.values import Cause, Remedy, Rewrite
+from ....projections.run import Run
+from ...observing.contents import INDEX_STEP, holders_in, lookup
+from ...reading.repository import Repository
+from .debian.supplying import is_for_the_index
+from .drafting import plans
+from .ecosystem import Failure
+from .plan import Plan
+from .remedies import remedy_of
+from .rendering import BASE_STEP, steps_of
+from .repairs import foreseen, repairs
+
+MAX_REMEDIES = 4  # One that is applied ends the task, so later ones are seldom reached.
+Store = Callable[[bytes], Blob]
+
+
+def diagnose(
+    repo: Repository, run: Run, plan: Plan, failure: Failure, answers: str, store: Store
+) -> DiagnosisFinished:
+    """`answers` is what the index has said so far."""
+    causes = foreseen(repo, plan, failure)
+    if sought := [
+        one for one in causes if one not in run.observations.sought and is_for_the_index(repo, plan, one)
+    ]:
+        search = CommandRequested(
+            purpose="lookup", command=lookup(sought), version=0, after=0, extra=(BASE_STEP, INDEX_STEP)
+        )
+        return DiagnosisFinished(remedies=(), lookup=search, sought=tuple(sought))
+
+    def is_defeated(cause: Cause) -> bool:
+        """Supplying it has failed, by itself or with its name in the error."""
+        return any(
+            attempt.fate == "undone" and attempt.remedy.key.startswith("recipe") == bool(plan.recipe)
+            for attempt in run.repairs.attempts
+            if attempt.remedy.causes == (cause,)
+            or (cause in attempt.remedy.causes and cause.name in attempt.reason)
+        )
+
+    found = (
+        remedy_of(repair, plan, failure, run.script.steps, store)
+        for repair in repairs(repo, plan, failure, holders_in(answers), is_defeated)
+    )
+    fresh = {
+        remedy.key: remedy
+        for remedy in itertools.islice(
+            (one for one in found if one and not run.repairs.has_tried(one.key)), MAX_REMEDIES
+        )
+    }
+    return DiagnosisFinished(remedies=tuple(fresh.values()), undeclared=failure.undeclared)
+
+
+def afresh(repo: Repository, run: Run, store: Store) -> DiagnosisFinished:
+    """A script without a plan cannot be repaired, so the plan of this release takes its place."""
+    drafted = plans(repo, replace(run.settings, image=run.image and run.image.name))
+    plan = drafted.fallback or drafted.first  # The checks that are there were written for stock commands.
+    remedy = Remedy(
+        key="plan afresh",
+        reason="an earlier release wrote the script, so it is planned again",
+        edits=(Rewrite(steps=steps_of(plan)),),
+        plan=store(msgspec.json.encode(plan)),
+        is_groundwork=True,
+    )
+    is_ours = all(step.author == "rule" for step in run.script.steps)
+    return DiagnosisFinished(remedies=(remedy,) if is_ours else ())

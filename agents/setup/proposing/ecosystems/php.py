@@ -1,0 +1,166 @@
+"""PHP: Composer packages and applications; PHPUnit and Pest."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from .....events.observations import Observation
+from .....events.values import Check, Source
+from ....reading.folders import absolute, own_sources
+from ....reading.repository import Repository, strings, table
+from ....reading.versions import allows, dotted
+from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
+from ..plan import Plan, Stage, Suite, Toolchain, command, packages
+from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
+
+MANIFEST = "composer.json"
+STAGE = "composer-install"
+VERSIONS = ((8, 4), (8, 3), (8, 2), (8, 1), (8, 5), (7, 4))  # Debian's first.
+DEBIAN_PHPUNIT = (11, 5)
+PHP = Dialect(
+    ("php",),
+    "//",
+    r"(?:echo|print|print_r|var_dump|var_export)\b\s*(.+)",
+    'echo "\\nresult: ", json_encode(EXPRESSION, JSON_UNESCAPED_UNICODE), "\\n";',
+)
+_DEBIAN_PHP = Toolchain(
+    name="composer",
+    layer="system",
+    why="Debian's PHP and Composer",
+    debian=("composer", "php-cli", "php-mbstring", "php-xml", "unzip"),
+    env={"COMPOSER_ALLOW_SUPERUSER": "1"},
+)
+# A statement at the end of a file runs whenever the file is loaded, and upsets no `declare` or `namespace`.
+_DISABLE = r"""find . \( -name vendor -o -iname 'test*' -o -name 'example*' -o -name .git \) -prune \
+  -o -type f \( -name '*.php' -o -path './bin/*' \) \
+  -exec perl -0pi -e 's/(\?>)?\s*\z/\nthrow new \\Error("disabled");\n/' {} +"""
+_INVENTORY = """php -r 'echo "php==", PHP_VERSION, PHP_EOL;'; composer show | awk '{ print $1 "==" $2 }'"""
+
+
+class Php(Ecosystem):
+    name = "php"
+
+    def claims(self, repo: Repository) -> int:
+        return len(own_sources(repo, ".php")) if repo.has(MANIFEST) else 0
+
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        if re.match(r"phpunit|pest\b|composer (run(-script)? )?test", call.line):
+            return "test"
+        return "install" if call.line.startswith("composer") else None
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        wanted, source = _requirements(repo), Source(path=MANIFEST, note="composer")
+        version = next((each for each in VERSIONS if allows(wanted.get("php", ""), each)), VERSIONS[0])
+        other = Toolchain(
+            name="php", why=f"{MANIFEST}: PHP {dotted(version)}", conda=(f"php={dotted(version)}",)
+        )
+        names = [_package_of(name[4:]) for name in wanted if name.startswith("ext-")]
+        install = command("composer install --no-interaction --no-progress", tag="composer")
+        if _needs_no_registry(repo):
+            install = command("composer dump-autoload --no-interaction")
+            names += ["phpunit"] * _has_tests(repo)
+        env = {"PATH": f"{repo.folder}/vendor/bin:$PATH"}
+        loads = "".join(f" new ReflectionClass({name}::class);" for name in list(_classes(repo).values())[:3])
+        load = f"php -r {shlex.quote(f'require {_autoloader(repo)!r};{loads}')}"
+        runner = "pest" if "pestphp/pest" in wanted else "phpunit"
+        folder = "tests" if repo.glob("tests/*") else "test"
+        place = "" if repo.glob("phpunit*.xml*") else f"--bootstrap vendor/autoload.php {folder}"
+        test = command(runner, '--no-coverage --log-junit "$REPORTS/phpunit.xml"', place)
+        test = test.having(**next((call.env for call in with_role(calls, "test")), dict[str, str]()))
+        listing = command(runner, "--no-coverage --list-tests", place) if runner == "phpunit" else None
+        suite = Suite(name=runner, source=source, report="junit", runner=test, listing=listing)
+        return Plan(
+            toolchains=(_DEBIAN_PHP,) if version == VERSIONS[0] else (_DEBIAN_PHP, other),
+            packages=packages(names, MANIFEST),
+            stages=(
+                Stage(name=STAGE, why=repo.first("composer.lock") or MANIFEST, commands=(install,), env=env),
+            ),
+            suites=(suite,) * _has_tests(repo),
+            checks=(Check(name="classes load", kind="install", command=load, source=source, outside=True),),
+            disable=_DISABLE,
+            inventory=_INVENTORY,
+        )
+
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return best(_examples(repo))
+
+    def programs(self, repo: Repository) -> Iterator[Program]:
+        for path in strings(repo.json(MANIFEST).get("bin")):
+            source = Source(path=MANIFEST, line=repo.line_of(MANIFEST, '"bin"'), note="bin")
+            yield Program(name=posixpath.basename(path), command=f"php {absolute(repo, path)}", source=source)
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        if failure.step != STAGE or failure.passed:
+            return
+        missing = re.findall(r"requires? (?:PHP extension )?ext-(\w+)", failure.output)
+        if names := list(map(_package_of, missing)):
+            reason = f"a dependency needs {', '.join(dict.fromkeys(names))}"
+            yield Repair(reason, plan.installing(names, reason))
+        if re.search(r"your php version .* does not satisfy", failure.output):
+            yield Repair(
+                "a dependency predates this PHP", plan.adding("composer", "--ignore-platform-req=php+")
+            )
+
+
+def _package_of(extension: str) -> str:
+    return f"php-{extension.lower().replace('_', '-')}"
+
+
+def _requirements(repo: Repository) -> dict[str, str]:
+    listed = table(repo.json(MANIFEST), "require-dev") | table(repo.json(MANIFEST), "require")
+    return {name: str(wanted) for name, wanted in listed.items()}
+
+
+def _needs_no_registry(repo: Repository) -> bool:
+    """Whether it asks for nothing but a PHPUnit that Debian has."""
+    return not repo.has("composer.lock") and all(
+        "/" not in name or (name == "phpunit/phpunit" and allows(wanted, DEBIAN_PHPUNIT))
+        for name, wanted in _requirements(repo).items()
+    )
+
+
+def _has_tests(repo: Repository) -> bool:
+    return bool(repo.glob("test*Test.php", "phpunit*.xml*"))
+
+
+def _autoloader(repo: Repository) -> str:
+    return f"{repo.folder}/vendor/autoload.php"
+
+
+def _classes(repo: Repository) -> dict[str, str]:
+    """The whole name of each class that Composer loads, by its short name."""
+    autoload = table(repo.json(MANIFEST), "autoload")
+    stated = [
+        *table(autoload, "psr-4").values(),
+        *table(autoload, "psr-0").values(),
+        autoload.get("classmap"),
+    ]
+    folders = tuple(folder.removeprefix("./") for each in stated for folder in strings(each))
+    found: dict[str, str] = {}
+    for path in [path for path in own_sources(repo, ".php") if path.startswith(folders)][:300]:
+        name, text = posixpath.basename(path).removesuffix(".php"), repo.text(path)
+        space = re.search(r"(?m)^namespace ([\w\\]+);", text)
+        if name.isidentifier() and re.search(rf"(?m)^(\w+ )*class {name}\b", text):
+            found.setdefault(name, f"{space[1]}\\{name}" if space else name)
+    return found
+
+
+def _examples(repo: Repository) -> Iterator[tuple[int, Check]]:
+    classes = _classes(repo)
+    names = {*classes, *(whole.partition("\\")[0] for whole in classes.values())}
+    for listing in (*listings(repo, PHP), *example_files(repo, ".php")):
+        code = re.sub(r"<\?php|\?>|declare\(.*|(require|include).*autoload\.php.*", "", listing.code)
+        if example := checkable(listing._replace(code=code), PHP, names):
+            unnamed = (
+                name
+                for name in classes
+                if re.search(rf"(?<![\w\\]){name}\b", code) and f"\\{name};" not in code
+            )
+            uses = "".join(f"use {classes[name]};\n" for name in unnamed if "\\" in classes[name])
+            whole = f"<?php\nrequire {_autoloader(repo)!r};\n{uses}{example.code}"
+            run = "timeout 60 php -d zend.assertions=1 example.php"
+            yield example_check(listing.source, example._replace(code=whole), "example.php", run)
+
+
+ECOSYSTEM: Ecosystem = Php()

@@ -1,0 +1,54 @@
+"""Repairs for an import, a suite or a program that fails although nothing is simply missing."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from .....observing.text import clipped_lines
+from .....reading.repository import Repository
+from ...ecosystem import Failure, Repair
+from ...plan import Plan, Suite
+from .install_repairs import version_from_git, without_date
+from .installing import LOCK, PIP
+from .interpreter import for_its_age
+from .suites import own_runner
+
+_DRIFT = r"cannot import name '\w+' from '.*site-packages|module '[\w.]+' has no attribute|pluggy\S*Error"
+_OURS = r"--(continue-on-collection-errors|color|timeout|maxfail|no-cov)"
+_CLASHES_WITH_OURS = r"VersionConflict: \(pytest |pytest_timeout\.py.*\n(.*\n){0,2}\w*(Import|Attribute)Error"
+_REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
+
+
+def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+    text = "\n".join(clipped_lines(failure.said))
+    yield from for_its_age(repo, plan, text)
+    if failure.suite and failure.suite.report == "pytest":
+        yield from _for_runner(repo, plan, failure, failure.suite, text)
+    if re.search(r"Invalid version: '(0\+)?unknown|unable to detect version", text):
+        yield version_from_git(repo, plan)
+    if not failure.passed and plan.command(LOCK) is None and re.search(_DRIFT, text):
+        yield Repair("the versions of the commit's date do not work together", without_date(plan))
+
+
+def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, text: str) -> Iterator[Repair]:
+    def adding(*words: str) -> Suite:
+        return replace(
+            suite, runner=suite.runner.adding(*words), listing=suite.listing and suite.listing.adding(*words)
+        )
+
+    if re.search(_REFUSES_OURS, text):
+        words = (word for word in suite.runner.words if not re.match(_OURS, word))
+        plain = replace(suite.runner, words=tuple(word.partition(" -o junit_family")[0] for word in words))
+        yield Repair(
+            "this pytest is too old for some options", plan.using(replace(suite, runner=plain, listing=None))
+        )
+    if re.search(_CLASHES_WITH_OURS, text):
+        without = plan.changing(PIP, lambda old: old.without("pytest-timeout"))
+        untimed = replace(suite, runner=suite.runner.without("--timeout=.*"), listing=None)
+        yield Repair("this pytest is too old for pytest-timeout", without.using(untimed))
+    if "import file mismatch" in text:
+        yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))
+    has_passes = any(test.status == "passed" for test in failure.tests)
+    if not (failure.passed or has_passes) and (own := own_runner(repo, suite)):
+        yield Repair(f"no test passes under pytest, so {own.source.path} runs them", plan.using(own))

@@ -1,0 +1,107 @@
+"""Supplies the modules, distributions and pytest plug-ins that a check lacks."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from ......events.values import Cause
+from .....reading.python.distributions import distribution_for, plugin_for, provides
+from .....reading.python.imports import folders_holding, imported_by_product, imported_by_tests
+from .....reading.python.layout import TESTS, is_packaged, own_names, packages
+from .....reading.python.manifest import manifest
+from .....reading.python.requirements import name_of
+from .....reading.repository import Repository
+from ...ecosystem import Failure
+from ...plan import Plan
+from .installing import ADDED_STAGE, STAGE, with_requirements
+from .needs import all_needs, declared_as, declared_for, declared_plugins, names_in
+
+# Gigabytes, which a few failing tests in a suite that already passes do not justify.
+_HEAVY = re.compile(
+    r"torch.*|tensorflow.*|jax.*|keras|transformers|sentence-transformers|pyspark|ray|vllm|paddle.*|mxnet"
+    r"|easyocr|ultralytics|timm|diffusers|accelerate|peft|(pytorch-)?lightning|openai-whisper|docling"
+)
+
+
+def foresee(repo: Repository, failure: Failure) -> Iterator[Cause]:
+    """A file reports only its first missing import. Finding the rest one by one would take a round each."""
+    is_asked = failure.check and failure.check.level != "runnable" and not failure.passed
+    if not is_asked or all(cause.kind != "Python module" for cause in failure.causes):
+        return
+    certain = imported_by_tests(repo) | imported_by_product(repo)
+    modules = [module for module in failure.undeclared if module in certain]
+    modules += [module for module in sorted(imported_by_tests(repo)) if declared_for(repo, module)]
+    present = names_in(repo, all_needs(repo))
+    for module in modules:
+        if (
+            (line := _provider(repo, module))
+            and name_of(line) not in present
+            and not _HEAVY.fullmatch(name_of(line))
+        ):
+            yield Cause(kind="Python module", name=module)
+
+
+def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
+    if failure.step in (STAGE, ADDED_STAGE):
+        return None  # A build has an environment of its own.
+    match cause.kind:
+        case "Python module":
+            if not (line := _provider(repo, cause.name)):
+                return failure.suite and _with_folder_on_path(repo, plan, failure.suite.name, cause.name)
+            lines = [line]
+        case "Python distribution" if name_of(cause.name) == canonicalize_name(manifest(repo).name):
+            extras = re.findall(r"[\w-]+", cause.name.partition("[")[2])
+            lines = [line for extra in extras for line in manifest(repo).extras.get(extra, [])]
+        case "Python distribution":
+            lines = [declared_as(repo, cause.name)]
+        case "pytest feature" if plugin := plugin_for(cause.name):
+            lines = [declared_as(repo, plugin)]
+        case "pytest feature":
+            lines = declared_plugins(repo, cause.name)
+        case _:
+            return None
+    is_optional = failure.passed or (failure.check and failure.check.level == "runnable")
+    unwanted = ("pip", canonicalize_name(manifest(repo).name))
+    lines = [
+        one
+        for one in lines
+        if name_of(one) not in unwanted and not (is_optional and _HEAVY.fullmatch(name_of(one)))
+    ]
+    if not lines:
+        return None
+    supplied = with_requirements(repo, plan, lines)
+    # A generator of the recipe's needs them before it runs.
+    added = [stage for stage in supplied.stages if stage.name == ADDED_STAGE]
+    others = [stage for stage in supplied.stages if stage.name != ADDED_STAGE]
+    at = next((at for at, stage in enumerate(others) if stage.name == failure.step), None)
+    return supplied if at is None else replace(supplied, stages=(*others[:at], *added, *others[at:]))
+
+
+def _with_folder_on_path(repo: Repository, plan: Plan, name: str, module: str) -> Plan | None:
+    """For tests that count on a folder being on the path, as their author's editor put it."""
+    # Inside an installed package, a module only shares the name of what is missing.
+    inside = tuple(f"{one.path}/" for one in packages(repo) if is_packaged(repo))
+    folders = [] if is_packaged(repo) and module in own_names(repo) else folders_holding(repo, module)[:1]
+    suite = next(suite for suite in plan.suites if suite.name == name)
+    for folder in folders:
+        if TESTS.search(f"{folder}/") or not f"{folder}/".startswith(inside):
+            known = suite.runner.env.get("PYTHONPATH", "").split(":")
+            paths = ":".join(dict.fromkeys(filter(None, [*known, f"{repo.folder}/{folder}".rstrip("/")])))
+            return plan.using(replace(suite, runner=suite.runner.having(PYTHONPATH=paths)))
+    return None
+
+
+def _provider(repo: Repository, module: str) -> str | None:
+    """Never the project itself, nor a stranger's package that shares the name of one of its files."""
+    top = module.partition(".")[0]
+    declared = declared_for(repo, module)
+    is_local = any(not repo.has(f"{folder}/__init__.py") for folder in folders_holding(repo, top))
+    if top in own_names(repo) or (is_local and not declared):
+        return None
+    line = declared[0] if declared else distribution_for(module)
+    if line is None or name_of(line) == canonicalize_name(manifest(repo).name):
+        return None
+    # `numpy.core.x` is missing because numpy has changed, not because it is absent.
+    return None if "." in module and provides(name_of(line), top) else line

@@ -1,0 +1,181 @@
+"""Ruby: gems and Bundler applications; Minitest, RSpec and test-unit."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from .....events.observations import Observation
+from .....events.values import Check, Source
+from ....reading.folders import absolute, own_sources
+from ....reading.repository import Repository
+from ....reading.versions import Asked, dotted, numbers, pinned
+from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
+from ..plan import Plan, Stage, Suite, Toolchain, command, packages
+from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
+
+DEBIAN_RUBY = (3, 3)
+STAGE = "gems"
+RUBY = Dialect(("ruby", "rb"), "#", r"(?:puts|pp?)\b\s*(.+)", 'puts "result: #{(EXPRESSION).inspect}"')
+_COMES_WITH_RUBY = {"rake", "minitest", "test-unit", "bundler"}
+_COMPILERS = ("build-essential", "ruby-dev", "libyaml-dev", "pkgconf")
+_GEM = re.compile(r"""(?m)^\s*(?:gem|\w+\.add_\w*dependency)[ (]+["']([\w.-]+)""")
+_EVERY_TEST = """ruby -Ilib -Itest -Ispec -e 'Dir["{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort
+  .each { |file| require "./#{file}" }' -- -v"""
+_INVENTORY = """ruby -e 'puts "ruby==#{RUBY_VERSION}"
+  Gem::Specification.each { |gem| puts "#{gem.name}==#{gem.version}" }'"""
+# A gemspec reads the version file, and Bundler has to go on working.
+_DISABLE = r"""find . -type f \( -path './lib/*.rb' -o -path './app/*.rb' -o -path './exe/*' \
+  -o -regex '\./[^/]*\.r[bu]' \) ! -name version.rb ! -name '*test*' ! -name '*spec*' \
+  -exec perl -0pi -e 's/\A(#!.*\n)?/$1abort "disabled"\n/' {} +"""
+
+
+class Ruby(Ecosystem):
+    name = "ruby"
+
+    def claims(self, repo: Repository) -> int:
+        """A Gemfile beside another language's code is there for its docs or its tests."""
+        sources = [path for path in own_sources(repo, ".rb") if re.match(r"(lib|app|config)/|[^/]*$", path)]
+        return len(sources) if _manifest(repo) else 0
+
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        if re.match(r"rspec|(rake|rails)( (test|spec)|$)", call.line):
+            return "test"
+        return "install" if re.match(r"bundle|gem ", call.line) else None
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        is_local, source = _gems(repo) <= _COMES_WITH_RUBY, Source(path=_manifest(repo), note="ruby")
+        if repo.has("Gemfile"):
+            install = [command("bundle install", "--local" * is_local, tag="bundle")]
+            env = {"BUNDLE_GEMFILE": f"{repo.folder}/Gemfile"}
+        else:
+            install = (
+                [] if is_local else [command("gem install --conservative", shlex.join(sorted(_gems(repo))))]
+            )
+            env = {"RUBYLIB": f"{repo.folder}/lib"}
+        stated = next((call.env for call in with_role(calls, "test")), dict[str, str]())
+        return Plan(
+            toolchains=(_toolchain(repo),),
+            packages=packages(() if is_local else _COMPILERS, "gems may be compiled"),
+            stages=(Stage(name=STAGE, why=_manifest(repo), commands=tuple(install), env=env),),
+            suites=tuple(replace(one, runner=one.runner.having(**stated)) for one in _suites(repo, source)),
+            checks=(_install_check(repo, source),),
+            disable=_DISABLE,
+            inventory=_INVENTORY,
+        )
+
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return best(_examples(repo, feature)) if (feature := _feature(repo)) else ()
+
+    def programs(self, repo: Repository) -> Iterator[Program]:
+        for path in repo.glob("exe/*", "bin/*") if repo.glob("*.gemspec") else ():
+            name = posixpath.basename(path)
+            if "ruby" in repo.text(path).partition("\n")[0] and name not in (
+                "console",
+                "setup",
+                "rake",
+                "rspec",
+                "test",
+            ):
+                yield Program(
+                    name=name,
+                    command=f"{_ruby(repo)} {absolute(repo, path)}",
+                    source=Source(path=path, note="executable"),
+                )
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        if failure.step == STAGE and not failure.passed:
+            from_registry = plan.changing("bundle", lambda old: old.without("--local"))
+            yield Repair("the gems that come with Ruby do not fit", from_registry)
+            if "Failed to build gem native extension" in failure.output:
+                yield Repair("a gem is compiled", plan.installing(_COMPILERS, "a gem is compiled"))
+
+
+def _install_check(repo: Repository, source: Source) -> Check:
+    if feature := _feature(repo):
+        path = posixpath.join(repo.folder, "lib", f"{feature}.rb")
+        # `require` gives false for a file that is loaded already, so this is the copy that was found.
+        text = f"{_ruby(repo)} -e {shlex.join(['require ARGV[0]; exit !require(ARGV[1])', feature, path])}"
+        return Check(name="gem loads", kind="install", command=text, source=source, outside=True)
+    if repo.has("config/environment.rb"):
+        text = f"RAILS_ENV=test {_run(repo)}ruby -e 'require \"./config/environment\"'"
+        return Check(name="application loads", kind="install", command=text, source=source)
+    lines = ["bundle check"] * repo.has("Gemfile") + [
+        f"ruby -c {shlex.quote(path)}" for path in own_sources(repo, ".rb")[:5]
+    ]
+    return Check(name="gems are found", kind="install", command="\n".join(lines), source=source)
+
+
+def _manifest(repo: Repository) -> str:
+    return next((path for path in (*repo.glob("*.gemspec"), *repo.glob("Gemfile")) if "/" not in path), "")
+
+
+def _gems(repo: Repository) -> set[str]:
+    return {
+        name
+        for path in repo.glob("*.gemspec", "Gemfile")
+        if "/" not in path
+        for name in _GEM.findall(repo.text(path))
+    }
+
+
+def _toolchain(repo: Repository) -> Toolchain:
+    stated = re.search(r"""(?m)^ruby[ (]+["'](\d[\d.]+)""", repo.text("Gemfile"))
+    asked = Asked(numbers(stated[1]), "Gemfile") if stated else pinned(repo, "ruby", ".ruby-version")
+    # Bundler insists on the very version that a Gemfile names.
+    if asked and (stated or asked.version[:2] != DEBIAN_RUBY):
+        version = dotted(asked.version if stated else asked.version[:2])
+        specs = (f"ruby={version}", "c-compiler", "cxx-compiler")
+        return Toolchain(name="ruby", why=f"{asked.why}: Ruby {version}", conda=specs)
+    return Toolchain(name="ruby", why="Debian's Ruby", debian=("ruby", "ruby-bundler"))
+
+
+def _run(repo: Repository) -> str:
+    return "bundle exec " * repo.has("Gemfile")
+
+
+def _ruby(repo: Repository) -> str:
+    return f"{_run(repo)}ruby -I {absolute(repo, 'lib')}"
+
+
+def _feature(repo: Repository) -> str:
+    """What a user of the gem requires."""
+    name = _manifest(repo).removesuffix(".gemspec")
+    path = repo.first(*(f"lib/{each}.rb" for each in (name, name.replace("-", "/"), name.replace("-", "_"))))
+    shallow = [path for path in repo.glob("lib/*.rb") if path.count("/") == 1 and name != "Gemfile"]
+    return (path or "".join(shallow[:1])).removeprefix("lib/").removesuffix(".rb")
+
+
+def _suites(repo: Repository, source: Source) -> Iterator[Suite]:
+    tests = repo.glob("test/*_test.rb", "test/*test_*.rb", "spec/*_spec.rb")
+    opening = "".join(
+        repo.text(path)[:2000] for path in [*repo.glob("*_helper.rb", "*/helper.rb"), *tests][:8]
+    )
+    if repo.glob("spec/*_spec.rb") and "minitest" not in opening:
+        options = '--no-fail-fast --format progress --format json --out "$REPORTS/rspec.json"'
+        yield Suite(
+            name="rspec", source=source, report="rspec", runner=command(f"{_run(repo)}rspec", options)
+        )
+    elif tests and repo.has("bin/rails"):
+        prepare, runner = (
+            command(f"RAILS_ENV=test {_run(repo)}rails db:prepare"),
+            command(f"{_run(repo)}rails test -v"),
+        )
+        yield Suite(name="rails test", source=source, report="minitest", runner=runner, before=(prepare,))
+    elif tests:
+        report = "auto" if re.search(r"test[/-]unit", opening) else "minitest"
+        yield Suite(name="ruby tests", source=source, report=report, runner=command(_run(repo) + _EVERY_TEST))
+
+
+def _examples(repo: Repository, feature: str) -> Iterator[tuple[int, Check]]:
+    texts = (repo.text(path) for path in repo.glob("lib/*.rb")[:200])
+    names = {name for text in texts for name in re.findall(r"(?m)^(?:module|class) ([A-Z]\w*)", text)}
+    for listing in (*listings(repo, RUBY), *example_files(repo, ".rb")):
+        if example := checkable(listing, RUBY, names):
+            run = f"timeout 60 {_ruby(repo)} -r {shlex.quote(feature)} example.rb"
+            yield example_check(listing.source, example, "example.rb", run)
+
+
+ECOSYSTEM: Ecosystem = Ruby()

@@ -1,0 +1,158 @@
+"""Rust: Cargo packages and workspaces."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from ......events.observations import Observation
+from ......events.values import Check, Source
+from .....reading.crates import crates, scope
+from .....reading.folders import absolute, own_sources
+from .....reading.repository import Repository
+from .....reading.versions import dotted, numbers
+from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
+from ...plan import Command, Plan, Stage, Suite, command
+from ...rendering import COMPILERS
+from . import dated_lock, toolchain
+from .examples import example_checks, integration_checks
+
+STAGE = "cargo-build"
+# Another language's build compiles the crate, as its extension.
+_EXTENSION_OF = {
+    "pyproject.toml": r"maturin|setuptools.rust",
+    "setup.py": r"setuptools.rust",
+    "package.json": r"@napi-rs/cli|@neon-rs/cli|cargo-cp-artifact",
+}
+_ROLES: dict[str, Role] = {"fetch": "install", "build": "build"}
+_TESTS = ("test", "nextest", "llvm-cov", "tarpaulin")
+_ENV = {
+    "CARGO_PROFILE_DEV_DEBUG": "0",
+    "CARGO_INCREMENTAL": "0",
+    "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
+}
+# What is built fails, and what is built again stops before `main`.
+_DISABLE = r"""find . \( -name target -o -name tests -o -name examples -o -name build.rs \) -prune -o \
+  -name '*.rs' \( -name lib.rs -o -exec grep -qE '^(pub )?(async )?fn main' {} \; \) -print0 |
+  while IFS= read -r -d '' root; do cat >>"$root" <<'RUST'
+
+#[used] #[unsafe(link_section = ".init_array")]
+static DISABLED: extern "C" fn() = { extern "C" fn stop() { panic!("disabled") } stop };
+RUST
+  done
+find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' \) -exec cp /bin/false {} \;"""
+# Cargo builds nothing here if all is there, and names each file that its targets come to.
+_BUILT = r"""cargo build --offline OPTIONS --message-format json |
+  grep '"package_id":"[^"]*path+file:' | grep -o '"filenames":\["[^"]*' |
+  cut -d '"' -f 4 | grep . | xargs -d '\n' ls"""
+# Cargo lists each program's sources beside it. Examples and the project's own chores are left out.
+_DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -name '*.so' | sort); do
+  grep -qE '[/_-](examples?|demos?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
+    program "${path##*/}" "$path"
+done"""
+_INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'
+awk -F '"' '/^name = / { name = $2 } /^version = "/ { print name "==" $2 }' Cargo.lock"""
+
+
+class Rust(Ecosystem):
+    name = "rust"
+
+    def claims(self, repo: Repository) -> int:
+        is_extension = any(re.search(sign, repo.text(path)) for path, sign in _EXTENSION_OF.items())
+        is_program = re.search(r"""(?m)^bindings *= *["']bin["']""", repo.text("pyproject.toml"))
+        if not repo.has("Cargo.toml") or (is_extension and not is_program):
+            return 0
+        return max(len(own_sources(repo, ".rs")), 1) if crates(repo) else 0
+
+    def role(self, repo: Repository, call: Call) -> Role | None:
+        verb = re.match(r"(?:cargo|cross) (?:\+\S+ |-\S+ )*(\S+)", call.line)
+        if verb is None or verb[1] in ("run", "xtask"):
+            return None
+        return "test" if verb[1] in _TESTS else _ROLES.get(verb[1], "aside")
+
+    def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
+        lock, source = repo.text("Cargo.lock"), Source(path="Cargo.toml", note="cargo")
+        tests = [call for call in with_role(calls, "test") if "--no-default-features" not in call.words]
+        tested = next((call for call in tests if call.folder == repo.folder and "-p" not in call.words), None)
+        valued = "--features|--exclude" if "--workspace" in scope(repo) else "--features"
+        stated = options_in(tested.words if tested else (), "--all-features", valued)
+        options = [*filter(None, [scope(repo).strip()]), *map(shlex.quote, stated)]
+        # A build script that writes a file that it watches makes the first of these stale. The tests have
+        # the time to compile again, and the install check has not.
+        build = (
+            command(verb, *options, "--locked" * bool(lock), tag="cargo")
+            for verb in ("cargo test --no-run", "cargo build")
+        )
+        env = _ENV | ({"RUSTC_BOOTSTRAP": "1"} if toolchain.channel(repo)[0] == "nightly" else {})
+        suite = Suite(
+            name="cargo test",
+            source=tested.source if tested else source,
+            report="cargo",
+            runner=Command(
+                words=("cargo test --offline --no-fail-fast", *options), env=tested.env if tested else {}
+            ),
+            listing=command("cargo test --offline", *options, "-- --list"),
+        )
+        sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
+        has_tests = any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
+        locking = [] if lock else dated_lock.stages(repo)
+        return Plan(
+            toolchains=(COMPILERS, *[toolchain.RESOLVER] * len(locking), toolchain.toolchain(repo)),
+            stages=(
+                *locking,
+                Stage(
+                    name=STAGE,
+                    why="Cargo.lock" if lock else "Cargo.toml",
+                    commands=tuple(build),
+                    env=env,
+                    is_build=True,
+                ),
+            ),
+            suites=(suite,) if has_tests else (),
+            checks=(
+                Check(
+                    name="cargo targets",
+                    kind="install",
+                    command=_BUILT.replace(" OPTIONS", "".join(f" {one}" for one in options)),
+                    source=source,
+                ),
+            ),
+            disable=_DISABLE,
+            discovery=_DISCOVERY.replace("FOLDER", absolute(repo, "target/debug")),
+            inventory=_INVENTORY,
+        )
+
+    def members(self, repo: Repository) -> Iterable[str]:
+        return (crate.folder for crate in crates(repo))
+
+    def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
+        return [*example_checks(repo, bool(seen.programs)), *integration_checks(repo, plan, seen)]
+
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+        output = failure.output
+        if failure.step == dated_lock.STAGE and "is yanked" in output:
+            yield Repair("versions of the commit's date have been yanked", dated_lock.with_yanked(repo, plan))
+        if failure.step != STAGE or failure.passed:
+            return
+        if "--locked was passed" in output:
+            yield Repair(
+                "Cargo.lock is behind Cargo.toml", plan.changing("cargo", lambda old: old.without("--locked"))
+            )
+        if "E0554" in output:
+            yield Repair("the code uses unstable features", plan.setting(STAGE, RUSTC_BOOTSTRAP="1"))
+        if re.search(r"implied by `(-D warnings|#\[(deny|forbid)\()|the lint level is defined here", output):
+            yield Repair(
+                "a newer compiler's warning is fatal", plan.setting(STAGE, RUSTFLAGS="--cap-lints warn")
+            )
+        required = [numbers(found)[:2] for found in re.findall(r"requires rustc (1\.\d+)", output)]
+        if required or re.search(r"E0658|feature `edition\d+` is required|lock file version \d+", output):
+            # What one dependency asks for may be too old for the project, which is compiled last.
+            version = max(*required, toolchain.newest_then(repo)) if required else ()
+            reason = f"the code needs Rust {dotted(version)}" if version else "the code needs a newer Rust"
+            yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
+        elif re.search(r"error\[E\d+\]", output) and (other := toolchain.of_its_time(repo)):
+            yield Repair(other.why, plan.using(other))
+        if plan.stage(dated_lock.STAGE):
+            yield Repair("the dependencies of the commit's date do not build", plan.without(dated_lock.STAGE))
+
+
+ECOSYSTEM: Ecosystem = Rust()

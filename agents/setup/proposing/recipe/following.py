@@ -1,0 +1,144 @@
+"""A piece of a recipe as the calls that it comes down to, through the scripts and targets that it starts."""
+
+import dataclasses
+import itertools
+import posixpath
+import re
+import shlex
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+from tree_sitter import Node
+
+from .....events.values import Source
+from ....ports.sandbox import TREE
+from ....reading.makefiles import default_goal, makefile_in, recipes_of
+from ....reading.python.automation import nox_session, tox_environment
+from ....reading.repository import Repository, once
+from ....reading.shell.commands import SHELLS, Command, commands_in
+from ....reading.shell.syntax import text_of
+from ....reading.snippet import Snippet
+from ..ecosystem import Call, Role, options_in
+from .keeping import general_role, why_left_out
+
+MAX_DEPTH = 4
+MAX_CALLS = 400
+MAX_SCRIPTS = 50
+RoleOf = Callable[[Call], Role | None]
+_OWN_FOLDER = re.compile(r"""\$\((?:dirname +(?:-- +)?"?(?:\$0|\$\{?BASH_SOURCE(?:\[0\])?\}?)"?)\)""")
+_TOP = re.compile(r"\$\(git rev-parse --show-toplevel\)")
+_FUNCTION = re.compile(r"(?m)^[ \t]*(?:function +([\w:.-]+)|([\w:.-]+) *\(\)\s*[{(])")
+_PLACES = dict.fromkeys(("GITHUB_WORKSPACE", "TRAVIS_BUILD_DIR", "CI_PROJECT_DIR"), TREE)
+_STATEMENTS = ("pipeline", "redirected_statement", "do_group", "for_statement")
+
+
+def calls_of(top: Repository, snippet: Snippet, role_of: RoleOf, depth: int = 0) -> list[Call]:
+    """A script or target stays one call, unless an ecosystem knows a part of it or a part has to go."""
+    folder = posixpath.normpath(posixpath.join(TREE, snippet.directory))
+    found: list[Call] = []
+    for command in commands_in(_TOP.sub(TREE, snippet.text), folder, _PLACES | snippet.env):
+        if command.is_nested or len(found) > MAX_CALLS:
+            continue
+        call = _call(command, snippet.source)
+        role = role_of(call)
+        if role is None and call.words[0] in _functions(top, snippet.source.path or ""):
+            continue  # Outside its script there is no such command.
+        parts = list(_opened(top, call)) if role is None and depth < MAX_DEPTH else []
+        inner = [one for part in parts for one in calls_of(top, part, role_of, depth + 1)]
+        role = role or general_role(call, runs_own_file(top, call))
+        reasons = [why_left_out(one) for one in inner]
+        if any(role_of(one) for one in inner):
+            found += inner if command.is_sure else [replace(one, text="") for one in inner]
+        elif role is None and inner and (any(reasons) or None not in reasons):
+            # Its lesser commands serve the part that goes, and go with it.
+            stands = (
+                why is not None or runs_own_file(top, one) for one, why in zip(inner, reasons, strict=True)
+            )
+            found += itertools.compress(inner if command.is_sure else (), stands)
+        else:
+            found.append(replace(call, role=role))
+    return found
+
+
+@once
+def _functions(top: Repository, path: str) -> set[str]:
+    """Those that a file defines, and the scripts in its folder, which it may have sourced."""
+    beside = (one for one in top.glob("*.sh", "*.bash") if posixpath.dirname(one) == posixpath.dirname(path))
+    texts = map(top.text, (path, *itertools.islice(beside, MAX_SCRIPTS)))
+    return {"".join(names) for text in texts for names in _FUNCTION.findall(text)}
+
+
+def _call(command: Command, source: Source) -> Call:
+    node = command.node
+    # A redirection or a loop is part of what the command does.
+    while node.parent and (node.parent.type in _STATEMENTS or _ends_redirected_list(node.parent, node)):
+        node = node.parent
+    words, written = command.words, _written(node).removeprefix(" ".join(command.wrappers)).strip()
+    is_plain = node.type == "command" and not re.search(r"[*?$`]|\{.*,", " ".join(words))
+    return Call(
+        words=words[2:] if re.fullmatch(r"python[\d.]* -m (tox|nox)", " ".join(words[:3])) else words,
+        folder=TREE if "$" in command.folder else command.folder,
+        source=source,
+        wrappers=command.wrappers,
+        env={name: value for name, value in command.env.items() if name not in _PLACES},
+        text=(shlex.join(words) if is_plain else written) * command.is_sure,
+    )
+
+
+def _written(statement: Node) -> str:
+    """Without the earlier members of a redirected list."""
+    last = statement.child_by_field_name("body") if statement.type == "redirected_statement" else None
+    while last and last.type == "list":
+        last = last.children[-1]
+    return text_of(statement).encode()[(last or statement).start_byte - statement.start_byte :].decode()
+
+
+def _ends_redirected_list(parent: Node, node: Node) -> bool:
+    """The grammar hangs the redirection of `a && b > file` on the whole list."""
+    is_last = parent.type == "list" and parent.children[-1] == node
+    return is_last and parent.parent is not None and parent.parent.type == "redirected_statement"
+
+
+def _opened(top: Repository, call: Call) -> Iterator[Snippet]:
+    program, *arguments = call.line.split(" ")[:1] + list(call.words[1:])
+    here = call.folder.removeprefix(TREE).strip("/")
+    if program in ("make", "gmake"):
+        yield from _targets(top, call, here, arguments)
+    elif program in ("tox", "nox"):
+        stated = [word.partition("=")[2] for word in options_in(arguments, "(?!)", "-e|-s|--sessions?")]
+        stated += [word[2:] for word in arguments if re.fullmatch(r"-e\w.*", word)]
+        name = [*stated, call.env.get("TOXENV", "")][0].partition(",")[0]
+        read = tox_environment if program == "tox" else nox_session
+        if found := read(top.inside(here), "" if "$" in name else name):
+            source = replace(found.source, path=posixpath.join(here, found.source.path or ""))
+            yield Snippet(found.text, source, call.env | found.env, here)
+    else:
+        words = call.words
+        if program in SHELLS or program in ("source", "."):
+            words = tuple(itertools.dropwhile(lambda word: word.startswith("-"), words[1:])) or ("",)
+        path = posixpath.normpath(posixpath.join(call.folder, words[0])).removeprefix(f"{TREE}/")
+        text = top.text(path)
+        if re.match(r"#!.*\b(ba|da|z)?sh\b", text) or (path.endswith(".sh") and text):
+            text = _OWN_FOLDER.sub(lambda _: posixpath.dirname(f"{TREE}/{path}"), text)
+            text = re.sub(r'"?\$\{?[@*]\}?"?', lambda _: shlex.join(words[1:]), text)
+            given = {str(place): word for place, word in enumerate(words[1:], 1)}
+            yield Snippet(text, Source(path=path, note="script"), call.env | given, here)
+
+
+def _targets(top: Repository, call: Call, here: str, arguments: list[str]) -> Iterator[Snippet]:
+    inner = [word.partition("=")[2] for word in options_in(arguments, "(?!)", "-C|--directory")]
+    folder = posixpath.normpath(posixpath.join(here, *inner)).removeprefix(".")
+    if makefile := makefile_in(top, folder):
+        given = dict(word.split("=", 1) for word in arguments if re.match(r"\w+=", word))
+        makefile = dataclasses.replace(makefile, variables=call.env | makefile.variables | given)
+        goals = [word for word in arguments if word in makefile.rules and word not in inner]
+        for goal in goals or [goal for goal in [default_goal(makefile)] if goal]:
+            yield from (Snippet(text, rule, call.env, folder) for rule, text in recipes_of(makefile, goal))
+
+
+def runs_own_file(top: Repository, call: Call) -> bool:
+    paths = (posixpath.normpath(posixpath.join(call.folder, word)) for word in call.words[:2])
+    is_started = call.words[0].startswith("./") or re.match(
+        r"(python[\d.]*|node|(ba)?sh|perl|ruby) ", call.line
+    )
+    return bool(is_started) and any(top.has(path.removeprefix(f"{top.folder}/")) for path in paths)

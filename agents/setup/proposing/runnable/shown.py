@@ -1,0 +1,44 @@
+"""What to expect of a command, from the output that the docs show for it."""
+
+import re
+from collections.abc import Sequence
+
+from .....events.values import Expectation
+
+MAX_ROW = 300
+MAX_ROWS = 60
+# Written so that both Python and `grep -Ei` read it.
+COMPLAINT = (
+    r"\b(error|fatal|usage|traceback|exception|failed|invalid|unknown|unexpected|unrecogni[sz]ed|unsupported"
+    r"|no such|unable to|cannot|can.t|could ?n.t|not (a valid|found|supported|understood|recogni[sz]ed))\b"
+)
+_VOLATILE = re.compile(
+    r"\d{4}-\d\d-\d\d\S*|\d+:\d\d(?::\d\d)?\S*|\bv?\d+\.\d+\.\d+\S*|0x[0-9a-fA-F]{6,}|\b[0-9a-f]{8}-[0-9a-f-]{27}"
+    r"|(?<!\S)\S*\d ?(?:[mµn]?s|sec\w*|\w*/s)\b\S*"
+    r"|(?<![\w<])(?:~|[A-Z]:|/(?:home|Users|tmp|private|var/folders|root))[/\\]\S*|^\d+[:-](?=\D)"
+    r"|\[?(?:\.\.\.|…)\]?|\s{2,}|\t|[^\x00-\u1fff]+|\s#.*"
+)
+
+
+def expectation(shown: Sequence[str], command: str) -> Expectation:
+    """Up to three steady pieces of the output. Empty if it is a complaint, or only repeats the command."""
+    if re.search(COMPLAINT, "\n".join(shown), re.IGNORECASE):
+        return Expectation()
+    rows = [row.strip()[:MAX_ROW] for row in shown if row.strip()][:MAX_ROWS]
+    pieces = (max(map(str.strip, _VOLATILE.split(row)), key=len).rstrip(",") for row in rows)
+    fresh = [piece for piece in pieces if len(re.findall(r"\w", piece)) >= 4 and piece not in command]
+    if fresh:
+        return Expectation(output=tuple(dict.fromkeys(fresh))[:3])
+    answer = rows[0] if len(rows) == 1 and re.search(r"\w", rows[0]) else ""
+    if (
+        answer
+        and not _VOLATILE.search(answer)
+        and not re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", command)
+    ):
+        return Expectation(pattern=f"^ *{escaped(answer)} *$")
+    return Expectation()
+
+
+def escaped(text: str) -> str:
+    """Text as a POSIX extended regular expression."""
+    return re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", text)

@@ -1,0 +1,235 @@
+"""The sandbox port on a Docker engine."""
+
+import math
+import os
+import uuid
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from ....agents.ports.sandbox import OWNER_UID, TREE, Job, JobResult, SnapshotMissing
+from ....events.errors import BadInput, BatchStopped, InfrastructureError
+from ....events.values import Image
+from . import labels, spool, terminal
+from .admission import IDLE_SECONDS
+from .api import EngineApi, Json
+from .archives import END, file_entry
+from .containers import Container, labelled_containers
+from .engines import Engine, connect, greet_private, has_any_engine
+from .images import Images
+from .jobs import Jobs
+from .options import SandboxOptions, default_home
+from .passthrough import read_passthrough
+from .private import PrivateEngine
+from .snapshots import snapshot_image
+
+__all__ = ["Cleaned", "DockerSandbox", "SandboxOptions", "default_home", "open_sandbox", "snapshot_image"]
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    containers: int = 0
+    volumes: int = 0
+    snapshots: int = 0
+
+
+@asynccontextmanager
+async def open_sandbox(options: SandboxOptions) -> AsyncGenerator["DockerSandbox"]:
+    """Connects on first use. Leaving stops nothing: running jobs can be picked up later."""
+    sandbox = DockerSandbox(options)
+    try:
+        yield sandbox
+    finally:
+        with anyio.CancelScope(shield=True):
+            await sandbox.close()
+
+
+class DockerSandbox:
+    def __init__(self, options: SandboxOptions) -> None:
+        self._options = options
+        self._jobs: Jobs | None = None
+        self._latest: dict[tuple[str, str], Job] = {}  # In flight, by batch and run.
+        self._connecting = anyio.Lock()
+        self._preparing: dict[tuple[str | None, str | None], anyio.Lock] = {}
+        self._prepared: dict[tuple[str | None, str | None], Image | BadInput] = {}
+
+    @property
+    def engine_url(self) -> str | None:
+        """The value for DOCKER_HOST. None before the first use."""
+        return self._jobs.engine.api.url if self._jobs else None
+
+    async def engine(self) -> Engine:
+        async with self._connected() as jobs:
+            return jobs.engine
+
+    async def prepare(self, name: str | None, dockerfile: str | None) -> Image:
+        wish = (name, None if name else dockerfile)
+        async with self._preparing.setdefault(wish, anyio.Lock()), self._connected() as jobs:
+            if wish not in self._prepared:
+                try:
+                    self._prepared[wish] = await Images(jobs, self._options).prepare(*wish)
+                except BadInput as refusal:
+                    self._prepared[wish] = refusal
+        if isinstance(prepared := self._prepared[wish], BadInput):
+            raise BadInput(str(prepared))
+        return prepared
+
+    async def run(self, job: Job) -> JobResult:
+        self._latest[job.batch, job.run] = job
+        try:
+            async with self._connected() as jobs:
+                return await jobs.run(job)
+        finally:
+            self._latest.pop((job.batch, job.run), None)
+
+    async def start_early(self, job: Job) -> None:
+        """Only while every run at work has two cores, and never past a limit that the user has set."""
+        at_work = len({*self._latest, (job.batch, job.run)})
+        with suppress(InfrastructureError, SnapshotMissing):  # `run` will meet it too, and tell of it.
+            async with self._connected() as jobs:
+                if 2 * at_work <= jobs.engine.cores and not self._options.max_containers:
+                    await jobs.start_early(job)
+
+    async def latest_output(self, batch: str, run: str) -> bytes:
+        """The end of what a run's job in flight has printed. Looking never disturbs the job."""
+        if self._jobs and (job := self._latest.get((batch, run))):
+            with suppress(InfrastructureError):  # It may not have started yet, or may just have gone.
+                return await self._jobs.container(job.name).latest_output(job)
+        return b""
+
+    async def local_name(self, image: str) -> str | None:
+        """What the engine calls the base image with this recorded id, if it has it."""
+        async with self._connected() as jobs:
+            return await jobs.identities.find(image)
+
+    async def knows(self, name: str) -> bool:
+        async with self._connected() as jobs:
+            return await jobs.container(name).status() not in (None, "removing", "dead")
+
+    async def has(self, snapshot: str) -> bool:
+        async with self._connected() as jobs:
+            return await jobs.snapshots.use(snapshot)
+
+    async def forget(self, name: str) -> None:
+        async with self._connected() as jobs:
+            await jobs.container(name).remove()
+
+    async def occupants(self, batch: str) -> set[str]:
+        if self._jobs is None and not await has_any_engine(self._options):
+            return set()
+        async with self._connected() as jobs:
+            found = await labelled_containers(jobs.engine.api, {labels.ROLE: labels.JOB, labels.BATCH: batch})
+        return {container["Labels"][labels.RUN] for container in found}
+
+    async def release(self, batch: str, run: str) -> None:
+        async with self._connected() as jobs:
+            await jobs.release(batch, run)
+
+    async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
+        async with self._connected() as jobs:
+            for key in await jobs.release(batch, run):
+                if key not in needed and key not in jobs.admission.held():
+                    await jobs.snapshots.drop(key)
+
+    async def keep(self, job: Job) -> str:
+        """Leave a container running until `clean`, with the job's files in /app. Returns its id."""
+        async with self._connected() as jobs:
+            container = jobs.container(job.name, labels.KEPT)
+            settings = jobs.settings(job, labels.KEPT, ["bash", "-c", "while :; do sleep 1d & wait; done"])
+            settings["Env"] = [f"{k}={v}" for k, v in spool.job_variables(job, jobs.passthrough).items()]
+            identity = await jobs.create(job, container, settings)
+            await jobs.fill(job, container)
+            files = (file_entry(name, content, 0o755, OWNER_UID) for name, content in job.files.items())
+            await container.upload(TREE, b"".join([*files, END]))
+            await container.start()
+            return identity
+
+    async def shell(self, job: Job, mount: Path | None = None, command: Sequence[str] = ()) -> int:
+        """Source the job's script, then start `command` or bash, with `mount` as /app. Returns its status."""
+        if mount and not mount.is_dir():
+            raise BadInput(f"Cannot mount {mount}: it is not a folder. Name the folder of a checkout.")
+        interactive = terminal.is_interactive()
+        start = f'source {spool.CONTROL}/environment; source {spool.CONTROL}/script </dev/null; exec "$@"'
+        async with self._connected() as jobs:
+            container = jobs.container(uuid.uuid4().hex, labels.SHELL)
+            settings = jobs.settings(
+                job, labels.SHELL, ["bash", "-c", start, "heragent", *(command or ["bash"])]
+            )
+            settings |= {"Tty": interactive, "OpenStdin": True, "StdinOnce": True, "AttachStdin": True}
+            if mount:
+                bind = {"Type": "bind", "Source": str(mount.resolve()), "Target": TREE}
+                settings["HostConfig"]["Mounts"].append(bind)
+            try:
+                await jobs.create(job, container, settings)
+                await container.upload(spool.MOUNT, spool.pack(job, jobs.passthrough))
+                if job.tree and not mount:
+                    await container.upload_tree(job.tree)
+                return await terminal.converse(container, interactive=interactive)
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await container.remove()
+
+    async def clean(self, live: Collection[str] = ()) -> Cleaned:
+        """Remove our containers, volumes and snapshots, except what the `live` batches may be using."""
+        if self._jobs is None and not await has_any_engine(self._options):
+            return Cleaned()
+        containers = volumes = 0
+        async with self._connected() as jobs:
+            api = jobs.engine.api
+            for role in labels.CONTAINER_ROLES:
+                before = await _volumes(api, role, live)
+                for found in await labelled_containers(api, {labels.ROLE: role}):
+                    if found["Labels"].get(labels.BATCH) not in live:
+                        containers += await Container(api, found["Id"]).remove()
+                # These remain where somebody removed a container of ours without its volume.
+                orphans = await _volumes(api, role, live)
+                volumes += len(before - orphans) + sum([await api.remove(f"volumes/{v}") for v in orphans])
+            volumes += 0 if live else await jobs.caches.prune(0)
+            idle = IDLE_SECONDS if live else -math.inf
+            removed = await jobs.snapshots.prune(await jobs.snapshots.stored(), math.inf, (), idle)
+        return Cleaned(containers, volumes, len(removed))
+
+    async def stop_engine(self) -> bool:
+        """Stop this home's private engine, if it runs. The user's own engine is never stopped."""
+        return await PrivateEngine(self._options.home).stop()
+
+    async def close(self) -> None:
+        if self._jobs:
+            await self._jobs.engine.api.close()
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncGenerator[Jobs]:
+        try:
+            async with self._connecting:
+                if self._jobs is None:
+                    self._jobs = await self._connect()
+                elif (private := self._jobs.engine.private) and not private.is_running():
+                    self._options.notify("The private container engine had stopped. Starting it again.")
+                    await private.start()
+                    await (await greet_private(private)).api.close()
+            yield self._jobs
+        except OSError as error:
+            raise InfrastructureError(
+                f"The sandbox could not use this machine's files ({error}). Check that the disk has space "
+                f"and that {self._options.home} can be written (HERAGENT_HOME moves it), then resume."
+            ) from error
+
+    async def _connect(self) -> Jobs:
+        passthrough = read_passthrough(os.environ, Path.home())
+        if passthrough.withheld:
+            self._options.notify(
+                f"Not passed to containers, for holding credentials: {', '.join(passthrough.withheld)}."
+            )
+        try:
+            return Jobs(await connect(self._options), self._options, passthrough)
+        except InfrastructureError as error:
+            raise BatchStopped(str(error)) from error
+
+
+async def _volumes(api: EngineApi, role: str, live: Collection[str]) -> set[str]:
+    listing = await api.call("GET", "volumes", {"filters": labels.matching({labels.ROLE: role})})
+    volumes: list[Json] = listing["Volumes"] or []
+    return {volume["Name"] for volume in volumes if volume["Labels"].get(labels.BATCH) not in live}

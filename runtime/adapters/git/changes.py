@@ -1,0 +1,121 @@
+"""What commits changed, read from a repository's history."""
+
+import contextlib
+import re
+from collections.abc import AsyncGenerator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from ....events.errors import BadInput
+from . import history
+from .addresses import host_folder
+from .clones import Clones
+from .git import Git
+from .small_git import FetchFiles
+
+_ANCESTOR = re.compile(r"(.+?)((?:[~^]\d{0,6})*)", re.DOTALL)
+_DIFF = ("-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+MAX_MERGED_MESSAGES = 10
+
+
+class Change(NamedTuple):
+    commit: str
+    parent: str  # The first, so that a merge stands for all that its branch brought.
+    message: bytes
+    patch: bytes
+    committed_at: str | None = None
+
+
+class Commit(NamedTuple):
+    id: str
+    paths: list[str]  # Empty for the first of all.
+
+
+def without_ancestry(ref: str) -> str:
+    """The ref that `main~2` or `HEAD^` starts from."""
+    found = _ANCESTOR.fullmatch(ref)
+    return found[1] if found else ref
+
+
+class Past(NamedTuple):
+    """A history, from one commit back."""
+
+    git: Git
+    tip: str
+    fetch: FetchFiles | None = None
+
+    async def change(self, name: str, called: str) -> Change:
+        git = self.git
+        commit = await history.commit_named(git, name)
+        parent = commit and await history.commit_named(git, f"{commit}^")
+        if not commit or not parent:
+            raise BadInput(
+                f'The history holds no commit before "{called}". Name a later one, or deepen a shallow clone.'
+            )
+        patch = await self._patch(parent, commit)
+        return Change(
+            commit, parent, await self._message(commit), patch, await history.committed_at(git, commit)
+        )
+
+    async def commits(self, since: datetime | None, limit: int) -> list[Commit]:
+        """The newest first, along first parents."""
+        age = [f"--max-age={int(since.replace(tzinfo=since.tzinfo or UTC).timestamp())}"] if since else []
+        listed = await self.git.lines(
+            "rev-list", "--first-parent", "--parents", f"--max-count={limit}", *age, self.tip, "--"
+        )
+        pairs = [line.split()[:2] for line in listed]
+        asked = "".join(f"{' '.join(pair)}\n" for pair in pairs if pair[1:])
+        options = ("--stdin", "--always", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
+        paths: dict[str, list[str]] = {pair[0]: [] for pair in pairs}
+        current: list[str] = []
+        for record in await self.git.lines("diff-tree", *options, stdin=asked):
+            if record in paths:
+                current = paths[record]
+            else:
+                current.append(record)
+        return [Commit(id, changed) for id, changed in paths.items()]
+
+    async def patch_from(self, old: str) -> bytes | None:
+        """None if the tip does not descend from `old`, or a submodule has moved since."""
+        if await self.git.ask("merge-base", old, self.tip) != old:
+            return None
+        if any(
+            history.GITLINK in line[:14]
+            for line in await self.git.lines("diff-tree", "-r", old, self.tip, "--")
+        ):
+            return None
+        return await self._patch(old, self.tip)
+
+    async def _patch(self, old: str, new: str) -> bytes:
+        if self.fetch:
+            listed = await self.git.lines(
+                "rev-list", "--objects", "--missing=print", "--no-walk", new, old, "--"
+            )
+            if lacking := [line[1:] for line in listed if line.startswith("?")]:
+                await self.fetch(lacking)
+        return await self.git.run("diff-tree", *_DIFF, old, new, "--")
+
+    async def _message(self, commit: str) -> bytes:
+        """A merge says little by itself, so its branch's messages follow its own."""
+        merged = await self.git.lines(
+            "rev-list", f"--max-count={MAX_MERGED_MESSAGES + 1}", f"{commit}^..{commit}", "--"
+        )
+        texts = [(await self.git.run("cat-file", "commit", one)).partition(b"\n\n")[2] for one in merged]
+        return b"\n".join(dict.fromkeys([texts[0], *reversed(texts[1:])]))
+
+
+@contextlib.asynccontextmanager
+async def open_past(source: str, ref: str | None, clones: Clones) -> AsyncGenerator[Past]:
+    if folder := host_folder(source):
+        git = history.repository_at(folder) or history.repository_at(Path(f"{folder}.git"))
+        if not git:
+            raise BadInput(f"There is no git repository at {folder}. Check it, or give the fix as a patch.")
+        commit = await history.resolve(git, ref)
+        if not commit:
+            raise await history.unknown_ref(git, ref, source)
+        # Without the work tree and the user's settings, no attribute can change how a diff is written.
+        yield Past(Git(git.git_dir), commit)
+    else:
+        async with clones.locked(source) as clone:
+            yield Past(clone.git, await clone.find(ref), clone.fetch_files)

@@ -1,0 +1,128 @@
+"""The files that local jobs start from: Debian's root, and snapshots on top of it."""
+
+import hashlib
+import os
+import platform
+import shutil
+import socket
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from anyio import to_thread
+
+from ....agents.ports.sandbox import JobResult, SnapshotMissing
+from ....events.errors import InfrastructureError
+from ....events.values import Image
+from ..docker.bootstrap import BOOTSTRAPPED, bootstrapped_archive
+from ..docker.locks import file_lock
+from ..docker.options import SandboxOptions
+
+UNSHARE = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
+_PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+class Snapshot(msgspec.Struct):
+    result: JobResult
+    under: list[str]  # The layers below its own files. Empty if those are a whole copy.
+    run: str  # Whose repository it holds, if any.
+
+
+def may_mount(folder: Path) -> bool:
+    """An ordinary container may not, and neither may a folder that is itself on an overlay."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        test = "mkdir a b c d && mount -t overlay -o lowerdir=a,upperdir=b,workdir=c overlay d"
+        try:
+            return not subprocess.run(
+                [*UNSHARE, "--net", "sh", "-c", test], cwd=scratch, capture_output=True
+            ).returncode
+        except FileNotFoundError:
+            return False
+
+
+def unpack(entries: Iterable[bytes], folder: Path) -> None:
+    with tempfile.TemporaryFile() as archive:
+        archive.writelines(entries)
+        archive.seek(0)
+        _run(["tar", "--extract", "--numeric-owner", "--directory", str(folder)], archive.fileno())
+
+
+def _run(command: list[str], source: int = subprocess.DEVNULL) -> None:
+    done = subprocess.run(command, stdin=source, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise InfrastructureError(f"the local sandbox could not copy its files: {done.stderr.strip()[-300:]}")
+
+
+class Roots:
+    def __init__(self, folder: Path, options: SandboxOptions) -> None:
+        self._folder = folder
+        self._options = options
+
+    async def base(self) -> Image:
+        """From the archive that an engine would load, so the image id is the same."""
+        archive = await bootstrapped_archive(
+            self._options, _PROCESSORS.get(platform.machine(), platform.machine())
+        )
+        async with file_lock(self._folder / "base.lock"):
+            return Image(name=BOOTSTRAPPED, id=await to_thread.run_sync(self._extract, archive))
+
+    def _extract(self, archive: Path) -> str:
+        with tarfile.open(archive) as image:
+            config, layer = image.extractfile("config.json"), image.extractfile("layer.tar")
+            assert config and layer
+            digest = hashlib.sha256(config.read()).hexdigest()
+            if not (self._folder / digest).exists():
+                partial = Path(tempfile.mkdtemp(dir=self._folder))
+                unpack(iter(lambda: layer.read(1 << 20), b""), partial)
+                (partial / "app").mkdir()
+                partial.rename(self._folder / digest)
+        return f"sha256:{digest}"
+
+    def find(self, key: str) -> Snapshot | None:
+        try:
+            return msgspec.msgpack.decode((self._folder / f"{key}.snapshot").read_bytes(), type=Snapshot)
+        except FileNotFoundError:
+            return None
+
+    def layers(self, image: str, parent: str | None) -> list[str]:
+        """The topmost first."""
+        if parent is None:
+            return [str(self._folder / image.removeprefix("sha256:"))]
+        if (snapshot := self.find(parent)) is None:
+            raise SnapshotMissing(parent)
+        return [str(self._folder / parent), *snapshot.under]
+
+    def lay_out(self, files: Path, layers: list[str], *, as_copy: bool) -> None:
+        """A job's own files: nothing much over an overlay, and otherwise a whole root."""
+        if as_copy:
+            _run(["cp", "--archive", "--reflink=auto", layers[0], str(files)])
+        files.mkdir(0o755, exist_ok=True)
+        # The last job may have left links here, and they must not lead us to the host's files.
+        if (files / "etc").is_symlink():
+            (files / "etc").unlink()
+        (files / "etc").mkdir(exist_ok=True)
+        hosts = f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n".encode()
+        resolver = Path("/etc/resolv.conf")
+        for name, content in (
+            ("hosts", hosts),
+            ("resolv.conf", resolver.read_bytes() if resolver.exists() else b""),
+        ):
+            (files / "etc" / name).unlink(missing_ok=True)
+            (files / "etc" / name).write_bytes(content)
+
+    def keep(self, key: str, files: Path, snapshot: Snapshot) -> None:
+        if files.exists():  # Else a crash fell between the two renames.
+            shutil.rmtree(self._folder / key, ignore_errors=True)
+            os.rename(files, self._folder / key)
+        partial = self._folder / f"{key}.partial"
+        partial.write_bytes(msgspec.msgpack.encode(snapshot))
+        partial.rename(self._folder / f"{key}.snapshot")
+
+    def drop_those_of(self, run: str) -> None:
+        for record in list(self._folder.glob("*.snapshot")):
+            if (snapshot := self.find(record.stem)) and snapshot.run == run:
+                record.unlink()
+                shutil.rmtree(self._folder / record.stem, ignore_errors=True)

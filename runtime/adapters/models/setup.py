@@ -1,0 +1,127 @@
+"""From the user's settings to what a run records, and to the adapters that serve it."""
+
+import logging
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import asynccontextmanager
+
+import anyio
+
+from ....agents.ports.model import Models
+from ....agents.ports.search import Search
+from ....events.errors import BadInput
+from ....events.models import Budget, Model, ModelSettings, Provider
+from ....projections.usage import Usage
+from ...inputs.settings import Settings
+from .pool import ModelPool
+from .prices import is_priced, read_prices, window_of
+from .routing import DEFAULT_MODELS, Access, MissingKey, access, configured, route
+
+logger = logging.getLogger(__name__)
+UNKNOWN_WINDOW = 64_000
+
+
+def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings | None:
+    """None means rules alone."""
+    name = model_flag or settings.advanced_model or settings.base_model
+    ready = configured(settings)
+    if name:
+        names = name, settings.base_model or name
+    elif ready:
+        names = tuple(f"{ready[0]}:{default}" for default in DEFAULT_MODELS[ready[0]])
+    else:
+        return None
+    if names[0].lower() == "none":
+        return None
+    try:
+        advanced, base = (route(settings, name) for name in names)
+    except MissingKey as error:
+        if model_flag or ready:
+            raise
+        logger.warning("%s is not used, and the rules work alone. %s", name, error)
+        return None
+    if base != advanced and settings.base_model:
+        logger.warning("PROMETHEUS_BASE_MODEL has no effect: %s carries the whole session.", advanced.name)
+    _check_prices(settings, advanced)
+    window = window_of(advanced)
+    from ....agents.setup.proposing.model.prompting import prompt_version
+
+    return ModelSettings(
+        advanced=advanced,
+        base=base,
+        temperature=settings.temperature,
+        max_input_tokens=settings.max_input_tokens
+        or (max(window - settings.max_output_tokens, window // 2) if window else UNKNOWN_WINDOW),
+        max_output_tokens=settings.max_output_tokens,
+        budget=Budget(
+            calls=settings.run_max_calls, tokens=settings.run_max_tokens, cost=settings.run_max_cost
+        ),
+        web_search="tavily" if settings.tavily_api_key else "searxng" if settings.searxng_url else None,
+        prompts=prompt_version(),
+    )
+
+
+def _check_prices(settings: Settings, *models: Model) -> None:
+    prices = read_prices(settings.model_prices)
+    if settings.run_max_cost is None and settings.batch_max_cost is None:
+        return
+    for model in models:
+        if not is_priced(model, prices):
+            logger.warning(
+                "%s has no known price, so the limit on cost cannot hold; limits on calls and tokens do. "
+                "Give its price in the file that HERAGENT_MODEL_PRICES names.",
+                model.name,
+            )
+
+
+@asynccontextmanager
+async def open_models(
+    settings: Settings, recorded: ModelSettings | None, spent: Iterable[Usage]
+) -> AsyncGenerator[dict[type, object]]:
+    """The adapters by port. `spent` is what the batch's runs have used so far."""
+    if recorded is None:
+        yield {}
+        return
+    ways: dict[Provider, Access] = {
+        model.provider: _access_as_recorded(settings, model) for model in (recorded.advanced, recorded.base)
+    }
+    budget = Budget(
+        calls=settings.batch_max_calls, tokens=settings.batch_max_tokens, cost=settings.batch_max_cost
+    )
+    pool = ModelPool(
+        ways, settings.max_model_calls_at_once, budget, spent, read_prices(settings.model_prices)
+    )
+    ports: dict[type, object] = {Models: pool}
+    if recorded.web_search:
+        ports[Search] = _search(settings, recorded.web_search)
+    try:
+        yield ports
+    finally:
+        with anyio.CancelScope(shield=True):
+            await pool.close()
+
+
+def _access_as_recorded(settings: Settings, model: Model) -> Access:
+    """The address comes from today's settings: a log may be a stranger's, and must not direct a key."""
+    try:
+        way = access(settings, model.provider)
+    except MissingKey:
+        if not model.endpoint:
+            raise
+        way = None
+    if way is None or way.own_address == bool(model.endpoint):
+        raise BadInput(
+            f"This batch called {model.name} at {model.endpoint or model.provider}, but the settings now "
+            "lead elsewhere. Set the base URL as it was, or use `heragent fork` to change the model."
+        )
+    return way
+
+
+def _search(settings: Settings, service: str) -> Search:
+    from .web import SearXNG, Tavily
+
+    if service == "tavily" and settings.tavily_api_key:
+        return Tavily(settings.tavily_api_key, settings.tavily_base_url)
+    if service == "searxng" and settings.searxng_url:
+        return SearXNG(settings.searxng_url)
+    name = "PROMETHEUS_TAVILY_API_KEY" if service == "tavily" else "HERAGENT_SEARXNG_URL"
+    raise BadInput(f"This batch searches the web with {service}. Set {name} again.")

@@ -1,0 +1,67 @@
+"""The Model Context Protocol's side of the desk."""
+
+import itertools
+import json
+import math
+import time
+from typing import Any
+
+import anyio
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from ...agents.observing.text import printable
+from ...agents.ports.model import Said
+from ...agents.setup.proposing.model.briefing import tools_with
+from ...agents.setup.proposing.model.tools import definition
+from ...events.masking import Masker
+from ...replay.release import code_version
+from .desk import Desk
+
+PROGRESS_SECONDS = 10  # Clients give up on a call that is silent for long.
+_INSTRUCTIONS = (
+    "Sets a repository up in a container, and certifies how far the script gets. Call `set_up` first: its "
+    "answer has the rules and the briefing. Call `finish` last. A call can take as long as a build does."
+)
+
+
+def server_for(desk: Desk, repair: str, masker: Masker) -> Server[Any]:
+    tools = [definition(name) for name in dict.fromkeys(["set_up", *tools_with(repair), "write_script"])]
+
+    async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
+        listed = (
+            types.Tool(name=one.name, description=one.description, input_schema=one.parameters)
+            for one in tools
+        )
+        return types.ListToolsResult(tools=list(listed))
+
+    async def report_progress(context: ServerRequestContext[Any]) -> None:
+        told, at, count = "working", -math.inf, itertools.count(1)
+        while True:
+            while desk.news or time.monotonic() - at >= PROGRESS_SECONDS:
+                told, at = desk.news.popleft() if desk.news else told, time.monotonic()
+                await context.session.report_progress(next(count), message=printable(told[:200]))
+            await anyio.sleep(0.25)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = context.session.client_params
+        agent = printable(client.client_info.name)[:80] if client else "an outside agent"
+        said = Said(agent, params.name[:80], json.dumps(params.arguments or {}))
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(report_progress, context)
+            answer = await desk.call(said)
+            tasks.cancel_scope.cancel()
+            text = types.TextContent(text=masker.mask_text(answer.text))
+            return types.CallToolResult(content=[text], is_error=answer.is_error)
+        raise AssertionError
+
+    return Server(
+        "heragent",
+        version=code_version(),
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )

@@ -1,0 +1,78 @@
+import subprocess
+
+import pytest
+from heragent.agents.reading.versions import allows
+from heragent.agents.setup.proposing.ecosystems.node.examples import JAVASCRIPT
+from heragent.agents.setup.proposing.runnable.snippets import ASSERTED, PRINTED, SHOWN, Listing, checkable
+from heragent.events.values import Source
+
+
+def example(code, *shown):
+    return checkable(Listing(f"const pond = require('pond')\n{code}", Source(), shown), JAVASCRIPT, {"pond"})
+
+
+def matches(pattern, line):
+    return subprocess.run(["grep", "-qE", "-e", pattern], input=line, text=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "right", "wrong"),
+    [
+        ("pond.depth(2) // => 14", "14", "141"),
+        ("console.log(pond.name('a//b')); // 'a/b'", '"a/b"', '"a"'),
+        ("const a = pond.fish({\n  n: 1,\n})\n//=> { pike: [1, 2] }", '{"pike":[1,2]}', '{"pike":[1]}'),
+        ("const p = new pond.Pond()\np\n  .fill(3)\n  .isFull() // returns true", "true", "false"),
+    ],
+)
+def test_a_stated_result_is_expected_whatever_its_quotes_and_spaces(code, right, wrong):
+    found = example(code)
+    assert found.rank == SHOWN and found.code.count("result: ") == 1
+    assert matches(found.expect.pattern, f"result: {right}")
+    assert not matches(found.expect.pattern, f"result: {wrong}")
+
+
+def test_shown_output_beats_an_assertion_which_beats_a_printed_value():
+    assert example("console.log(pond.draw())", "lily pads").expect.output == ("lily pads",)
+    assert example("console.log(pond.draw())\nassert.equal(pond.depth(), 3)").rank == ASSERTED
+    assert example("console.log(pond.draw())").rank == PRINTED
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "console.log(1 + 1) // => 2",
+        "console.log(pond)",
+        "console.log(pond.version) // => '1.0.0'",
+        "console.log(pond.getVersion()) // => '1.0.0'",
+        "console.log('pond.depth()')",
+        "let a = pond.depth()\na = 2\nconsole.log(a) // => 2",
+        "pond.depth()",
+        "console.assert(pond.depth() > 1)",
+        "console.log(pond.get('https://example.com'))",
+    ],
+)
+def test_what_shows_no_result_of_the_library_is_no_example(code):
+    assert example(code) is None
+
+
+@pytest.mark.parametrize(
+    ("requirement", "allowed"),
+    [
+        ("", [14, 16, 18, 20]),
+        (">= 18.3", [18, 20]),
+        (">16 <20", [18]),
+        ("^14.17 || 18.x", [14, 18]),
+        ("14 - 16", [14, 16]),
+        ("~16.2", [16]),
+    ],
+)
+def test_a_range_allows_a_series_if_it_allows_its_last_release(requirement, allowed):
+    assert [major for major in (14, 16, 18, 20) if allows(requirement, (major,))] == allowed
+
+
+@pytest.mark.parametrize(
+    "code", ["console.log(`Depth: ${pond.depth()} m`)", "console.log('Depth:', pond.depth('a'), 'm')"]
+)
+def test_a_print_of_words_and_values_must_hold_a_value(code):
+    pattern = example(code).expect.pattern
+    assert matches(pattern, "Depth: 3 m") and not matches(pattern, "Depth:  m")

@@ -1,0 +1,91 @@
+import pytest
+from heragent.agents.setup.proposing.plan import Plan
+from heragent.agents.setup.proposing.rendering import services_of
+from heragent.agents.setup.proposing.services.kinds import BY_NAME
+from heragent.agents.setup.proposing.services.needs import with_services
+from support.python_projects import planned, project
+from support.trees import repository
+
+
+def workflow(text):
+    return repository({".github/workflows/ci.yml": f"jobs:\n  one:\n    {text}"})
+
+
+def packages(repo):
+    """The first of each service's."""
+    plan = with_services(repo, Plan())
+    wanted = [BY_NAME[service.name].packages for service in plan.services]
+    assert [one.name for one in plan.packages] == [name for names in wanted for name in names]
+    return [names[0] for names in wanted]
+
+
+def start(repo):
+    return services_of(with_services(repo, Plan()))
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        (
+            "{services: {a: {image: 'postgres:16'}, b: redis}, steps: [run: pytest]}",
+            ["postgresql", "redis-server"],
+        ),
+        ("{services: {a: mysql, b: postgres}, steps: [run: tox]}", ["postgresql"]),
+        ("{services: {a: bitnami/mariadb}, steps: [run: npm test]}", ["mariadb-server"]),
+        ("{services: {a: postgres}, steps: [run: ./deploy.sh]}", []),
+        ("{services: {a: rabbitmq}, steps: [run: pytest]}", []),
+        ("{steps: [run: xvfb-run pytest]}", ["xvfb"]),
+        ("{steps: [run: sudo systemctl start mysql, run: make check]}", ["mariadb-server"]),
+        ("{steps: [uses: browser-actions/setup-chrome@v1, run: npm test]}", ["chromium"]),
+    ],
+)
+def test_what_ci_runs_its_tests_beside_is_needed(job, expected):
+    assert packages(workflow(job)) == expected
+
+
+def test_only_addresses_are_pointed_at_loopback_and_a_port_chosen_by_ci_is_filled_in():
+    env = "{DB_HOST: postgres, DB_USER: postgres, DB_PORT: '${{ job.services.postgres.ports[5432] }}'}"
+    text = start(workflow(f"{{services: {{postgres: postgres}}, env: {env}, steps: [run: pytest]}}"))
+    assert text.endswith("export DB_HOST=127.0.0.1\nexport DB_USER=postgres\nexport DB_PORT=5432")
+
+
+@pytest.mark.parametrize(
+    ("output", "package"),
+    [
+        ('connection to server at "localhost" (::1), port 5432 failed: Connection refused', "postgresql"),
+        ("Error: connect ECONNREFUSED 127.0.0.1:3306", "mariadb-server"),
+        ("Error 111 connecting to localhost:6379. Connection refused.", "redis-server"),
+        ("TclError: no display name and no $DISPLAY environment variable", "xvfb"),
+        ("No binary for ChromeHeadless browser on your platform.", "chromium"),
+    ],
+)
+def test_a_missed_service_is_installed_and_started_once(output, package):
+    [(repair, remedy)] = planned(project()).offers("unit", output)
+    assert package in remedy.edits[-1].step.command.split()
+    assert remedy.check.before == services_of(repair.plan) != ""
+    assert planned(project()).following(repair.plan).remedies("unit", output) == []
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["connect ECONNREFUSED 127.0.0.1:27017", 'Could NOT download "https://a.test/mongodb-linux-x86_64.tgz"'],
+)
+def test_mongodb_comes_from_conda_forge(output):
+    [(repair, remedy)] = planned(project()).offers("unit", output)
+    assert repair.plan.toolchain("mongodb").conda == ("mongodb",) and "mongod " in remedy.check.before
+
+
+def test_other_failures_call_for_nothing():
+    assert planned(project()).remedies("unit", "assert 5432 == 5433\nConnection refused on port 8080") == []
+
+
+def test_a_server_that_is_installed_already_is_only_started():
+    [remedy] = planned(project({"apt.txt": "redis-server"})).remedies("unit", "connect ECONNREFUSED ::1:6379")
+    assert remedy.edits == ()
+    assert "redis-server" in remedy.check.before
+
+
+def test_a_database_that_the_project_names_is_created():
+    started = planned(project()).after("unit", "port 5432 failed: Connection refused")
+    [remedy] = started.remedies("unit", 'FATAL:  database "shop" does not exist')
+    assert remedy.check.before.endswith("  createdb -- shop\nfi")
