@@ -27,6 +27,7 @@ class ReproductionStarted(Input, frozen=True, kw_only=True):
     repeats: int = 3
     only_touched: bool = False  # No tests are run but those that `test_patch` touches.
     created_at: str | None = None  # Of the fix.
+    is_edited_after_fix: bool = False  # `problem` was written or changed after the fix, so it may tell of it.
     is_harvested: bool = False
     # Why each commit since the harvest's last candidate was none, by the start of its id.
     passed_over: dict[str, str] = msgspec.field(default_factory=dict[str, str])

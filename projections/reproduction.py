@@ -33,6 +33,7 @@ MARKS = (
     "needs_unstated_names",
     "statement_leaks_fix",
     "changes_settings",
+    "statement_edited_after_fix",
 )
 
 
@@ -83,6 +84,7 @@ class Reproduction(Fold):
             quality.unnamed,
             quality.leak,
             quality.changes_settings,
+            self.started and self.started.is_edited_after_fix,
         )
         marked = [mark for mark, holds in zip(MARKS, evidence, strict=True) if holds]
         return marked if self.verdict and found.fail_to_pass else []

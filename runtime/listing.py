@@ -61,7 +61,7 @@ def _identity(entry: Entry) -> object:
 def _essence(opening: Input | None) -> object:
     """What 0.1.0 did not record must not make its bugs look new."""
     if isinstance(opening, ReproductionStarted):
-        opening = replace(opening, created_at=None, passed_over={})
+        opening = replace(opening, created_at=None, passed_over={}, is_edited_after_fix=False)
     return msgspec.json.encode(opening)
 
 

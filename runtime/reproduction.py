@@ -38,6 +38,7 @@ def opening_of(
         repeats=repeats,
         only_touched=only_touched,
         created_at=bug.created_at,
+        is_edited_after_fix=bug.is_edited_after_fix,
         is_harvested=bug.passed_over is not None,
         passed_over=bug.passed_over or {},
     )

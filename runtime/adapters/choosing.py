@@ -52,7 +52,7 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
     def sources(self, *leave_out: Path) -> GitSources:
         settings = self.settings
         ours = [settings.working_directory, settings.home, *leave_out, *filter(None, [settings.env_file])]
-        return GitSources(settings.home, settings.github_token, ours)
+        return GitSources(settings.home, settings.github_token, ours, token_host=self.github().site)
 
     def github(self) -> GitHub:
         return GitHub(self.settings.github_api_url or API, self.settings.github_token)

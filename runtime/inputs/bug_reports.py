@@ -13,16 +13,13 @@ from .download import download, is_url
 from .text import decode, read_text, shown
 
 MAX_REPORT_BYTES = 4 << 20
-_GITHUB_ISSUE = re.compile(
-    r"https?://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?(?:[?#].*)?", re.IGNORECASE
-)
 _UNSEEN = ("script", "style", "nav", "svg", "template", "noscript", "footer")
 _BLOCKS = ("p", "div", "br", "li", "tr", "pre", "title", "h1", "h2", "h3", "h4", "blockquote")
 
 
 async def read_report(place: str, cwd: Path, github: GitHub) -> str:
-    if issue := _GITHUB_ISSUE.fullmatch(place):
-        text = decode(await github.get(f"repos/{issue[1]}/issues/{issue[2]}"), shown(place))
+    if page := github.page_at(place):
+        text = decode(await page.github.get(f"repos/{page.repository}/issues/{page.number}"), shown(place))
     elif is_url(place):
         text = decode(await download(place, MAX_REPORT_BYTES), shown(place.partition("?")[0]))
     else:

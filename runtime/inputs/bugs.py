@@ -25,7 +25,6 @@ from .targets import MAX_PROJECTS, gather_targets, read_list, refuse_faults, tar
 from .text import exact, read_bytes, shown
 
 MAX_PATCH_BYTES = 16 << 20
-_PULL_REQUEST = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+)/pull/(\d+)(?:/\w*|\.diff|\.patch)?")
 _FIELDS = ("repo", "base_commit", "instance_id", "patch", "test_patch", "problem_statement")
 
 
@@ -39,6 +38,7 @@ class Bug(NamedTuple):
     instance_id: str = ""
     created_at: str | None = None
     passed_over: dict[str, str] | None = None  # Only in a harvest.
+    is_edited_after_fix: bool = False  # `problem` was written or changed on GitHub after the fix.
 
 
 async def bug_fixed_by(
@@ -47,9 +47,11 @@ async def bug_fixed_by(
     """`fix` is a patch's file or URL, or else a commit of the target."""
     page = address(fix) if is_url(fix) and not fix.endswith((".diff", ".patch")) else None
     path, problem, created_at = cwd / os.path.expanduser(fix), "", None
-    if github and (pull := _PULL_REQUEST.fullmatch(fix)):
+    is_edited = False
+    if github and (pull := github.page_at(fix)) and pull.is_pull:
         # Only the API takes a token.
-        name, patch = fix, await github.get(f"repos/{pull[1]}/pulls/{pull[2]}", "application/vnd.github.diff")
+        route = f"repos/{pull.repository}/pulls/{pull.number}"
+        name, patch = fix.partition("?")[0], await pull.github.get(route, "application/vnd.github.diff")
     elif is_url(fix) and not (page and page.ref):
         name, patch = shown(fix.partition("?")[0]).strip('"'), await download(fix, MAX_PATCH_BYTES)
     elif not page and (_is_file(path) or fix.endswith((".diff", ".patch"))):
@@ -60,13 +62,15 @@ async def bug_fixed_by(
             raise BadInput("--fix is empty. Give a commit, or a patch's file or URL.")
         change = await sources.change(target, ref)
         name, patch, problem = change.commit, change.patch, change.message.decode(errors="replace")
-        problem = (github and await github.statement(target.url or "", name, problem)) or problem
         created_at = change.committed_at
+        if github and (repository := github.repository_of(target)):
+            merged = await github.pull_of(repository, name)
+            problem, is_edited = await github.statement(repository, merged, problem, created_at)
         target = replace(target, ref=change.parent)
     tests, code = split(_files_of(patch, f"the fix {name}"))
     if not code:
         raise BadInput(f"The fix {name} changes only tests. Give one that changes the project's code too.")
-    return Bug(target, name, code, tests, problem, created_at=created_at)
+    return Bug(target, name, code, tests, problem, created_at=created_at, is_edited_after_fix=is_edited)
 
 
 def _is_file(path: Path) -> bool:
@@ -183,6 +187,9 @@ async def named_bugs(
     ]
     if issue:
         report = await read_report(issue, cwd, github)
-        bugs = [bug._replace(problem=report, test_patch=b"", needs_test=True) for bug in bugs]
+        bugs = [
+            bug._replace(problem=report, test_patch=b"", needs_test=True, is_edited_after_fix=False)
+            for bug in bugs
+        ]
     targets = with_names([bug.target for bug in bugs], mirror, cwd)
     return [bug._replace(target=one) for bug, one in zip(bugs, targets, strict=True)]

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -16,16 +16,19 @@ from ..adapters.git.changes import Commit, Past
 from ..adapters.git.sources import GitSources
 from ..adapters.github import GitHub
 from .bugs import Bug, at_top
+from .pull_requests import MAX_REBASED_COMMITS, PullRequests
 
 MAX_COMMITS = 100_000
 MAX_FILES = 100
 MAX_FIX_BYTES = 1 << 20
 ID_DIGITS = 10
+REBASE_SECONDS = 60  # A rebase commits all of its commits anew, at nearly the same time.
 _NOT_CODE = re.compile(r"(?i)^(\.\w+|docs?|examples?|bench\w*|website)/")
 _TRAILER = re.compile(
     r"(?im)^([\w-]+-by|change-id|cc):.*\n?|^Merge (pull request|branch|remote-tracking) .*\n*"
 )
 _NO_TEST, _NO_CODE, _TOO_LARGE = "it changes no test", "it changes no code", "it is too large"
+_IN_PULL_REQUEST = "it is taken together with the rest of its pull request"
 
 
 async def harvest_bugs(
@@ -36,28 +39,40 @@ async def harvest_bugs(
     sources: GitSources,
     github: GitHub,
 ) -> list[Bug]:
-    """`known` are fixes that the batch has. Repositories take turns, so that their set-ups overlap."""
-    found = [await _bugs_of(at_top(target), since, limit, known, sources) for target in targets]
-    bugs = [bug for bug in itertools.chain(*itertools.zip_longest(*found)) if bug]
-    return [
-        bug._replace(
-            problem=await github.statement(bug.target.url or "", bug.fix or "", bug.problem) or bug.problem
-        )
-        for bug in bugs
-    ]
+    """Returns the candidates whose fixes are not `known`. Repositories take turns, so set-ups overlap."""
+    found = [await _bugs_of(at_top(target), since, limit, known, sources, github) for target in targets]
+    return [bug for bug in itertools.chain(*itertools.zip_longest(*found)) if bug]
 
 
 async def _bugs_of(
-    target: Target, since: datetime | None, limit: int, known: Collection[str], sources: GitSources
+    target: Target,
+    since: datetime | None,
+    limit: int,
+    known: Collection[str],
+    sources: GitSources,
+    github: GitHub,
 ) -> list[Bug]:
-    """The oldest first: a task may use the set-up of an earlier commit, never that of a later one."""
+    """Returns the oldest first: a task may use the set-up of an earlier commit, never of a later one."""
+    async with sources.past(target, target.ref) as past:
+        tip, commits = past.tip, await past.commits(since, limit)
+        line = await past.line(len(commits) + MAX_REBASED_COMMITS)
+    # GitHub may keep us waiting for an hour, so it is asked while no clone is locked.
+    pulls = PullRequests(github, github.repository_of(target), line)
+    for commit in _worth_asking_about(commits, target.subfolder):
+        if commit.id not in known:
+            await pulls.look_up(commit.id)
     bugs: list[Bug] = []
     passed_over: dict[str, str] = {}
-    async with sources.past(target, target.ref) as past:
-        for commit in reversed(await past.commits(since, limit)):
-            if commit.id in known:
+    async with sources.past(target, tip) as past:
+        for commit in reversed(commits):
+            first, last = pulls.span_of(commit.id)
+            if commit.id in known or last in known:
                 continue
-            found = _why_not(commit, target.subfolder) or await _bug_of(target, commit, past)
+            if commit.id != last:
+                passed_over[commit.id[:ID_DIGITS]] = _IN_PULL_REQUEST
+                continue
+            paths = commit.paths if first == last else await past.paths_changed(first, last)
+            found = _why_not(paths, target.subfolder) or await _bug_of(target, first, last, past)
             if isinstance(found, str):
                 passed_over[commit.id[:ID_DIGITS]] = found
             else:
@@ -65,11 +80,24 @@ async def _bugs_of(
                 passed_over = {}
     if bugs:
         bugs[-1] = bugs[-1]._replace(passed_over=(bugs[-1].passed_over or {}) | passed_over)
-    return bugs
+    return [await pulls.with_statement(bug) for bug in bugs]
 
 
-def _why_not(commit: Commit, subfolder: str | None) -> str | None:
-    paths = [path for path in commit.paths if path.startswith(f"{subfolder}/" if subfolder else "")]
+def _worth_asking_about(commits: Sequence[Commit], subfolder: str | None) -> Iterator[Commit]:
+    """Yields each candidate, and each change of code that may have been rebased together with its tests.
+
+    Asking about every commit would take about five times as much of GitHub's hourly limit.
+    """
+    for index, commit in enumerate(commits):
+        neighbours = [*commits[max(index - 1, 0) : index], *commits[index + 1 : index + 2]]
+        is_rebased = any(abs(other.seconds - commit.seconds) <= REBASE_SECONDS for other in neighbours)
+        reason = _why_not(commit.paths, subfolder)
+        if not reason or (reason == _NO_TEST and is_rebased):
+            yield commit
+
+
+def _why_not(changed: Sequence[str], subfolder: str | None) -> str | None:
+    paths = [path for path in changed if path.startswith(f"{subfolder}/" if subfolder else "")]
     code = [
         path
         for path in paths
@@ -79,12 +107,12 @@ def _why_not(commit: Commit, subfolder: str | None) -> str | None:
         return _NO_CODE
     if not any(is_test(path) or path.endswith(".rs") for path in paths):
         return _NO_TEST
-    return _TOO_LARGE if len(commit.paths) > MAX_FILES else None
+    return _TOO_LARGE if len(changed) > MAX_FILES else None
 
 
-async def _bug_of(target: Target, commit: Commit, past: Past) -> Bug | str:
+async def _bug_of(target: Target, first: str, last: str, past: Past) -> Bug | str:
     try:
-        change = await past.change(commit.id, commit.id)
+        change = await past.change(last, last, first)
         if len(change.patch) > MAX_FIX_BYTES:
             return _TOO_LARGE
         tests, code = split(parse(change.patch))
@@ -92,11 +120,11 @@ async def _bug_of(target: Target, commit: Commit, past: Past) -> Bug | str:
         return "its files cannot be had"
     if not (tests and code):
         return _NO_CODE if tests else _NO_TEST
-    name = f"{target.name.partition('@')[0].replace('/', '__')}-{commit.id[:ID_DIGITS]}"
+    name = f"{target.name.partition('@')[0].replace('/', '__')}-{last[:ID_DIGITS]}"
     message = change.message.decode(errors="replace")
     return Bug(
         target=replace(target, name=name, ref=change.parent),
-        fix=commit.id,
+        fix=last,
         patch=code,
         test_patch=tests,
         problem=f"{_TRAILER.sub('', message).strip() or message.strip()}\n",

@@ -57,7 +57,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     home: Annotated[Path, About("Caches and the private engine")]
     logging_level: Annotated[LogLevel, _original("How much is printed")] = "INFO"
     github_token: Annotated[Word | None, About("For private repositories", "", True)] = None
-    github_api_url: Annotated[WebUrl | None, About("Another address for GitHub's API")] = None
+    github_api_url: Annotated[
+        WebUrl | None, About("Another address for GitHub's API, such as an Enterprise server's")
+    ] = None
 
     advanced_model: Annotated[str | None, _original("The model that carries the session")] = None
     base_model: Annotated[str | None, _original("Stands in for that, if it is unset")] = None

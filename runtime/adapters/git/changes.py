@@ -29,7 +29,8 @@ class Change(NamedTuple):
 
 class Commit(NamedTuple):
     id: str
-    paths: list[str]  # Empty for the first of all.
+    paths: list[str]  # This is empty for the first commit of all.
+    seconds: int = 0  # This is when it was committed, in Unix time.
 
 
 def without_ancestry(ref: str) -> str:
@@ -45,26 +46,38 @@ class Past(NamedTuple):
     tip: str
     fetch: FetchFiles | None = None
 
-    async def change(self, name: str, called: str) -> Change:
+    async def change(self, name: str, called: str, first: str | None = None) -> Change:
+        """Returns what a commit changed, together with the commits from `first` on if that is given."""
         git = self.git
         commit = await history.commit_named(git, name)
-        parent = commit and await history.commit_named(git, f"{commit}^")
+        parent = commit and await history.commit_named(git, f"{first or commit}^")
         if not commit or not parent:
             raise BadInput(
                 f'The history holds no commit before "{called}". Name a later one, or deepen a shallow clone.'
             )
         patch = await self._patch(parent, commit)
         return Change(
-            commit, parent, await self._message(commit), patch, await history.committed_at(git, commit)
+            commit,
+            parent,
+            await self._message(parent, commit),
+            patch,
+            await history.committed_at(git, commit),
         )
 
     async def commits(self, since: datetime | None, limit: int) -> list[Commit]:
-        """The newest first, along first parents."""
+        """Returns the commits along first parents, the newest first."""
         age = [f"--max-age={int(since.replace(tzinfo=since.tzinfo or UTC).timestamp())}"] if since else []
         listed = await self.git.lines(
-            "rev-list", "--first-parent", "--parents", f"--max-count={limit}", *age, self.tip, "--"
+            "rev-list",
+            "--first-parent",
+            "--timestamp",
+            "--parents",
+            f"--max-count={limit}",
+            *age,
+            self.tip,
+            "--",
         )
-        pairs = [line.split()[:2] for line in listed]
+        times, pairs = [int(line.split()[0]) for line in listed], [line.split()[1:3] for line in listed]
         asked = "".join(f"{' '.join(pair)}\n" for pair in pairs if pair[1:])
         options = ("--stdin", "--always", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
         paths: dict[str, list[str]] = {pair[0]: [] for pair in pairs}
@@ -74,7 +87,16 @@ class Past(NamedTuple):
                 current = paths[record]
             else:
                 current.append(record)
-        return [Commit(id, changed) for id, changed in paths.items()]
+        return [Commit(*listed, seconds) for listed, seconds in zip(paths.items(), times, strict=True)]
+
+    async def line(self, limit: int) -> list[str]:
+        """Returns the ids along first parents, the newest first."""
+        return await self.git.lines("rev-list", "--first-parent", f"--max-count={limit}", self.tip, "--")
+
+    async def paths_changed(self, first: str, last: str) -> list[str]:
+        """Returns the paths that the commits from `first` to `last` changed, taken together."""
+        options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
+        return await self.git.lines("diff-tree", *options, f"{first}^", last, "--")
 
     async def patch_from(self, old: str) -> bytes | None:
         """None if the tip does not descend from `old`, or a submodule has moved since."""
@@ -96,10 +118,10 @@ class Past(NamedTuple):
                 await self.fetch(lacking)
         return await self.git.run("diff-tree", *_DIFF, old, new, "--")
 
-    async def _message(self, commit: str) -> bytes:
-        """A merge says little by itself, so its branch's messages follow its own."""
+    async def _message(self, parent: str, commit: str) -> bytes:
+        """Returns the commit's message, and then those of the commits that came with it."""
         merged = await self.git.lines(
-            "rev-list", f"--max-count={MAX_MERGED_MESSAGES + 1}", f"{commit}^..{commit}", "--"
+            "rev-list", f"--max-count={MAX_MERGED_MESSAGES + 1}", f"{parent}..{commit}", "--"
         )
         texts = [(await self.git.run("cat-file", "commit", one)).partition(b"\n\n")[2] for one in merged]
         return b"\n".join(dict.fromkeys([texts[0], *reversed(texts[1:])]))
