@@ -13,6 +13,7 @@ from ...events.values import LEVELS, Limits, Step
 from ..adapters.choosing import Host
 from ..adapters.cluster.connection import check_cluster_settings
 from ..adapters.models.setup import model_settings
+from ..inputs.secrets import refuse_secrets
 from ..inputs.settings import Settings
 from ..inputs.text import shown
 from .console import settings_from, tell
@@ -160,7 +161,7 @@ def run_settings_from(settings: Settings, options: Options) -> RunSettings:
     image, template = options.get("docker_image_name"), options.get("dockerfile_template")
     if template and not image and not Path(template).is_file():
         raise BadInput(f"-t {template}: there is no such file. Give the path of a Dockerfile.")
-    return RunSettings(
+    asked = RunSettings(
         image=image,
         dockerfile=os.path.abspath(template) if template and not image else None,
         limits=Limits(
@@ -185,6 +186,7 @@ def run_settings_from(settings: Settings, options: Options) -> RunSettings:
         sandbox=options.get("sandbox") or "docker",
         secrets=tuple(sorted(settings.secrets)),
     )
+    return refuse_secrets(asked, settings.secrets)
 
 
 def wishes_in(options: Options) -> Options:

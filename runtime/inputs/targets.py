@@ -13,6 +13,7 @@ from ...events.values import Target
 from ..adapters.git.addresses import has_credentials, host_folder, is_remote
 from .download import download, is_url
 from .project_list import Row, rows
+from .secrets import refuse_secret
 from .spelling import address, checked_image, checked_ref
 from .text import decode, read_bytes, shown
 
@@ -173,6 +174,7 @@ def _host_folder(text: str, bases: Sequence[Path]) -> Path | None:
 def _checked_mirror(template: str, cwd: Path) -> str:
     if has_credentials(template):
         raise BadInput(f"--mirror {shown(template)} holds a login. Give it through git's credential helper.")
+    refuse_secret("--mirror", template)
     if "{repo}" not in template or re.search(r"\{(?!owner\}|repo\})", template):
         raise BadInput(
             f"--mirror {shown(template)} must hold {{repo}}, and no other field but {{owner}}. "

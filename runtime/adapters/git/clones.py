@@ -13,6 +13,7 @@ from pathlib import Path
 import anyio
 
 from ....events.errors import BadInput, HerAgentError, InfrastructureError
+from ....events.masking import without
 from .git import Git, GitFailed
 from .history import is_commit_id, is_prefix, resolve, unknown_ref
 
@@ -95,8 +96,7 @@ class Clone:
         return ""
 
     def _blame(self, complaint: str) -> HerAgentError:
-        if self._token:
-            complaint = complaint.replace(self._token, "***")
+        complaint = without(self._token, complaint)
         if _REFUSED.search(complaint):
             return BadInput(
                 f"Cannot read {self._url}: it does not exist, or is private ({complaint}). "

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 
 from ....agents.ports.model import Completion, NoReply
 from ....events.errors import BatchStopped
+from ....events.masking import without
 from ....events.models import Message
-from .routing import Access
+from .routing import NO_KEY, Access
 
 CALL_SECONDS = 600
 _KEPT_CHARACTERS = 2000
@@ -72,5 +73,5 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 
 def _without_key(way: Access, text: str) -> str:
-    # The log masks whole keys, but cannot recognise one that was cut in two here first.
-    return text.replace(way.key, "[masked]") if len(way.key) >= 12 else text
+    # The log's mask cannot recognise a key that was cut in two here first, nor one that is a plain word.
+    return text if way.key == NO_KEY else without(way.key, text)

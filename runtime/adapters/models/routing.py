@@ -9,6 +9,7 @@ from ....events.models import Model, Provider
 from ...inputs.settings import Settings
 from ...inputs.settings_table import TABLE
 
+NO_KEY = "none"  # The SDKs insist on a key, and would look for one elsewhere.
 # The advanced and the base model for a provider whose key is set, when no model is named.
 DEFAULT_MODELS: dict[Provider, tuple[str, str]] = {
     "openai": ("gpt-5.5", "gpt-5.4-mini"),
@@ -78,7 +79,7 @@ def access(settings: Settings, provider: Provider) -> Access:
         provider=provider,
         url=url or _OWN_ADDRESS.get(provider) or _vertex_address(location),
         own_address=own,
-        key=key or "none",  # The SDKs insist on a key, and would look for one elsewhere.
+        key=key or NO_KEY,
         key_name=next((name for name, value in settings.secrets.items() if value == key), setting.variable),
         project=project,
         location=location,
