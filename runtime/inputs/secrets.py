@@ -12,6 +12,7 @@ from pathlib import Path
 from ...events.errors import BadInput
 from ...events.masking import Masker, is_stand_in
 from ...events.run import RunSettings
+from ..adapters.git.key_files import holds_issued_key
 from .text import read_text
 
 MAX_TEMPLATE_BYTES = 1 << 20
@@ -20,13 +21,7 @@ _SECRET_NAME = re.compile(
     r"|(^|_)(pass|pat|auth|cookie)|_pwd)(_?\d+)?$",
     re.IGNORECASE,
 )
-# These are the shapes that the best-known issuers give their keys.
-ISSUED_KEY = re.compile(
-    r"(?<![\w-])(?:(?:gh[pousr]|github_pat|hf|npm|[sr]k_live|[sr]k_test)_\w{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
-    r"|(?:sk|glpat|pypi|tvly|xox[abeprs])-(?=[\w-]{0,200}\d)[\w-]{20,}|AIza[\w-]{35}"
-    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"
-)
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
+_SIGNED_OR_PRIVATE = re.compile(r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10}|-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 _LOGIN = re.compile(
     r"""://[^\s/:@]*:([^\s/@]+)@|https?://([^\s/:@]{16,})@|\b(?:Bearer|Authorization: *\w+) +([^\s"']+)"""
     r"""|\bcurl\b[^\n|;&]{0,300} (?:-u|--user)[ =]["']?[^\s:]*:([^\s"']+)""",
@@ -72,7 +67,7 @@ def _secrets_in(text: str, configured: Mapping[str, str]) -> Iterator[str]:
     for name, value in (*configured.items(), *own.items()):
         if Masker({name: value}).mask_text(text) != text.encode(errors="replace").decode():
             yield f"the value of {name} in it"
-    if _PRIVATE_KEY.search(text) or any(map(_could_be_real, ISSUED_KEY.findall(text))):
+    if _SIGNED_OR_PRIVATE.search(text) or holds_issued_key(text):
         yield "a key in it"
     if any(_could_be_real("".join(groups)) for groups in _LOGIN.findall(text)):
         yield "a login in it"

@@ -15,7 +15,7 @@ from ....agents.ports.sandbox import Job, JobResult
 from ....events.errors import BatchStopped, InfrastructureError, Interrupted
 from ....events.values import Image
 from ..docker.archives import END, Streamed, file_entry, tree_entries
-from ..docker.templates import Template
+from ..docker.templates import SCREENED, Template
 from .connection import Cluster, MachineLost
 from .machine import CHUNK_BYTES, Machine
 
@@ -42,9 +42,12 @@ class ClusterSandbox:
                 with self._on(machine):
                     parcel = uuid.uuid4().hex if dockerfile and not name else None
                     if dockerfile and parcel:
-                        template = Template.read(Path(dockerfile))
-                        own = file_entry(template.path.name, template.text.encode())
-                        await self._send(machine, parcel, itertools.chain(template.context(), [own]))
+                        template = await Template.read(Path(dockerfile)).screened(self._notify)
+                        own = [
+                            file_entry(template.path.name, template.text.encode()),
+                            file_entry(SCREENED, b""),
+                        ]
+                        await self._send(machine, parcel, itertools.chain(template.context(), own))
                     file = Path(dockerfile or "").name
                     self._images[name, dockerfile] = await self._cluster.call(
                         machine, Machine.prepare, name, parcel, file

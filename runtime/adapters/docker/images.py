@@ -113,6 +113,7 @@ class Images:
     async def _built(self, template: Template) -> Image:
         # Fetched here, because the builder would go to a registry even under --no-pull.
         bases = {name: (await self._named(name)).name for name in template.bases()}
+        template = await template.screened(self._options.notify)
         self._options.notify(f"Building the base image from {template.path}.")
         return await self._arrived(
             await build(self._engine, template, bases, self._jobs.passthrough.proxies())

@@ -5,14 +5,14 @@ import json
 import re
 import string
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from ....events.errors import BadInput, InfrastructureError
-from ..git.key_files import may_hold_keys
+from ..git.key_files import untracked_keys
 from . import buildkit, labels
 from .api import Refused
 from .archives import END, Streamed, file_entry, tree_entries
@@ -25,6 +25,11 @@ _FROM = re.compile(r"^([ \t]*FROM\s+(?:--\S+\s+)*)(\S+)", re.I | re.M)
 _STAGE = re.compile(r"^[ \t]*FROM\s.*\sAS\s+(\S+)", re.I | re.M)
 _COPY_FROM = re.compile(r"^[ \t]*COPY\s.*--from=(\S+)", re.I | re.M)
 _ARGUMENT = re.compile(r"""^[ \t]*ARG\s+(\w+)=["']?([^\s"']*)""", re.I | re.M)
+_COPIES = re.compile(
+    r"^[ \t]*(?:COPY|ADD)[ \t]+(.*)[ \t]\S+[ \t]*$", re.I | re.M
+)  # Its group is the sources.
+# This file marks a context that was screened before it was sent to a machine that cannot ask git.
+SCREENED = ".heragent-screened"
 _READS_FILES = re.compile(r"^[ \t]*(COPY|ADD)\s|--mount=", re.I | re.M)
 
 
@@ -32,6 +37,7 @@ _READS_FILES = re.compile(r"^[ \t]*(COPY|ADD)\s|--mount=", re.I | re.M)
 class Template:
     path: Path
     text: str
+    withheld: frozenset[str] = frozenset()  # These paths beside it may hold keys.
 
     @staticmethod
     def read(path: Path) -> "Template":
@@ -57,11 +63,23 @@ class Template:
         named = [found[2] for found in _FROM.finditer(text)] + _COPY_FROM.findall(text)
         return [name for name in map(self._expanded, named) if name.lower() not in own and not name.isdigit()]
 
+    async def screened(self, notify: Callable[[str], None]) -> "Template":
+        """Returns the template without untracked key files, unless a COPY or ADD asks for one by name."""
+        folder = self.path.resolve().parent
+        if not _READS_FILES.search(self.text) or (folder / SCREENED).exists():
+            return self
+        named = set(re.findall(r"[\w.-]+", " ".join(_COPIES.findall(self.text.replace("\\\n", " ")))))
+        found = await untracked_keys(folder, Context(folder).includes)
+        keys = [path for path in found if PurePosixPath(path).name not in {*named, self.path.name}]
+        for path in keys:
+            notify(f"Kept out of the build, as it may hold keys: {path!r}.")
+        return replace(self, withheld=frozenset(keys))
+
     def context(self) -> Iterable[bytes]:
         """The files beside it that a build gets, as the entries of a tar file."""
         folder = self.path.resolve().parent
         return (
-            tree_entries(folder, ".", 0, Context(folder, self.text).includes)
+            tree_entries(folder, ".", 0, Context(folder, self.withheld).includes)
             if _READS_FILES.search(self.text)
             else ()
         )
@@ -77,13 +95,10 @@ class Template:
 
 
 class Context:
-    """Which files beside the Dockerfile the builder gets: never a `.env`, nor what .dockerignore names.
+    """Which files beside the Dockerfile the builder gets: never a `.env`, nor what .dockerignore names."""
 
-    Other files that may hold keys go only if the Dockerfile asks for them by name.
-    """
-
-    def __init__(self, folder: Path, dockerfile: str = "") -> None:
-        self._named = set(re.findall(r"[\w.-]+", dockerfile))
+    def __init__(self, folder: Path, withheld: frozenset[str] = frozenset()) -> None:
+        self._withheld = withheld
         listed = folder / ".dockerignore"
         lines = listed.read_text("utf-8-sig", "replace").splitlines() if listed.is_file() else []
         self._rules = [
@@ -95,9 +110,7 @@ class Context:
 
     def includes(self, path: str) -> bool:
         parts = PurePosixPath(path).parts
-        if parts[-1] in (".env", ".git"):
-            return False
-        if parts[-1] not in self._named and may_hold_keys(self._folder / path):
+        if parts[-1] in (".env", ".git", SCREENED) or "/".join(parts) in self._withheld:
             return False
         included = True
         for restores, pattern in self._rules:

@@ -11,7 +11,7 @@ from heragent.runtime.inputs.secrets import refuse_secrets
 from heragent.runtime.inputs.targets import with_names
 from support.cli import heragent
 
-ISSUED = "ghp_" + "a1B2" * 9
+ISSUED = "ghp_" + "a1B2c3D4e5F6" * 3
 CONFIGURED = {"PROMETHEUS_NEO4J_PASSWORD": "sunshine", "GITHUB_TOKEN": "t0k3n-9z"}
 
 

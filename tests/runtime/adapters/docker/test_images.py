@@ -194,11 +194,9 @@ def test_a_template_names_the_images_it_needs_but_not_its_own_stages(tmp_path):
         ("data/big", False),
         ("data/keep", True),
         ("src/.env", False),
-        (".envrc", False),
-        ("build.env", True),
     ],
 )
 def test_the_build_context_follows_dockerignore(tmp_path, path, included):
     (tmp_path / "data").mkdir()
     (tmp_path / ".dockerignore").write_text("# notes\r\n*.log\r\n**/*.key\r\n/data/\r\n!data/keep\r\n")
-    assert Context(tmp_path, "COPY build.env /").includes(path) == included
+    assert Context(tmp_path).includes(path) == included
