@@ -1,1 +1,1 @@
-"""Serving the session's tools to an outside agent."""
+"""This package serves the session's tools to an MCP client."""

@@ -1,4 +1,4 @@
-"""The Model Context Protocol's side of the desk."""
+"""The MCP server lists the session's tools, takes calls to them, and reports progress."""
 
 import itertools
 import json
@@ -8,26 +8,36 @@ from typing import Any
 
 import anyio
 import mcp_types as types
+from anyio.abc import TaskGroup
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from ...agents.observing.text import printable
-from ...agents.ports.model import Said
+from ...agents.ports.model import Said, Tool
 from ...agents.setup.proposing.model.briefing import tools_with
 from ...agents.setup.proposing.model.tools import definition
 from ...events.masking import Masker
 from ...replay.release import code_version
-from .desk import Desk
+from .calls import READ_MORE, WAIT, Calls
+from .session import McpSession
 
 PROGRESS_SECONDS = 10  # Clients give up on a call that is silent for long.
 _INSTRUCTIONS = (
     "Sets a repository up in a container, and certifies how far the script gets. Call `set_up` first: its "
-    "answer has the rules and the briefing. Call `finish` last. A call can take as long as a build does."
+    "answer has the rules and the briefing. Call `finish` last. A build can take minutes: while an answer "
+    f"says that it is still working, call `{WAIT}`."
 )
+_OWN_TOOLS = {
+    WAIT: "Waits for a call that is still working, and returns its answer. Call it again until that comes.",
+    READ_MORE: "Returns the next part of an answer that was too long to be sent whole.",
+}
 
 
-def server_for(desk: Desk, repair: str, masker: Masker) -> Server[Any]:
+def server_for(session: McpSession, repair: str, masker: Masker, tasks: TaskGroup) -> Server[Any]:
+    calls = Calls(session.carry_out, tasks, masker)
     tools = [definition(name) for name in dict.fromkeys(["set_up", *tools_with(repair), "write_script"])]
+    no_arguments: dict[str, Any] = {"type": "object", "properties": {}}
+    tools += [Tool(name=name, description=what, parameters=no_arguments) for name, what in _OWN_TOOLS.items()]
 
     async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
         listed = (
@@ -39,22 +49,24 @@ def server_for(desk: Desk, repair: str, masker: Masker) -> Server[Any]:
     async def report_progress(context: ServerRequestContext[Any]) -> None:
         told, at, count = "working", -math.inf, itertools.count(1)
         while True:
-            while desk.news or time.monotonic() - at >= PROGRESS_SECONDS:
-                told, at = desk.news.popleft() if desk.news else told, time.monotonic()
-                await context.session.report_progress(next(count), message=printable(told[:200]))
+            while session.news or time.monotonic() - at >= PROGRESS_SECONDS:
+                told, at = session.news.popleft() if session.news else told, time.monotonic()
+                await context.session.report_progress(
+                    next(count), message=printable(masker.mask_text(told)[:200])
+                )
             await anyio.sleep(0.25)
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         client = context.session.client_params
-        agent = printable(client.client_info.name)[:80] if client else "an outside agent"
+        agent = printable(client.client_info.name)[:80] if client else "an MCP client"
         said = Said(agent, params.name[:80], json.dumps(params.arguments or {}))
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(report_progress, context)
-            answer = await desk.call(said)
-            tasks.cancel_scope.cancel()
-            text = types.TextContent(text=masker.mask_text(answer.text))
+        async with anyio.create_task_group() as reporting:
+            reporting.start_soon(report_progress, context)
+            answer = await calls.answer(said)
+            reporting.cancel_scope.cancel()
+            text = types.TextContent(text=answer.text)
             return types.CallToolResult(content=[text], is_error=answer.is_error)
         raise AssertionError
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from ....events.errors import BadInput
 from ....events.masking import Masker
-from ...mcp.desk import Desk
 from ...mcp.server import server_for
+from ...mcp.session import McpSession
 from ..batches import new_batch_folder
 from ..console import run_async
 from ..main import INTERRUPTED
@@ -43,14 +43,14 @@ def command(out: Path | None, **options: Any) -> None:
             async with stdio_server() as streams:
                 with runs:
                     async with anyio.create_task_group() as tasks:
-                        desk = Desk(
+                        session = McpSession(
                             lambda: out or new_batch_folder(host.settings),
                             host,
                             settings,
                             options["mirror"],
                             tasks,
                         )
-                        server = server_for(desk, settings.repair, Masker(host.settings.secrets))
+                        server = server_for(session, settings.repair, Masker(host.settings.secrets), tasks)
                         await server.run(*streams, server.create_initialization_options())
                         runs.cancel()
                 released.set()

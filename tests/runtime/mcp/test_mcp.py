@@ -28,8 +28,10 @@ def server(folder):
     return Client(StdioServerParameters(command=HERAGENT[0], args=words, env=environment(folder), cwd=folder))
 
 
-async def say(client, tool, is_error=False, **arguments):
-    result = await client.call_tool(tool, arguments)
+async def say(client, tool, is_error=False, progress=None, **arguments):
+    result = await client.call_tool(tool, arguments, progress_callback=progress)
+    while result.content[0].text.startswith("Still working"):
+        result = await client.call_tool("wait", {}, progress_callback=progress)
     assert result.is_error == is_error, result.content[0].text
     return result.content[0].text
 
@@ -49,9 +51,7 @@ async def test_an_outside_agent_repairs_a_project_across_two_connections_and_the
         assert names >= {"set_up", "shell", "add_command", "write_script", "correct_check", "finish"}
         assert "set_up" in await say(client, "shell", is_error=True, command="ls")
         assert "nowhere" in await say(client, "set_up", is_error=True, target=str(tmp_path / "nowhere"))
-        briefing = (
-            (await client.call_tool("set_up", {"target": target}, progress_callback=note)).content[0].text
-        )
+        briefing = await say(client, "set_up", progress=note, target=target)
         assert "/opt/sums/case" in briefing and any("step" in message for message in progress)
         await say(client, "shell", command="mkdir /opt/sums; cd /opt/sums; X=3; f() { echo 2+$X; }; f >case")
     assert results(tmp_path)["outcome"] == "unfinished"
@@ -79,6 +79,15 @@ async def test_an_outside_agent_repairs_a_project_across_two_connections_and_the
     assert (found["level"], found["closing_note"]) == ("runnable", "The tests read /opt/sums/case.")
     audit = json.loads(heragent(tmp_path, "audit", "batch", "--json").stdout)
     assert (audit["ok"], audit["redecided"]) == (True, 1)
+
+
+@pytest.mark.full
+async def test_a_command_that_outlasts_a_clients_patience_is_waited_for(tmp_path):
+    async with server(tmp_path) as client:
+        await say(client, "set_up", target=str(project(tmp_path / "sums", SUMS)))
+        first = await client.call_tool("shell", {"command": "sleep 50; echo $((6 * 7))"})
+        assert first.content[0].text.startswith("Still working on `shell`")
+        assert "42" in await say(client, "wait")
 
 
 async def test_a_client_that_vanishes_leaves_no_container_and_a_batch_that_resumes(tmp_path):
