@@ -34,6 +34,7 @@ class ModelSettings(Value, frozen=True, kw_only=True):
     temperature: float | None = None
     max_input_tokens: int = 64_000
     max_output_tokens: int = 8192
+    first_output_tokens: int | None = None  # The limit starts here, and doubles after each cut-off reply.
     budget: Budget = Budget()  # For each run.
     web_search: Literal["tavily", "searxng"] | None = None
     prompts: str = ""  # A hash of the prompt templates and tool definitions.
@@ -93,6 +94,8 @@ class ModelRequested(Request, frozen=True, kw_only=True):
 
 
 ReplyFault = Literal["garbled", "cut_off", "refusal", "no_call"]
+# With `output_limit`, the model cannot write as many tokens as the request allows.
+CallFault = Literal["busy", "too_long", "output_limit", "rejected"]
 
 
 @named("model.answered")
@@ -111,7 +114,7 @@ class ModelAnswered(Outcome, frozen=True, kw_only=True):
 class ModelFailed(Outcome, frozen=True, kw_only=True):
     """The provider gave no reply. `busy` may pass by itself; the others need another request."""
 
-    fault: Literal["busy", "too_long", "rejected"]
+    fault: CallFault
     message: str
     retry_at: float = 0  # Unix time.
 

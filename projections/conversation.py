@@ -13,6 +13,7 @@ from ..events.models import (
     ModelAnswered,
     ModelFailed,
     ModelRequested,
+    ModelSettings,
     ModelWithheld,
     Note,
     PromptRequested,
@@ -27,6 +28,8 @@ from ..events.run import RunForked, TaskClosed, TaskOpened, Topic
 from ..events.session import AgentAbsent, CallAnswered, CallReceived, SessionCondensed, SessionEnded
 from .run import view
 from .stream import Fold, on
+
+LEAST_OUTPUT_TOKENS = 2000  # A provider that refuses even this has some other complaint.
 
 
 @view
@@ -53,6 +56,8 @@ class Conversation(Fold):
         self.complaint = ""  # What was wrong with the newest of those.
         self.must_condense = False
         self.overflows = 0  # Prompts that the provider found too long.
+        self.cut_offs = 0  # Replies that met the limit on output, since the last prompt that was too long.
+        self.output_ceiling: int | None = None  # Half of the last limit on output that the provider refused.
         self.attempt = 1
         self.not_before = 0.0
         self.withheld: str | None = None
@@ -62,6 +67,11 @@ class Conversation(Fold):
         self.closing_note = ""
         self._has_helm = False
         self._asked: Request | None = None
+
+    def output_limit(self, settings: ModelSettings) -> int:
+        """Returns the most tokens that the next reply may have."""
+        wanted = (settings.first_output_tokens or settings.max_output_tokens) << self.cut_offs
+        return min(wanted, settings.max_output_tokens, self.output_ceiling or wanted)
 
     @on(TaskOpened)
     def _open(self, event: TaskOpened, record: Record) -> None:
@@ -89,6 +99,7 @@ class Conversation(Fold):
         if event.changed or event.steps is not None:
             self.topic, self.ended, self.messages, self.calls, self.notes = None, None, [], [], []
             self.verdicts, self.turns, self.overflows, self.closing_note = "unasked", 0, 0, ""
+            self.cut_offs, self.output_ceiling = 0, None
 
     @on(Request)
     def _request(self, event: Request, record: Record) -> None:
@@ -118,6 +129,7 @@ class Conversation(Fold):
     @on(ModelAnswered)
     def _hear(self, event: ModelAnswered, record: Record) -> None:
         self.turns, self.bad_turns, self.attempt, self.not_before = self.turns + 1, self.bad_turns + 1, 1, 0
+        self.cut_offs += event.fault == "cut_off"
         if event.fault:
             # The reply stays out of the conversation: a provider may refuse half a tool call.
             self.complaint = event.fault.replace("_", " ")
@@ -138,9 +150,13 @@ class Conversation(Fold):
     @on(ModelFailed)
     def _miss(self, event: ModelFailed, record: Record) -> None:
         self.attempt, self.not_before = self.attempt + 1, event.retry_at
-        if event.fault != "busy":
+        asked = self._asked.max_output_tokens if isinstance(self._asked, ModelRequested) else 0
+        if event.fault == "output_limit" and asked > LEAST_OUTPUT_TOKENS:
+            self.output_ceiling = asked // 2
+        elif event.fault != "busy":
             self.must_condense, self.bad_turns, self.complaint = True, self.bad_turns + 1, event.message
             self.overflows += event.fault == "too_long"
+            self.cut_offs *= event.fault != "too_long"  # A server may count the room for output as prompt.
 
     @on(ModelWithheld)
     def _withhold(self, event: ModelWithheld, record: Record) -> None:

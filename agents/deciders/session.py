@@ -172,7 +172,7 @@ def _speak(run: Run, session: Conversation) -> Event:
         model=settings.advanced,
         messages=tuple(session.messages),
         tools=session.tools,
-        max_output_tokens=settings.max_output_tokens,
+        max_output_tokens=session.output_limit(settings),
         temperature=settings.temperature,
         attempt=session.attempt,
         not_before=session.not_before,

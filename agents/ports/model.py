@@ -1,10 +1,10 @@
 """Language models, whichever provider serves them."""
 
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from ...events.models import Message, Model, ReplyFault
+from ...events.models import CallFault, Message, Model, ReplyFault
 
 
 class Tool(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,11 +36,9 @@ class Completion(msgspec.Struct, frozen=True, kw_only=True):
 class NoReply(Exception):
     """This attempt failed, though another might not."""
 
-    def __init__(
-        self, fault: Literal["busy", "too_long", "rejected"], message: str, retry_after: float = 0
-    ) -> None:
+    def __init__(self, fault: CallFault, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.fault: Literal["busy", "too_long", "rejected"] = fault
+        self.fault: CallFault = fault
         self.retry_after = retry_after
 
 

@@ -67,11 +67,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_input_tokens: Annotated[
         Count | None, _original("The most tokens in one prompt; unset, the model's window, or else 64,000")
     ] = None
-    max_output_tokens: Annotated[Count, _original("The most tokens in one answer")] = 8_000
+    max_output_tokens: Annotated[
+        Count | None,
+        _original("The most tokens in one answer, with its thinking; unset, what suits the model"),
+    ] = None
     openai_format_api_key: Annotated[Word | None, _key("Key for OpenAI or its like", "OPENAI_API_KEY")] = None
     openai_format_base_url: Annotated[WebUrl | None, _original("An OpenAI-compatible server")] = None
     anthropic_api_key: Annotated[Word | None, _key("Key for Anthropic", "ANTHROPIC_API_KEY")] = None
     anthropic_base_url: Annotated[WebUrl | None, About("Another address for Anthropic's API")] = None
+    anthropic_workspace_id: Annotated[
+        Word | None, About("The workspace, for a key that spans several", usual=("ANTHROPIC_WORKSPACE_ID",))
+    ] = None
     gemini_base_url: Annotated[WebUrl | None, About("Another address for Gemini's API")] = None
     gemini_api_key: Annotated[Word | None, _key("Key for Gemini", "GEMINI_API_KEY", "GOOGLE_API_KEY")] = None
     vertex_ai_project_id: Annotated[Word | None, _original("The Google Cloud project")] = None

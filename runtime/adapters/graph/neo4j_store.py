@@ -19,6 +19,7 @@ from neo4j import exceptions
 
 from ....agents.ports.graph import GraphSize
 from ....events.errors import BadInput, BatchStopped, InfrastructureError
+from ....events.masking import without
 from .options import GraphOptions
 from .schema import (
     DOC_WEIGHT,
@@ -227,7 +228,8 @@ class Neo4jStore:
                 "or unset that to keep the knowledge graph in SQLite."
             ) from error
         except exceptions.Neo4jError as error:
-            reason = (error.message or "no reason given").splitlines()[0]
+            said = without(self._options.neo4j_password, error.message or "no reason given")
+            reason = said.splitlines()[0]
             raise BatchStopped(
                 f"Neo4j at {uri} refused a request: {reason} "
                 "HerAgent needs Neo4j 5, and a user who may write and create indexes."

@@ -8,7 +8,7 @@ import msgspec
 
 from ....agents.ports.model import Completion, Prompt
 from ....events.models import Message, ReplyFault, ToolCall
-from .faults import CALL_SECONDS, connection_fault, garbled, status_fault
+from .faults import connection_fault, garbled, seconds_for, status_fault
 from .routing import Access
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -44,26 +44,28 @@ class _Body(msgspec.Struct):
 class AnthropicFormat:
     def __init__(self, way: Access) -> None:
         self._way = way
-        options: dict[str, Any] = {"base_url": way.url, "max_retries": 0, "timeout": CALL_SECONDS}
+        options: dict[str, Any] = {"base_url": way.url, "max_retries": 0}
+        workspace = {"anthropic-workspace-id": way.workspace} if way.workspace else None
         self._client = (
             anthropic.AsyncAnthropicVertex(  # pyright: ignore[reportPrivateImportUsage]
                 region=way.location, project_id=way.project, access_token=way.key, **options
             )
             if way.provider == "vertex"
-            else anthropic.AsyncAnthropic(api_key=way.key, **options)
+            else anthropic.AsyncAnthropic(api_key=way.key, default_headers=workspace, **options)
         )
 
     async def close(self) -> None:
         await self._client.close()
 
     async def complete(self, prompt: Prompt) -> Completion:
-        """This API has no temperature."""
+        """Makes one call. The temperature is not sent, since this API has none."""
         name = prompt.model.name
         create: Any = self._client.messages.with_raw_response.create
         try:
             answered = await create(
                 model=name,
                 max_tokens=prompt.max_output_tokens,
+                timeout=seconds_for(prompt),
                 system=[_text(message) | _CACHED for message in prompt.messages if message.role == "system"],
                 messages=_turns(message for message in prompt.messages if message.role != "system"),
                 tools=[

@@ -6,13 +6,14 @@ import re
 import time
 from collections.abc import Mapping
 
-from ....agents.ports.model import Completion, NoReply
+from ....agents.ports.model import Completion, NoReply, Prompt
 from ....events.errors import BatchStopped
 from ....events.masking import without
 from ....events.models import Message
 from .routing import NO_KEY, Access
 
 CALL_SECONDS = 600
+_SLOWEST_TOKENS_A_SECOND = 35
 _KEPT_CHARACTERS = 2000
 # Providers disagree on the status for each of these, so the words decide.
 _BAD_KEY = re.compile(r"api[ _]key (?:not valid|expired)|api_key_invalid|pass a valid api key", re.I)
@@ -26,10 +27,24 @@ _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"')  # Gemin
 _TOO_LONG = re.compile(
     r"context[ _](?:length|window|size|limit)|prompt is too long|exceeds the maximum number of tokens", re.I
 )
+_OUTPUT_LIMIT = re.compile(
+    r"max_?(?:output_?|completion_)?tokens\b.{0,80}(?:too large|maximum|range|less than|at most|exceed)", re.I
+)
+
+
+def seconds_for(prompt: Prompt) -> float:
+    """Returns how long a reply may take. One that is given up on part-way is still billed."""
+    return max(CALL_SECONDS, prompt.max_output_tokens / _SLOWEST_TOKENS_A_SECOND)
 
 
 def status_fault(way: Access, model: str, status: int, headers: Mapping[str, str], body: str) -> Exception:
     said = f"{way.url} answered {status}: {' '.join(_without_key(way, body).split())[:500]}"
+    is_about_workspace = "anthropic-workspace-id" in body.lower() or (way.workspace and way.workspace in body)
+    if status in (400, 401, 403, 404) and is_about_workspace and not _NO_CREDIT.search(body):
+        return BatchStopped(
+            f"The key needs a workspace that it may use. {said} "
+            "Set HERAGENT_ANTHROPIC_WORKSPACE_ID to its id, then run `heragent resume`."
+        )
     if status in (401, 403) or _BAD_KEY.search(body):
         return BatchStopped(
             f"The key was refused. {said} Correct {way.key_name}, then run `heragent resume`."
@@ -45,6 +60,8 @@ def status_fault(way: Access, model: str, status: int, headers: Mapping[str, str
         return NoReply("too_long", said)
     if status >= 500:
         return NoReply("busy", said, retry_after(headers))
+    if _OUTPUT_LIMIT.search(body):
+        return NoReply("output_limit", said)
     if _BAD_SETTING.search(body):
         return BatchStopped(f"{model} cannot be used with these settings. {said}")
     return NoReply("rejected", said)

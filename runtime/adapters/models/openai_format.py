@@ -10,7 +10,7 @@ import openai
 from ....agents.ports.model import Completion, NoReply, Prompt
 from ....events.models import Message, ReplyFault, ToolCall
 from . import responses
-from .faults import CALL_SECONDS, connection_fault, garbled, status_fault
+from .faults import connection_fault, garbled, seconds_for, status_fault
 from .routing import Access
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -46,6 +46,7 @@ class _Choice(msgspec.Struct):
 
 class _Details(msgspec.Struct):
     cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
 
 
 class _Usage(msgspec.Struct):
@@ -68,7 +69,7 @@ class OpenAIFormat:
         if way.provider == "vertex":
             place = f"projects/{quote(way.project, safe=':')}/locations/{way.location}"
             url = f"{url.rstrip('/')}/{place}/endpoints/openapi"
-        self._client = openai.AsyncOpenAI(api_key=way.key, base_url=url, max_retries=0, timeout=CALL_SECONDS)
+        self._client = openai.AsyncOpenAI(api_key=way.key, base_url=url, max_retries=0)
         self._wants_responses = way.provider == "openai" and way.own_address
 
     async def close(self) -> None:
@@ -82,7 +83,9 @@ class OpenAIFormat:
         if prompt.temperature is not None:
             options["temperature"] = prompt.temperature
         try:
-            body: bytes = (await api.with_raw_response.create(**options)).http_response.content
+            body: bytes = (
+                await api.with_raw_response.create(**options, timeout=seconds_for(prompt))
+            ).http_response.content
         except openai.APIStatusError as error:
             answer = error.response
             if not is_responses and answer.status_code in (400, 404) and _USE_RESPONSES.search(answer.text):
@@ -185,12 +188,14 @@ def _incoming(body: _Body, turn: int) -> Completion:
     if usage.prompt_tokens is not None and usage.total_tokens is not None:
         # Gemini bills its thinking as output, but counts it only in the total.
         written = max(written or 0, usage.total_tokens - usage.prompt_tokens)
+    details = usage.prompt_tokens_details or _Details()
     return Completion(
         message=Message(role="assistant", text=text or reply.refusal or "", calls=calls, raw=choice.message),
         fault=fault,
         input_tokens=usage.prompt_tokens,
         output_tokens=written,
-        cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens or 0,
+        cached_tokens=details.cached_tokens or 0,
+        cache_write_tokens=details.cache_write_tokens or 0,
     )
 
 

@@ -20,6 +20,7 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     input: Dollars
     output: Dollars
     cached: Dollars | None = None
+    cache_write: Dollars | None = None
 
 
 Prices = Mapping[str, Price]
@@ -48,7 +49,9 @@ def cost_of(model: Model, used: Completion, given: Prices) -> float | None:
         return None
     if price := given.get(model.name):
         cached = 0 if price.cached is None else min(used.cached_tokens, used.input_tokens)
-        read = (used.input_tokens - cached) * price.input + cached * (price.cached or 0)
+        written = 0 if price.cache_write is None else min(used.cache_write_tokens, used.input_tokens - cached)
+        read = (used.input_tokens - cached - written) * price.input
+        read += cached * (price.cached or 0) + written * (price.cache_write or 0)
         return (read + used.output_tokens * price.output) / 1e6
     if model.endpoint:
         return None  # Another server may charge anything for a name that it shares with a provider.
@@ -58,7 +61,7 @@ def cost_of(model: Model, used: Completion, given: Prices) -> float | None:
         input_tokens=used.input_tokens,
         output_tokens=used.output_tokens,
         cache_read_tokens=used.cached_tokens,
-        cache_write_tokens=used.cache_write_tokens,
+        cache_write_tokens=min(used.cache_write_tokens, max(used.input_tokens - used.cached_tokens, 0)),
     )
     try:
         return float(genai_prices.calc_price(usage, model.name, provider_id=_seller(model)).total_price)

@@ -27,6 +27,7 @@ class _Item(msgspec.Struct):
 
 class _Details(msgspec.Struct):
     cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
     reason: str | None = None
 
 
@@ -86,10 +87,12 @@ def completion_in(data: bytes) -> Completion:
     if fault is None and not calls:
         fault = "refusal" if any(part.refusal for part in parts) else "no_call"
     text = "".join(part.text or part.refusal for part in parts)
+    details = usage.input_tokens_details or _Details()
     return Completion(
         message=Message(role="assistant", text=text, calls=calls, raw={"output": body.output}),
         fault=fault,
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
-        cached_tokens=(usage.input_tokens_details or _Details()).cached_tokens or 0,
+        cached_tokens=details.cached_tokens or 0,
+        cache_write_tokens=details.cache_write_tokens or 0,
     )

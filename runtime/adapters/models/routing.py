@@ -51,6 +51,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     key_name: str
     project: str = ""
     location: str = ""
+    workspace: str | None = None
 
     def __repr__(self) -> str:
         return f"Access({self.provider})"
@@ -83,6 +84,7 @@ def access(settings: Settings, provider: Provider) -> Access:
         key_name=next((name for name, value in settings.secrets.items() if value == key), setting.variable),
         project=project,
         location=location,
+        workspace=settings.anthropic_workspace_id,
     )
 
 

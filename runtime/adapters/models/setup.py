@@ -1,6 +1,7 @@
 """From the user's settings to what a run records, and to the adapters that serve it."""
 
 import logging
+import re
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import asynccontextmanager
 
@@ -18,6 +19,8 @@ from .routing import DEFAULT_MODELS, Access, MissingKey, access, configured, rou
 
 logger = logging.getLogger(__name__)
 UNKNOWN_WINDOW = 64_000
+# These models think before they answer, and their thinking counts toward the limit on output.
+_THINKS = re.compile(r"(^|[/.])(gpt-([5-9]|\d\d\b(?!-turbo))|o\d|claude-(?![23i])|gemini-(?!1\.|2\.0))", re.I)
 
 
 def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings | None:
@@ -43,6 +46,8 @@ def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings 
         logger.warning("PROMETHEUS_BASE_MODEL has no effect: %s carries the whole session.", advanced.name)
     _check_prices(settings, advanced)
     window = window_of(advanced)
+    first, most = (32_000, 64_000) if _THINKS.search(advanced.name) else (8_000, 32_000)
+    most = settings.max_output_tokens or most
     from ....agents.setup.proposing.model.prompting import prompt_version
 
     return ModelSettings(
@@ -50,8 +55,9 @@ def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings 
         base=base,
         temperature=settings.temperature,
         max_input_tokens=settings.max_input_tokens
-        or (max(window - settings.max_output_tokens, window // 2) if window else UNKNOWN_WINDOW),
-        max_output_tokens=settings.max_output_tokens,
+        or (max(window - most, window // 2) if window else UNKNOWN_WINDOW),
+        max_output_tokens=most,
+        first_output_tokens=None if settings.max_output_tokens else first,
         budget=Budget(
             calls=settings.run_max_calls, tokens=settings.run_max_tokens, cost=settings.run_max_cost
         ),
@@ -66,10 +72,9 @@ def _check_prices(settings: Settings, *models: Model) -> None:
         return
     for model in models:
         if not is_priced(model, prices):
-            logger.warning(
-                "%s has no known price, so the limit on cost cannot hold; limits on calls and tokens do. "
-                "Give its price in the file that HERAGENT_MODEL_PRICES names.",
-                model.name,
+            raise BadInput(
+                f"{model.name} has no known price, so the limit on cost could not hold. Give its price in "
+                "the file that HERAGENT_MODEL_PRICES names, or limit calls or tokens instead."
             )
 
 

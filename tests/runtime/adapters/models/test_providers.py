@@ -271,7 +271,11 @@ async def test_a_model_that_needs_the_responses_api_gets_it_with_its_reasoning_b
         {"type": "reasoning", "id": "rs_1", "encrypted_content": "c2ln", "summary": []},
         {"type": "function_call", "call_id": "c1", "name": "finish", "arguments": '{"reason": "done"}'},
     ]
-    usage = {"input_tokens": 90, "output_tokens": 9, "input_tokens_details": {"cached_tokens": 64}}
+    usage = {
+        "input_tokens": 90,
+        "output_tokens": 9,
+        "input_tokens_details": {"cached_tokens": 64, "cache_write_tokens": 20},
+    }
     cut = {"output": [], "incomplete_details": {"reason": "max_output_tokens"}}
     with ModelServer(in_turn(refusal, Raw({"output": output, "usage": usage}), Raw(cut))) as server:
         settings = load_settings({}, server.variables("openai"), tmp_path)
@@ -282,12 +286,41 @@ async def test_a_model_that_needs_the_responses_api_gets_it_with_its_reasoning_b
             answer = await ports[Models].complete(prompt_for(recorded))
             later = await ports[Models].complete(prompt_for(recorded, after(answer.message)))
     assert (raised.value.fault, answer.cached_tokens, later.fault) == ("busy", 64, "cut_off")
+    assert answer.cache_write_tokens == 20
     last = server.seen[-1]
     assert (last.path, last.body["store"], last.tools) == ("/v1/responses", False, list(TOOLS))
     assert last.body["input"][2:] == [
         *output,
         {"type": "function_call_output", "call_id": "c1", "output": "Result."},
     ]
+
+
+async def test_tokens_written_to_the_cache_are_priced(ask, tmp_path):
+    (tmp_path / "prices.json").write_text(
+        '{"scripted": {"input": 2, "output": 0, "cached": 1, "cache_write": 5}}'
+    )
+    details = {"cached_tokens": 100, "cache_write_tokens": 600}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 1, "prompt_tokens_details": details}
+    with ModelServer(in_turn(Raw({"choices": [{"message": {}}], "usage": usage}))) as server:
+        answer = await ask(server.variables("openai") | {"HERAGENT_MODEL_PRICES": "prices.json"})
+    assert answer.cost == pytest.approx((300 * 2 + 100 + 600 * 5) / 1e6)
+
+
+async def test_a_key_that_spans_workspaces_stops_the_batch_until_one_is_named(ask):
+    refusal = Raw({"error": {"message": "This request must include the anthropic-workspace-id header."}}, 400)
+    with ModelServer(lambda seen: DONE if "anthropic-workspace-id" in seen.headers else refusal) as server:
+        with pytest.raises(BatchStopped, match="Set HERAGENT_ANTHROPIC_WORKSPACE_ID"):
+            await ask(server.variables("anthropic"))
+        await ask(server.variables("anthropic") | {"HERAGENT_ANTHROPIC_WORKSPACE_ID": "wrkspc_1"})
+    assert server.seen[1].headers["anthropic-workspace-id"] == "wrkspc_1"
+
+
+@each_sdk
+async def test_a_short_key_that_the_provider_repeats_is_masked(ask, sdk):
+    with ModelServer(in_turn(Raw({"error": "bad key: sesame"}, 401))) as server:
+        variables = {name: value.replace(KEY, "sesame") for name, value in server.variables(sdk).items()}
+        with pytest.raises(BatchStopped, match=r"bad key: \[masked\]"):
+            await ask(variables)
 
 
 async def test_a_spent_usage_limit_stops_the_batch(ask):

@@ -83,9 +83,32 @@ def test_a_model_that_cannot_be_called_is_refused_before_work_starts(settings_fr
         model_settings(settings_from(variables), flag)
 
 
-def test_a_limit_on_cost_that_cannot_hold_draws_a_warning(settings_from, caplog):
-    model_settings(settings_from(LOCAL | {"HERAGENT_RUN_MAX_COST": "1"}), "mine")
-    assert "mine has no known price" in caplog.text
+def test_a_limit_on_cost_that_cannot_hold_is_refused(settings_from):
+    with pytest.raises(BadInput, match="mine has no known price"):
+        model_settings(settings_from(LOCAL | {"HERAGENT_RUN_MAX_COST": "1"}), "mine")
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("gpt-5.5", 32_000),
+        ("anthropic/claude-sonnet-5-5", 32_000),
+        ("gemini-3.5-flash", 32_000),
+        ("gpt-4o", 8_000),
+        ("mine", 8_000),
+    ],
+)
+def test_a_model_that_thinks_starts_with_room_for_it(settings_from, name, first):
+    assert model_settings(settings_from(LOCAL), name).first_output_tokens == first
+
+
+def test_tokens_written_to_openais_cache_cost_more_than_plain_input():
+    plain = Completion(message=Message(role="assistant"), input_tokens=10_000, output_tokens=0)
+    written = Completion(
+        message=plain.message, input_tokens=10_000, output_tokens=0, cache_write_tokens=10_000
+    )
+    model = Model(name="gpt-5.6", provider="openai")
+    assert cost_of(model, written, {}) == pytest.approx(1.25 * cost_of(model, plain, {}))
 
 
 @pytest.mark.anyio

@@ -196,6 +196,24 @@ class TestABadReply:
         assert "no usable reply" in world.of(TaskClosed)[-1].reason
 
 
+CUT_OFF = Reply(text="Let me think", stop="cut_off")
+TOO_MANY = Raw({"error": {"message": "max_tokens is too large: 32000."}}, 400)
+
+
+@pytest.mark.parametrize(
+    ("replies", "given", "limits"),
+    [
+        ((CUT_OFF, CUT_OFF, FIX, CUT_OFF), {}, [8000, 16000, 32000, 32000, 32000]),
+        ((CUT_OFF, CUT_OFF, TOO_MANY, FIX), {}, [8000, 16000, 32000, 16000, 16000]),
+        ((CUT_OFF, FIX), {"PROMETHEUS_MAX_OUTPUT_TOKENS": "500"}, [500, 500, 500]),
+    ],
+)
+async def test_the_limit_on_output_rises_after_a_cut_off_as_far_as_it_may(world, replies, given, limits):
+    run = await world.run(*replies, FINISH, **given)
+    assert [seen.body["max_tokens"] for seen in world.server.seen] == limits
+    assert run.standing.level == "testable"
+
+
 async def test_a_prompt_that_is_too_long_is_made_shorter(world):
     world.files["README.md"] = "words " * 9000
     world.printed = "".join(f"compiling {number}\n" for number in range(9000))
