@@ -62,7 +62,15 @@ def _row(projects: list[Attempts], naive: dict[str, Json]) -> Json:
 
 
 def _at_least(level: Level, scale: str = "level") -> Callable[[Json], bool]:
+    """Returns the test for a level. On our scale a run may stand above a level that is blocked or absent."""
+    if scale == "level":
+        return lambda result: has_passed(result, level)
     return lambda result: RANK[result[scale]] >= RANK[level]
+
+
+def has_passed(result: Json, level: Level) -> bool:
+    """Tells whether a run counts toward a level: it got that far, and that level's own verdict passed."""
+    return RANK[result["level"]] >= RANK[level] and result["levels"][level]["verdict"] == "passed"
 
 
 def _meets_criterion(result: Json) -> bool:

@@ -44,7 +44,7 @@ function overview() {
 function funnel(narrow) {
   const total = batch.runs.length || 1;
   const rows = LEVELS.map((level, index) => {
-    const reaches = (run) => run.rank > index;
+    const reaches = (run) => run.rank > index && run.verdicts[index] === "passed";
     const count = batch.runs.filter(reaches).length;
     const share = count / total;
     const row = el(
@@ -53,9 +53,9 @@ function funnel(narrow) {
       bar(share, (1 - share) / 2),
       el("span.count", el("b", number(count)), ` ${Math.round(share * 100)}%`),
     );
-    return set(row, { onclick: () => narrow(`${level} or higher`, reaches) });
+    return set(row, { onclick: () => narrow(`${level} passed`, reaches) });
   });
-  const note = el("p.note", "Projects that reached each level or a higher one, judged from recorded evidence.");
+  const note = el("p.note", "Projects that passed each level, judged from recorded evidence.");
   return el("section.card", el("h2", "The pyramid"), rows.reverse(), note);
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...events.values import LEVELS, RANK, Reached
 from ...projections.results import Json
+from ...projections.scoreboard import has_passed
 from ...projections.setup_script import SCRIPT_NAME
 from .console import aligned
 from .main import BAD_INPUT, BELOW_REQUIREMENT, INFRASTRUCTURE
@@ -57,9 +58,7 @@ def summary(
         )
     lines = list(aligned(rows))
     if len(results) > 1:
-        reached = [
-            sum(RANK[result["level"]] >= RANK[level] for result in results.values()) for level in LEVELS
-        ]
+        reached = [sum(has_passed(result, level) for result in results.values()) for level in LEVELS]
         lines += [
             "",
             f"Of {len(results)}: {reached[0]} installable, {reached[1]} testable, {reached[2]} runnable.",

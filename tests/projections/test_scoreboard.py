@@ -2,10 +2,12 @@ import contextlib
 import json
 
 import anyio
+import pytest
 from heragent.events.run import RunSettings
-from heragent.events.values import Target
+from heragent.events.values import LEVELS, RANK, Target
 from heragent.projections.scoreboard import scoreboard
 from heragent.runtime.batch import Batch
+from heragent.runtime.cli.summary import summary
 from support.cli import heragent
 from support.scripted import Scenario, host_beside, work
 
@@ -16,6 +18,7 @@ def result(name, level, ecosystem="python", attempt=1, **more):
         "attempt": attempt,
         "ecosystems": [ecosystem] if ecosystem else [],
         "level": level,
+        "levels": {one: {"verdict": "passed" if RANK[one] <= RANK[level] else "failed"} for one in LEVELS},
         "paper_level": level,
         "outcome": "finished",
         "infrastructure_retries": 0,
@@ -35,6 +38,16 @@ def test_every_project_is_in_the_denominator():
         board["all"]["paper_level"]["testable"],
         board["all"]["unfinished"],
     ) == (3, 2, 1)
+
+
+@pytest.mark.parametrize("verdict", ["blocked", "absent"])
+def test_a_level_that_was_stepped_over_is_not_counted(verdict, tmp_path):
+    rows = anyio.run(work, tmp_path / "batch", Scenario())
+    whole = next(row for row in rows.values() if row["level"] == "runnable")
+    levels = whole["levels"] | {"testable": whole["levels"]["testable"] | {"verdict": verdict}}
+    results = {"a": whole | {"project_name": "a"}, "b": whole | {"project_name": "b", "levels": levels}}
+    assert scoreboard([*results.values()])["all"]["level"] == {"installable": 2, "testable": 1, "runnable": 2}
+    assert "Of 2: 2 installable, 1 testable, 2 runnable." in summary(results, tmp_path)
 
 
 def test_later_attempts_count_toward_pass_at_k_and_retries_toward_nothing():
