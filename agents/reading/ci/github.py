@@ -18,7 +18,7 @@ _KNOWN = {
     "runner": {"os": "Linux", "arch": "X64", "temp": "/tmp"},
     "github": {"workspace": "/app", "event_name": "push"},
 }
-_REMEMBERED = re.compile(r"""(?m)^\s*echo +["']?(\w+)=([^\n"'$`]*)["']? *>> *"?\$\{?GITHUB_ENV\b""")
+_REMEMBERED = re.compile(r"""(?m)^\s*echo +["']?(\w+)=([^\n"'$`]*?)["']? *>> *"?\$\{?GITHUB_ENV\b""")
 
 
 def jobs(top: Repository) -> Iterator[Job]:
@@ -93,6 +93,12 @@ def _steps(
         scope = _with_env(context, raw)
         step = table(expanded(defaults | raw, scope))
         if not may_hold(str(raw.get("if", "")), scope) or step.get("shell") in ("pwsh", "powershell", "cmd"):
+            continue
+        if "parallel" in raw and depth < MAX_DEPTH:  # One after the other, its steps do the same work.
+            group = list(_steps(top, path, {"steps": raw["parallel"]}, scope, defaults, depth + 1))
+            yield from group
+            remembered = dict(pair for one in group for pair in _REMEMBERED.findall(one.run))
+            context = context | {"env": context["env"] | remembered}
             continue
         uses, inputs = str(step.get("uses", "")), _texts(table(raw, "with"), scope)
         folder = uses[2:].rstrip("/")

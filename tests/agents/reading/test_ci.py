@@ -257,3 +257,26 @@ def test_each_row_of_travis_variables_is_a_job_whose_phases_share_a_shell():
 )
 def test_a_file_of_the_wrong_shape_gives_no_command_and_no_error(path, text):
     assert texts({path: text}) == []
+
+
+def test_the_steps_of_a_parallel_group_are_read_in_their_place():
+    workflow = """
+        on: push
+        jobs:
+          test:
+            runs-on: ubuntu-latest
+            defaults: {run: {working-directory: app}}
+            steps:
+              - parallel:
+                  - run: echo MODE=ci >> $GITHUB_ENV
+                  - {uses: actions/setup-go@v6, with: {go-version: "1.25"}}
+                  - {run: choco install make, if: runner.os == 'Windows'}
+              - {run: ./serve, id: server, background: true}
+              - parallel: [{run: make test, env: {DEPTH: "2"}}]
+              - cancel: server
+    """
+    repo = repository({".github/workflows/ci.yml": workflow})
+    found = ci_commands(repo)
+    assert [one.text for one in found] == ["echo MODE=ci >> $GITHUB_ENV", "./serve", "make test"]
+    assert (found[-1].env, found[-1].directory) == ({"MODE": "ci", "DEPTH": "2"}, "app")
+    assert [one.values for one in ci_inputs(repo)] == [("1.25",)]
