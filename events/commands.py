@@ -73,6 +73,7 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     counts: Counts | None = None  # None without a per-test report.
     tests: Blob | None = None
     blocked_tests: int = 0  # Failed tests that show they need an outside host, credentials or a device.
+    unknown_tests: int = 0  # Files that did not load may hold so many more tests than `counts` has for them.
     blocked: str | None = None
     advice: str | None = None  # The output is only usage or advice.
     printed_failure: str = ""  # A line in which a suite without a report tells of a failed test.

@@ -25,7 +25,7 @@ from .census import census, counts_programs, has_subtests, is_witnessed
 from .integrity.changes import review
 from .reports.opaque import printed_failure
 from .reports.results import is_bad
-from .reports.unloaded import hidden_tests
+from .reports.unloaded import hidden_tests, unknown_tests
 from .stand_ins import Known, accounted
 
 _EXCERPT_OF_SUCCESS = 800
@@ -109,6 +109,7 @@ class Facts:
             counts=Counts(**statuses, blocked=blocked, never_run=unfinished),
             tests=self._store(msgspec.json.encode(tests)),
             blocked_tests=blocked,
+            unknown_tests=unknown_tests(tests, tree),
             causes=causes_in([*bad, self.text]) if result.exit_code or bad else (),
             is_witnessed=is_witnessed(result.files),
             counts_programs=counts_programs(check, tests, result.files),

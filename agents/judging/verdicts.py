@@ -123,11 +123,14 @@ def _judge_counts(
         return "failed", f"all {counts.skipped} tests were skipped" if counts.skipped else "no test ran"
     if (bad == 0) != (result.exit_code == 0) and not (bad and result.is_witnessed):
         return "failed", f"the report ({share}) disagrees with exit status {result.exit_code}"
-    if counts.passed and counts.passed / total >= pass_ratio:
+    if counts.passed and counts.passed / (total + result.unknown_tests) >= pass_ratio:
         return "passed", share
     free = total - result.blocked_tests
     if result.blocked_tests and (free == 0 or counts.passed / free >= pass_ratio):
         return "blocked", f"{share}; {result.blocked_tests} need an outside host, credentials or a device"
+    if counts.passed and counts.passed / total >= pass_ratio:
+        more = f"the files that did not load may hold {result.unknown_tests} more"
+        return "failed", f"{share}, but {more}, so {pass_ratio:.0%} is not shown"
     return "failed", f"{share}, fewer than {pass_ratio:.0%}"
 
 

@@ -1,5 +1,6 @@
 """A runner reports a file or package that it could not load as one error, however many tests it holds."""
 
+import math
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -9,7 +10,9 @@ from ....events.values import NEVER_RUN, TestResult
 from ...ports.source import Tree
 
 MAX_FILE_BYTES = 1 << 20
-_JAVASCRIPT = rb"^[ \t]*(?:it|test)(?:\.(?:each|only|concurrent))?[(`]"
+MAX_FILES_COMPARED = 200
+TESTS_A_MULTIPLIER = 100
+_JAVASCRIPT = rb"(?<![\w.$])(?:it|test)(?:\.(?:each|for|only|concurrent|serial|failing))*[(`]"
 _IN_SCRIPT = re.compile(r"[^:]+\.[cm]?[jt]sx?::")
 _TEST_FILE = re.compile(r"(?i)(test|spec)[^/]*$|(^|/)(__)?tests?(__)?/")
 _NOT_OWN = re.compile(
@@ -28,6 +31,64 @@ _DECLARATIONS = {
     ".rb": rb"^[ \t]*(?:def test_|(?:it|specify) )",
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), _JAVASCRIPT),
 }
+
+# These make an unknown number of tests out of one declaration, or bring in tests from another file.
+_MULTIPLIERS = {
+    _DECLARATIONS[
+        ".py"
+    ]: rb"parametri[sz]e|parameterized|\bparams *=|generate_tests|load_tests|@ddt|setattr\("
+    rb"|^from \S*test\S* import \*|^class \w*Test\w*\((?!(?:[\w.]*TestCase|object)?\))",
+    _DECLARATIONS[".go"]: rb"\.Run\(",
+    _DECLARATIONS[
+        ".java"
+    ]: rb"@(?:Parameterized|Repeated)Test|@Test(?:Factory|Template)|@RunWith|[dD]ataProvider"
+    rb"|class \w+ extends",
+    _DECLARATIONS[".rb"]: rb"\.(?:each\w*|times|map)\b|it_behaves_like|include_examples|^[ \t]*include ",
+    _JAVASCRIPT: rb"\.(?:each|for|forEach|map)[(`]|\b(?:for|while) *(?:await *)?\(|[tT]ester\.run\(",
+}
+# These ids name a file, or the search for files, and not one test.
+_NO_SINGLE_TEST = re.compile(r"\(collection\)|[^\s:#]+\.(?:[cm]?[jt]sx?|vue|svelte|coffee|rb|php)")
+
+
+def unknown_tests(results: Sequence[TestResult], tree: Tree) -> int:
+    """Returns how many tests the files that did not load may hold, beyond those that are counted for them.
+
+    A file's declarations are multiplied as those of the loaded files were. A file that has multipliers, or no
+    declaration that can be read, may also be as large as the largest that loaded.
+    """
+    loaded = Counter(_owner(one.id) for one in results if _owner(one.id) != one.id and not _is_set_up(one))
+    wholes = [one for one in results if _owner(one.id) not in loaded and _may_be_many(one)]
+    if not wholes:
+        return 0
+    places = _Places(tree)
+    compared = [
+        (count, declared)
+        for owner, count in loaded.most_common(MAX_FILES_COMPARED)
+        if (declared := sum(_declared_in(tree, path) for path in places.files_of(owner)))
+    ]
+    growth = max(sum(count for count, _ in compared) / max(sum(count for _, count in compared), 1), 1)
+    unknown = 0
+    for whole in wholes:
+        paths = places.files_of(whole.id)
+        if not paths and not _NO_SINGLE_TEST.fullmatch(whole.id):
+            continue
+        declared = sum(_declared_in(tree, path) for path in paths)
+        multipliers = sum(_multipliers_in(tree, path) for path in paths) or int(not declared)
+        most = math.ceil(declared * growth) + multipliers * TESTS_A_MULTIPLIER
+        most = max([most, *loaded.values()]) if multipliers else most
+        unknown += most - (max(declared, 1) if whole.status == "errored" else 1)
+    return unknown
+
+
+def _may_be_many(test: TestResult) -> bool:
+    """Tells whether a result may stand for a file. Runners that speak TAP say that such a file failed."""
+    is_file = test.status == "failed" and _NO_SINGLE_TEST.fullmatch(test.id)
+    return test.status in ("errored", "excluded") or bool(is_file)
+
+
+def _multipliers_in(tree: Tree, path: str) -> int:
+    pattern = _MULTIPLIERS[_DECLARATIONS[posixpath.splitext(path)[1]]]
+    return len(re.findall(pattern, tree.read(path, MAX_FILE_BYTES), re.MULTILINE))
 
 
 def hidden_tests(results: Sequence[TestResult], tree: Tree) -> Iterator[tuple[TestResult, int]]:
@@ -100,6 +161,8 @@ class _Places:
                 folder = f"{self._go_modules[module]}{id.removeprefix(module)}".strip("/")
                 tests = (path for path in self._paths if path.endswith("_test.go"))
                 return [path for path in tests if posixpath.dirname(path) == folder]
+        if module := [path for path in self._paths if path.startswith(f"{id}/src/")]:
+            return module
         return [path for path in self._paths if path.endswith(".py") and f"/{dotted}/" in f"/{path}"]
 
 

@@ -3,6 +3,7 @@ from heragent.agents.judging.evidence import Facts
 from heragent.agents.judging.reports.results import result
 from heragent.agents.judging.reports.unloaded import hidden_tests
 from heragent.agents.judging.verdicts import judge_check
+from heragent.agents.observing.witness import LEDGER
 from heragent.agents.ports.sandbox import JobResult
 from heragent.events.values import Check, Source
 from support.trees import MemoryTree
@@ -56,3 +57,46 @@ def test_a_few_passes_do_not_outweigh_a_file_of_tests_that_never_ran():
         judge_check(check, finished, 0.8).reason
         == "9 of 12 tests passed (12 found, 3 failed), fewer than 80%"
     )
+
+
+def verdict_beside(id, path, text, passes, status="errored", more=None):
+    """The verdict on files of ten passing tests each, and one that did not load."""
+    rows = [f"passed\tok{n // 10}.test.js::{n}\t" for n in range(passes)]
+    ledger = "\n".join(["begin\t\t", *rows, f"{status}\t{id}\tno module", "end\t\t"]).encode()
+    check = Check(name="tests", kind="unit", command="jest", source=Source(), report="jest")
+    tree = MemoryTree({path: text, "go.mod": "module m"} | (more or {}))
+    return judge_check(
+        check, Facts(JobResult(exit_code=1, files={LEDGER: ledger})).of_check(check, tree), 0.8
+    )
+
+
+@pytest.mark.parametrize(
+    ("id", "path", "text"),
+    [
+        ("a.test.js", "a.test.js", "test.each(rows)('a', f)"),
+        ("a.test.js", "a.test.js", "for (const row of rows) {\n  it(row, f)\n}"),
+        ("a.test.js", "a.test.js", "sharedCases(reader)"),
+        ("a.spec.coffee", "a.spec.coffee", "it 'a', ->"),
+        ("test_a.py", "test_a.py", "@pytest.mark.parametrize('n', ROWS)\ndef test_a(n): ..."),
+        ("test_a", "test_a.py", "class TestA(Shared):\n    def test_a(self): ..."),
+        ("(collection)", "conftest.py", ""),
+        ("m/a", "a/a_test.go", "func TestA(t *T) { for _, c := range cases { t.Run(c.name, f) } }"),
+        ("./a_spec.rb", "a_spec.rb", "ROWS.each do |row|\n  it row\nend"),
+        ("p.ATest#initializationError", "src/test/java/p/ATest.java", "@ParameterizedTest void a() {}"),
+    ],
+)
+def test_no_pass_rests_on_the_size_of_a_file_that_does_not_say_it(id, path, text):
+    close = verdict_beside(id, path, text, 40)
+    assert (close.verdict, close.counts.errored) == ("failed", 1) and "80% is not shown" in close.reason
+    assert verdict_beside(id, path, text, 500).verdict == "passed"
+
+
+def test_a_file_that_tap_calls_failed_may_hold_many_tests_too():
+    assert verdict_beside("a.js", "a.js", "test('a', f)\n" * 11, 40, "failed").verdict == "failed"
+
+
+def test_a_plain_file_is_as_large_as_it_says_unless_the_loaded_ones_were_larger():
+    plain = "it('a', f)\n" * 9
+    assert verdict_beside("a.test.js", "a.test.js", plain, 40).verdict == "passed"
+    halves = {f"ok{n}.test.js": "it('a', f)\n" * 5 for n in range(4)}
+    assert verdict_beside("a.test.js", "a.test.js", plain, 40, more=halves).verdict == "failed"
