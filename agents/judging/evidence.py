@@ -13,7 +13,7 @@ from ...projections.check_script import UNMET
 from ..observing.advice import is_advice
 from ..observing.causes import causes_in, sought_before
 from ..observing.excerpt import excerpt, headline, signature
-from ..observing.indexes import was_asked
+from ..observing.indexes import unreachable_repository, was_asked
 from ..observing.listings import listed_tests
 from ..observing.questions import observation_in, summary
 from ..observing.signs import blocked_by, build_warnings, dead_address
@@ -54,6 +54,7 @@ class Facts:
                 headline=unmet[0][:300] if unmet else headline(self.text),
                 signature=signature(self.text) if result.ended_by == "exit" else result.ended_by,
                 blocked=blocked_by(self.text)
+                or unreachable_repository(result.files, self.text)
                 or (dead_address(self.text) if was_asked(result.files) else None),
                 causes=causes_in([self.text]),
             )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from .signs import failed_download
 
@@ -36,6 +37,12 @@ _QUESTIONS = (
     ("The conda channel", "micromamba", f"{MICROMAMBA} search -r . -c conda-forge tzdata"),
 )
 _ANSWER = "index-"
+_OF_REPOSITORIES = f"{_ANSWER}repositories"
+# Maven and Gradle say this whether a repository lacks the thing or cannot be reached.
+_NOT_FOUND = re.compile(
+    r"(?m)Plugin \[id: .*was not found in any of the following sources:(?:\n.*){0,20}"
+    r"|^.*No versions (?:available|are present).*(?:\n.*){0,2}"
+)
 
 
 def questions_after(command: str) -> dict[str, str]:
@@ -44,7 +51,21 @@ def questions_after(command: str) -> dict[str, str]:
     for number, (index, programs, question) in enumerate(_QUESTIONS):
         if re.search(rf"(?<![\w.-])({programs}) (?!pip\b(?<!uv pip))", command):
             asked.setdefault(index, (number, question))
-    return {f"{_ANSWER}{number}": question for number, question in asked.values()}
+    questions = {f"{_ANSWER}{number}": question for number, question in asked.values()}
+    if re.search(r"(?<![\w.-])(mvn|gradle)w? ", command):
+        questions[_OF_REPOSITORIES] = Path(__file__).with_name("repositories.sh").read_text("utf-8")
+    return questions
+
+
+def unreachable_repository(files: Mapping[str, bytes], output: str) -> str | None:
+    """Returns why a plug-in or a version was not found, if a repository that was searched is out of reach."""
+    rows = (
+        line.partition("\t") for line in files.get("unreachable", b"").decode(errors="replace").split("\n")
+    )
+    missed = "\n".join(_NOT_FOUND.findall(output))
+    return next(
+        (f"It needs an outside host: {why[:300]}" for words, _, why in rows if why and words in missed), None
+    )
 
 
 def silent_index(files: Mapping[str, bytes], output: str) -> str | None:
@@ -58,4 +79,5 @@ def silent_index(files: Mapping[str, bytes], output: str) -> str | None:
 
 
 def was_asked(files: Mapping[str, bytes]) -> bool:
-    return any(name.startswith(_ANSWER) and status.strip() != b"127" for name, status in files.items())
+    answers = (files[name] for name in files if name.startswith(_ANSWER) and name != _OF_REPOSITORIES)
+    return any(status.strip() != b"127" for status in answers)

@@ -73,6 +73,7 @@ _DOWNLOADS = (
         r"failed to (?:fetch|download|get|load source)|could not (?:transfer|fetch|find a version)"
         r"|no matching (?:distribution|package)|not found in the (?:package )?registry"
         r"|unable to locate package|could not find artifact"
+        r"|no versions available"
         r"|there (?:is no version|are no versions) of|\be40[13]\b|invalid json|not valid json|libmamba"
         r"|non-(?:parseable|resolvable)|/@v/|(?:hash|checksum) (?:mismatch|validation)|is not signed",
     ),
