@@ -8,6 +8,7 @@ kind, a test's id and a message:
     start                               it is running
     passed, failed, errored, skipped    its result
     done                                a file that was found as a whole has reported its tests
+    broken                              the hook itself failed, so the ledger is discarded
 
 `driver.sh` stops a test that hangs, and starts the suite again for the tests that a crash kept from running.
 """

@@ -5,6 +5,7 @@
 readonly limit=$1 silence=$2 traces=$3 max_rounds=12
 export WITNESS=$JOB/witness- WITNESS_OUT=$JOB/out/witness WITNESS_SILENCE=$silence
 readonly ledger=$WITNESS_OUT/ledger
+installed=()
 
 install_hooks() {
   local site
@@ -14,6 +15,7 @@ install_hooks() {
     mkdir -p "$site/heragent_witness-0.dist-info"
     printf 'Metadata-Version: 2.1\nName: heragent-witness\nVersion: 0\n' >"$site/heragent_witness-0.dist-info/METADATA"
     printf '[pytest11]\nwitness = heragent_witness\n' >"$site/heragent_witness-0.dist-info/entry_points.txt"
+    installed+=("$site"/heragent_witness{.py,.pth,-0.dist-info})
   done < <(find /opt/*/lib /app/.venv/lib /usr/local/lib -maxdepth 2 -name '*-packages' -type d 2>/dev/null)
   export NODE_OPTIONS="--require ${WITNESS}node.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
   export RUBYOPT="-r${WITNESS}ruby.rb${RUBYOPT:+ $RUBYOPT}"
@@ -59,9 +61,7 @@ run_round() {
   [ "$traces" = plain ] || start=(perl "${WITNESS}trace.pl" "${start[@]}")
   mkdir -p "$1"
   touch "$WITNESS_OUT/alive"
-  # shellcheck disable=SC2016
-  exec {pipe}> >(exec perl -e 'while (sysread STDIN, $_, 65536) { syswrite STDOUT, $_; utime undef, undef, @ARGV }' \
-    "$WITNESS_OUT/alive")
+  exec {pipe}> >(exec perl "${WITNESS}relay.pl" "$WITNESS_OUT/alive" "$WITNESS_OUT/named")
   copier=$!
   # Without the reset, what bash starts in the background would ignore SIGINT, and so would its tests.
   # shellcheck disable=SC2016
@@ -102,6 +102,21 @@ settle() {
     }' "$ledger"
 }
 
+# A runner that refuses a hook stops before its first result, and its error names the hook's file.
+refused_a_hook() {
+  [[ -e $WITNESS_OUT/named && ! -e $WITNESS_OUT/stopped && ! -s $WITNESS_OUT/programs ]] &&
+    ! grep -qE '^(start|passed|failed|errored|skipped)'$'\t' "$ledger"
+}
+
+run_without_hooks() {
+  echo "heragent: the runner did not start with its hook, so it is run without."
+  : >"$ledger"
+  unset -f ctest go go_turns karma mvn node
+  export NODE_OPTIONS=${NODE_OPTIONS#"--require ${WITNESS}node.cjs"} RUBYOPT=${RUBYOPT#"-r${WITNESS}ruby.rb"}
+  rm -rf "${installed[@]}"
+  WITNESS_CLAIMED=1 run_round "$JOB/out"
+}
+
 main() {
   local status round=1
   [ -d /proc/1 ] || REPORTS=$JOB/out exec bash "$JOB/check.sh" # No process can be watched.
@@ -111,6 +126,14 @@ main() {
   install_hooks
   run_round "$JOB/out"
   status=$?
+  if [ "$status" != 0 ] && refused_a_hook; then
+    run_without_hooks
+    exit
+  fi
+  if grep -q '^broken'$'\t' "$ledger"; then
+    echo "heragent: the runner's hook failed, so the runner's own report counts."
+    : >"$ledger"
+  fi
   while settle && [[ $((++round)) -le $max_rounds && ! -e $WITNESS_OUT/over ]]; do
     echo "heragent: the suite did not reach its end, so its remaining tests are run (round $round)."
     run_round "$(mktemp -d)"

@@ -14,6 +14,18 @@ function record(kind, id, message) {
   appendFileSync(out + '/ledger', [kind, plain(id || ''), text].join('\t') + '\n');
 }
 
+// A fault of the hook's own must not reach the runner. The driver then discards the ledger.
+function guarded(work) {
+  return function () {
+    try {
+      return work.apply(this, arguments);
+    } catch (error) {
+      try { record('broken', '', error && error.stack); } catch (unwritable) { /* Nobody can be told. */ }
+      return undefined;
+    }
+  };
+}
+
 const done = () => new Set(existsSync(out + '/done') ? readFileSync(out + '/done', 'utf8').split('\n') : []);
 
 // A runner that a test starts inherits the claim, and stays silent.
@@ -43,34 +55,43 @@ function watchMocha(runner) {
     suite.tests.forEach((test) => record('found', ids.get(test)));
     suite.suites.forEach(count);
   };
-  runner.once('start', () => count(runner.suite)); // By then `.only` has had its effect.
-  runner.on('test', (test) => record('start', (running = idOf(test))));
-  runner.on('test end', () => (running = undefined));
-  runner.on('pass', (test) => record('passed', idOf(test)));
-  runner.on('pending', (test) => record('skipped', idOf(test)));
-  runner.on('fail', (test, error) => {
+  const on = (event, hear) => runner.on(event, guarded(hear));
+  on('start', () => count(runner.suite)); // By then `.only` has had its effect.
+  on('test', (test) => record('start', (running = idOf(test))));
+  on('test end', () => (running = undefined));
+  on('pass', (test) => record('passed', idOf(test)));
+  on('pending', (test) => record('skipped', idOf(test)));
+  on('fail', (test, error) => {
     const isHook = test.type === 'hook';
     record(isHook ? 'errored' : 'failed', (isHook && running) || idOf(test), (error && error.message) || error);
   });
-  runner.once('end', () => {
+  on('end', () => {
     record('end');
     delete process.env.WITNESS_CLAIMED;
   });
 }
 
+// Up to Mocha 11 the module is the class. Later ones export it by name.
+const hookMocha = guarded((exported) => {
+  const prototype = (exported.Runner || exported).prototype, run = prototype.run;
+  const watch = guarded((runner) => {
+    if (!(runner._grep && runner._grep.source !== '.*') && claim()) watchMocha(runner);
+  });
+  prototype.run = function () {
+    watch(this);
+    return run.apply(this, arguments);
+  };
+});
+
 function awaitMocha() {
   const load = Module._load;
   Module._load = function (request, parent) {
-    const Runner = load.apply(this, arguments);
+    const exported = load.apply(this, arguments);
     if (/^\.\/runner(\.c?js)?$/.test(request) && parent && /\/mocha\/lib\//.test(parent.filename)) {
       Module._load = load;
-      const run = Runner.prototype.run;
-      Runner.prototype.run = function () {
-        if (!(this._grep && this._grep.source !== '.*') && claim()) watchMocha(this);
-        return run.apply(this, arguments);
-      };
+      hookMocha(exported);
     }
-    return Runner;
+    return exported;
   };
 }
 
@@ -84,16 +105,16 @@ function jestHook(files) {
 }
 
 const jestReporter = {
-  onTestStart: (test) => record('start', inTree(test.path)),
-  onTestResult(test, result) {
+  onTestStart: guarded((test) => record('start', inTree(test.path))),
+  onTestResult: guarded((test, result) => {
     const file = inTree(test.path), number = numbering();
     result.testResults.forEach((one) => {
       const kind = one.status === 'passed' || one.status === 'failed' ? one.status : 'skipped';
       record(kind, number(file + '::' + (one.fullName || one.title).trim()), one.failureMessages.join('\n'));
     });
     record(result.testExecError ? 'errored' : 'done', file, result.testExecError && result.testExecError.message);
-  },
-  onRunComplete: () => record('end'),
+  }),
+  onRunComplete: guarded(() => record('end')),
   getLastError() {},
 };
 
@@ -112,9 +133,9 @@ if (out && process.env.NODE_TEST_CONTEXT && process.env.WITNESS_CLAIMED === 'nod
   process.env.WITNESS_CLAIMED = '1';
   const exit = process.exit, file = inTree(process.argv[1] || '');
   process.exit = function () {
-    record('died', file);
+    guarded(record)('died', file);
     return exit.apply(this, arguments);
   };
 }
 
-module.exports = Object.assign(jestHook, { record, done, inTree, numbering });
+module.exports = Object.assign(jestHook, { guarded, record, done, inTree, numbering });

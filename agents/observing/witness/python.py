@@ -1,5 +1,6 @@
 """The witness inside pytest and unittest. It runs on the project's Python, which may be as old as 2.7."""
 
+import contextlib
 import io
 import os
 import traceback
@@ -27,6 +28,16 @@ def record(kind, name="", message=""):
 _write, _ledger = os.write, []
 
 
+@contextlib.contextmanager
+def guarded():
+    """Keeps a fault of the hook's own from the runner. The driver then discards the ledger."""
+    try:
+        yield
+    except Exception:
+        with io.open(OUT + "/ledger", "ab") as file:
+            file.write(b"broken\t\t\n")
+
+
 def claim():
     if not OUT or _ledger or os.environ.get(CLAIM):
         return False
@@ -50,28 +61,30 @@ def done():
 
 
 def pytest_configure(config):
-    if hasattr(config, "workerinput"):
-        config.pluginmanager.register(Remaining())
-    elif not config.option.collectonly and claim():
-        config.pluginmanager.register(Remaining())
-        config.pluginmanager.register(Results())
-        if config.pluginmanager.hasplugin("xdist"):
-            config.pluginmanager.register(Workers())
+    with guarded():
+        if hasattr(config, "workerinput"):
+            config.pluginmanager.register(Remaining())
+        elif not config.option.collectonly and claim():
+            config.pluginmanager.register(Remaining())
+            config.pluginmanager.register(Results())
+            if config.pluginmanager.hasplugin("xdist"):
+                config.pluginmanager.register(Workers())
 
 
 class Remaining(object):
     def pytest_collection_modifyitems(self, items):
-        over, first = done(), {}
-        # A link that leads back up the tree shows one file under many names.
-        places = [(os.path.realpath(str(item.fspath)), item.nodeid.partition("::")) for item in items]
-        for real, (name, _, _) in sorted(places, key=lambda place: len(place[1][0])):
-            first.setdefault(real, name)
-        kept = (first[real] == name or not is_loop(name, first[real]) for real, (name, _, _) in places)
-        items[:] = [
-            item
-            for item, is_kept in zip(items, kept)
-            if is_kept and item.nodeid.replace("::()", "") not in over
-        ]
+        with guarded():
+            over, first = done(), {}
+            # A link that leads back up the tree shows one file under many names.
+            places = [(os.path.realpath(str(item.fspath)), item.nodeid.partition("::")) for item in items]
+            for real, (name, _, _) in sorted(places, key=lambda place: len(place[1][0])):
+                first.setdefault(real, name)
+            kept = (first[real] == name or not is_loop(name, first[real]) for real, (name, _, _) in places)
+            items[:] = [
+                item
+                for item, is_kept in zip(items, kept)
+                if is_kept and item.nodeid.replace("::()", "") not in over
+            ]
 
 
 def is_loop(longer, shortest):
@@ -82,8 +95,9 @@ def is_loop(longer, shortest):
 
 class Workers(object):
     def pytest_xdist_node_collection_finished(self, ids):
-        for name in ids:
-            record("found", name)
+        with guarded():
+            for name in ids:
+                record("found", name)
 
 
 class Results(object):
@@ -91,30 +105,37 @@ class Results(object):
         self.passed = set()
 
     def pytest_collectreport(self, report):
-        if not report.passed:
-            record("errored" if report.failed else "skipped", report.nodeid or "(collection)", why(report))
+        with guarded():
+            if not report.passed:
+                record(
+                    "errored" if report.failed else "skipped", report.nodeid or "(collection)", why(report)
+                )
 
     def pytest_collection_finish(self, session):
-        for item in session.items:
-            record("found", item.nodeid)
+        with guarded():
+            for item in session.items:
+                record("found", item.nodeid)
 
     def pytest_runtest_logstart(self, nodeid):
-        record("start", nodeid)
+        with guarded():
+            record("start", nodeid)
 
     def pytest_runtest_logreport(self, report):
-        # A subtest that passes or skips says nothing of its test, which may still crash.
-        is_part = hasattr(report, "context")
-        if report.failed:
-            record("failed" if report.when == "call" else "errored", report.nodeid, why(report))
-        elif report.skipped and not is_part:
-            record("skipped", report.nodeid, why(report))
-        elif report.when == "call" and report.passed and not is_part:
-            self.passed.add(report.nodeid)
-        elif report.when == "teardown" and report.nodeid in self.passed:
-            record("passed", report.nodeid)
+        with guarded():
+            # A subtest that passes or skips says nothing of its test, which may still crash.
+            is_part = hasattr(report, "context")
+            if report.failed:
+                record("failed" if report.when == "call" else "errored", report.nodeid, why(report))
+            elif report.skipped and not is_part:
+                record("skipped", report.nodeid, why(report))
+            elif report.when == "call" and report.passed and not is_part:
+                self.passed.add(report.nodeid)
+            elif report.when == "teardown" and report.nodeid in self.passed:
+                record("passed", report.nodeid)
 
     def pytest_unconfigure(self):
-        release()
+        with guarded():
+            release()
 
 
 def why(report):
@@ -134,19 +155,27 @@ def watch_unittest():
 
     run = runner.TextTestRunner.run
 
-    def watched_run(self, suite):
-        if not claim():
-            return run(self, suite)
-        found = list(remaining(suite, done()))
-        for name in found:
-            record("found", name)
-        make = self._makeResult
-        self._makeResult = lambda: watched(make(), found)
-        result = run(self, suite)
-        release()
+    def watched_run(self, suite, *more, **named):
+        is_ours = False
+        with guarded():
+            is_ours = claim()
+            if is_ours:
+                watch_runner(self, suite)
+        result = run(self, suite, *more, **named)
+        if is_ours:
+            with guarded():
+                release()
         return result
 
     runner.TextTestRunner.run = watched_run
+
+
+def watch_runner(runner, suite):
+    found = list(remaining(suite, done()))
+    for name in found:
+        record("found", name)
+    make = runner._makeResult
+    runner._makeResult = lambda: watched(make(), found)
 
 
 def name_of(test):
@@ -182,16 +211,19 @@ def watched(result, found):
     def hear(method, kind):
         inner = getattr(result, method)
 
-        def heard(test, *details):
-            if method != "addSubTest" or details[-1]:
-                note(kind, test, details[-1] if details else "", found)
-            return inner(test, *details)
+        def heard(*given, **named):
+            with guarded():
+                details = list(given[1:]) + list(named.values())
+                if method != "addSubTest" or details[-1]:
+                    note(kind, given[0], details[-1] if details else "", found)
+            return inner(*given, **named)
 
         setattr(result, method, heard)
 
     for method, kind in _KINDS.items():
         if hasattr(result, method):
-            hear(method, kind)
+            with guarded():
+                hear(method, kind)
     return result
 
 

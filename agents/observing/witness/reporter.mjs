@@ -1,7 +1,7 @@
 // The witness of `node --test`, as a reporter that prints nothing.
 import witness from './witness-node.cjs';
 
-const { record, done, inTree, numbering } = witness;
+const { guarded, record, done, inTree, numbering } = witness;
 
 export default async function* report(events) {
   const over = done(), number = numbering();
@@ -9,8 +9,8 @@ export default async function* report(events) {
   const open = new Map(); // For each file, the test or suite that is running at each depth.
   const parents = new Set();
   record('begin');
-  for await (const { type, data } of events) {
-    if (!data?.file || !data.name) continue;
+  const hear = guarded(({ type, data }) => {
+    if (!data?.file || !data.name) return;
     const file = inTree(data.file), place = JSON.stringify([file, data.line, data.column, data.name]);
     const isFile = data.nesting === 0 && data.file.endsWith(data.name) && data.line === 1 && data.column === 1;
     const path = open.get(file) ?? open.set(file, []).get(file);
@@ -32,12 +32,13 @@ export default async function* report(events) {
     } else if (type === 'test:pass' || type === 'test:fail') {
       const id = isFile ? file : next('ended')?.id;
       const error = data.details?.error, isGroup = parents.has(id) || data.details?.type === 'suite';
-      if (!id) continue;
+      if (!id) return;
       if (data.skip || data.todo) tell(isGroup ? 'done' : 'skipped', id);
       else if (type === 'test:pass') tell(isGroup ? 'done' : 'passed', id);
       else if (error?.failureType === 'subtestsFailed') tell('done', id);
       else tell(isGroup || isFile ? 'errored' : 'failed', id, error?.cause?.message ?? error?.message);
     }
-  }
+  });
+  for await (const event of events) hear(event);
   record('end');
 }

@@ -8,6 +8,13 @@ module HeragentWitness
       @ledger.syswrite("#{kind}\t#{id.tr("\t\n", "  ")}\t#{text}\n")
     end
 
+    # A fault of the hook's own must not reach the runner. The driver then discards the ledger.
+    def guarded
+      yield
+    rescue StandardError, ScriptError => error
+      record("broken", "", error.message)
+    end
+
     # A runner that a test starts inherits the claim, and stays silent.
     def claiming
       return yield(false) if ENV["WITNESS_CLAIMED"]
@@ -23,54 +30,66 @@ module HeragentWitness
   end
 
   module MinitestRun
-    def __run(reporter, options)
-      HeragentWitness.claiming do |is_ours|
-        if is_ours && !options[:filter] && !options[:exclude]
-          # All are asked first, since a class inherits what its parent is told.
-          Minitest::Runnable.runnables.map { |suite| [suite, suite.runnable_methods] }.each do |suite, names|
-            left = names.reject { |name| HeragentWitness.done["#{suite}##{name}"] }
-            left.each { |name| HeragentWitness.record("found", "#{suite}##{name}") }
-            suite.define_singleton_method(:runnable_methods) { left }
-          end
-          reporter << Class.new(Minitest::AbstractReporter) { include MinitestResults }.new
+    # Minitest 6 gave the method a new name.
+    %i[__run run_all_suites].each do |name|
+      define_method(name) do |*given|
+        HeragentWitness.claiming do |is_ours|
+          HeragentWitness.guarded { MinitestRun.watch(*given) } if is_ours
+          super(*given)
         end
-        super(reporter, options)
       end
+    end
+
+    def self.watch(reporter, options)
+      return if options[:filter] || options[:include] || options[:exclude]
+      # All are asked first, since a class inherits what its parent is told.
+      Minitest::Runnable.runnables.map { |suite| [suite, suite.runnable_methods] }.each do |suite, names|
+        left = names.reject { |name| HeragentWitness.done["#{suite}##{name}"] }
+        left.each { |name| HeragentWitness.record("found", "#{suite}##{name}") }
+        suite.define_singleton_method(:runnable_methods) { left }
+      end
+      reporter << Class.new(Minitest::AbstractReporter) { include MinitestResults }.new
     end
   end
 
   module MinitestResults
     def prerecord(suite, name)
-      HeragentWitness.record("start", "#{suite}##{name}")
+      HeragentWitness.guarded { HeragentWitness.record("start", "#{suite}##{name}") }
     end
 
     def record(result)
-      kind = result.skipped? ? "skipped" : result.error? ? "errored" : result.passed? ? "passed" : "failed"
-      owner = result.respond_to?(:klass) ? result.klass : result.class
-      HeragentWitness.record(kind, "#{owner}##{result.name}", result.failure && result.failure.message)
+      HeragentWitness.guarded do
+        kind = result.skipped? ? "skipped" : result.error? ? "errored" : result.passed? ? "passed" : "failed"
+        owner = result.respond_to?(:klass) ? result.klass : result.class
+        HeragentWitness.record(kind, "#{owner}##{result.name}", result.failure && result.failure.message)
+      end
     end
   end
 
   module RspecRun
-    def run_specs(groups)
+    def run_specs(*given)
       HeragentWitness.claiming do |is_ours|
-        if is_ours
-          groups.flat_map(&:descendants).each do |group|
-            group.filtered_examples.reject! { |example| HeragentWitness.done[example.id] }
-            group.filtered_examples.each { |example| HeragentWitness.record("found", example.id) }
-          end
-          configuration.reporter.register_listener(RspecResults.new, *RspecResults.instance_methods(false))
-        end
-        super(groups)
+        HeragentWitness.guarded { RspecRun.watch(given.first, configuration.reporter) } if is_ours
+        super(*given)
       end
+    end
+
+    def self.watch(groups, reporter)
+      groups.flat_map(&:descendants).each do |group|
+        group.filtered_examples.reject! { |example| HeragentWitness.done[example.id] }
+        group.filtered_examples.each { |example| HeragentWitness.record("found", example.id) }
+      end
+      reporter.register_listener(RspecResults.new, *RspecResults.instance_methods(false))
     end
   end
 
   class RspecResults
     { started: "start", passed: "passed", failed: "failed", pending: "skipped" }.each do |event, kind|
       define_method("example_#{event}") do |told|
-        error = told.example.execution_result.exception
-        HeragentWitness.record(kind, told.example.id, error && error.message)
+        HeragentWitness.guarded do
+          error = told.example.execution_result.exception
+          HeragentWitness.record(kind, told.example.id, error && error.message)
+        end
       end
     end
   end

@@ -11,7 +11,7 @@ from .....reading.node.manifest import dependencies
 from .....reading.node.scripts import Leaf
 from .....reading.repository import Repository
 from .....reading.shell.syntax import plain
-from .....reading.versions import numbers
+from .....reading.versions import Version, numbers
 from ...plan import Command, command
 from .toolchain import node_version
 
@@ -108,13 +108,18 @@ def reporting(top: Repository, repo: Repository, leaf: Leaf) -> Reporting | None
     if runner is None:
         return None
     wanted = dependencies(top) | dependencies(repo)
-    if runner == _MOCHA and numbers(wanted.get("mocha", "")) < (9, 2):
+    if runner == _MOCHA and _release(wanted, "mocha") < (9, 2):
         runner = _OLD_MOCHA
-    elif name == "tap" and numbers(wanted.get("tap", "")) >= (18,):
+    elif name == "tap" and _release(wanted, "tap") >= (18,):
         runner = _NEW_TAP
     words = _without(words, runner)
     before = _hiding(words[1:]) if "$hook" in runner.added else ()
     return Reporting(command(*leaf.settings, *words, runner.added), runner.report, before)
+
+
+def _release(wanted: dict[str, str], name: str) -> Version:
+    """Returns the oldest release that the manifest allows. `latest` and `*` stand for the newest."""
+    return (999,) if wanted.get(name) in ("latest", "*") else numbers(wanted.get(name, ""))
 
 
 def _karma(repo: Repository, leaf: Leaf) -> Reporting | None:

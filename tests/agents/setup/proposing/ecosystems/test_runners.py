@@ -19,6 +19,15 @@ NODE = {
     "ava": ({"ava": "^6"}, "ava", None, COMMON + 'const test = require("ava");' + WITH_T % "true"),
     "tap": ({"tap": "^18"}, "tap", None, COMMON + 'const { test } = require("tap");' + WITH_T % "ok"),
 }
+# Each runner's newest release, whichever that is on the day.
+NODE |= {
+    "mocha-newest": ({"mocha": "latest"}, "mocha", None, COMMON + ASSERTING),
+    "jest-newest": ({"jest": "latest"}, "jest", None, COMMON + ASSERTING),
+    "vitest-newest": ({"vitest": "latest"}, "vitest --globals", None, COMMON + ASSERTING),
+    "ava-newest": ({"ava": "latest"}, "ava", None, NODE["ava"][3].replace('"ava")', '"ava").default')),
+    "tap-newest": ({"tap": "latest"}, "tap", None, NODE["tap"][3]),
+    "node-newest": ({}, "node --test", None, COMMON + 'const { it } = require("node:test");' + ASSERTING),
+}
 GRADLE = """plugins { id 'java' }
 repositories { mavenCentral() }
 dependencies {
@@ -45,10 +54,22 @@ def outcome(folder, files):
 def test_a_javascript_suite_goes_on_after_a_failure(name, tmp_path):
     wanted, script, manager, suite = NODE[name]
     manifest = {"name": "pond", "scripts": {"test": f"eslint . && {script}"}, "devDependencies": wanted}
+    manifest |= {"engines": {"node": ">=24"}} if name.endswith("newest") else {}
     files = {
         "package.json": json.dumps(manifest | ({"packageManager": manager} if manager else {})),
         "index.js": "module.exports = (n) => 2 * n;",
         "test/double.test.js": suite,
+    }
+    assert outcome(tmp_path, files) == ("testable", 4, 1)
+
+
+def test_a_runner_that_refuses_the_hook_runs_without_it(tmp_path):
+    refusal = "if (/node.cjs/.test(process.env.NODE_OPTIONS)) throw new Error(process.env.NODE_OPTIONS);"
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "^11"}}),
+        ".mocharc.cjs": refusal,
+        "index.js": "module.exports = (n) => 2 * n;",
+        "test/double.test.js": COMMON + ASSERTING,
     }
     assert outcome(tmp_path, files) == ("testable", 4, 1)
 

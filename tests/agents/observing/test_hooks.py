@@ -1,0 +1,107 @@
+"""The hooks by themselves, in this machine's interpreters. A fault of theirs never reaches the runner."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from heragent.agents.observing.witness import witness_files
+from support.cli import project
+
+# Its runner has the few parts that the hook uses. SUITE and EXPORT vary.
+MOCHA = {
+    "mocha/lib/runner.js": """
+        class Runner extends require('events') {
+          run() {
+            const test = { fullTitle: () => 'adds' };
+            this.suite = SUITE;
+            for (const event of ['start', 'test', 'pass', 'end']) this.emit(event, test);
+            console.log('ran');
+          }
+        }
+        module.exports = EXPORT;""",
+    "mocha/lib/mocha.js": "const got = require('./runner.js'); new (got.Runner || got.Other || got)().run();",
+}
+WHOLE = ["begin", "found", "start", "passed", "end"]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def kinds(folder, files, *words):
+    """What the hooks wrote while a command ran, which has to succeed."""
+    project(folder, files | {"ledger": ""})
+    for name, content in witness_files().items():
+        (folder / name).write_bytes(content)
+    shutil.copy(folder / "witness-python.py", folder / "hook.py")
+    env = {"PATH": os.environ["PATH"], "WITNESS_OUT": str(folder), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return [line.partition("\t")[0] for line in (folder / "ledger").read_text().splitlines()]
+
+
+def mocha(folder, export, suite="{ tests: [test], suites: [] }"):
+    files = {path: text.replace("EXPORT", export).replace("SUITE", suite) for path, text in MOCHA.items()}
+    return kinds(folder, files, "node", "--require", "./witness-node.cjs", "mocha/lib/mocha.js")
+
+
+@needs("node")
+@pytest.mark.parametrize("export", ["Runner", "{ Runner }"])
+def test_mocha_is_seen_however_it_exports_its_runner(export, tmp_path):
+    assert mocha(tmp_path, export) == WHOLE
+
+
+@needs("node")
+@pytest.mark.parametrize("shape", [("{ Other: Runner }",), ("Runner", "{ children: [test] }")])
+def test_a_mocha_of_another_shape_still_runs(shape, tmp_path):
+    assert "broken" in mocha(tmp_path, *shape)
+
+
+@needs("node")
+def test_nodes_own_runner_is_seen(tmp_path):
+    files = {"a.test.js": "require('node:test')('adds', () => {})"}
+    assert (
+        kinds(tmp_path, files, "node", "--test", "--test-reporter=./witness-reporter.mjs", "a.test.js")
+        == WHOLE
+    )
+
+
+@pytest.mark.parametrize(("more", "is_whole"), [("", True), ("def id(self): raise OSError", False)])
+def test_unittest_runs_whether_or_not_its_hook_can_name_a_test(more, is_whole, tmp_path):
+    code = f"""
+        import hook, unittest
+        hook.watch_unittest()
+        class Sums(unittest.TestCase):
+            def test_adds(self): pass
+            {more}
+        unittest.main()"""
+    seen = kinds(tmp_path, {"a.py": code}, sys.executable, "a.py")
+    assert seen == WHOLE if is_whole else "broken" in seen
+
+
+@pytest.mark.parametrize(("more", "is_whole"), [("", True), ("import hook; hook.done = None", False)])
+def test_so_does_pytest(more, is_whole, tmp_path):
+    files = {"test_a.py": f"{more}\ndef test_adds(): pass"}
+    seen = kinds(tmp_path, files, sys.executable, "-m", "pytest", "-p", "hook", "test_a.py")
+    assert seen == WHOLE if is_whole else "broken" in seen
+
+
+@needs("ruby")
+@pytest.mark.parametrize(("more", "is_whole"), [("", True), ("def HeragentWitness.done; raise; end", False)])
+def test_so_does_minitest(more, is_whole, tmp_path):
+    code = f"require 'minitest/autorun'\n{more}\nclass Sums < Minitest::Test\n def test_adds; end\nend"
+    seen = kinds(tmp_path, {"a.rb": code}, "ruby", "-r./witness-ruby.rb", "a.rb")
+    assert seen == WHOLE if is_whole else "broken" in seen
+
+
+@pytest.mark.parametrize(
+    ("said", "is_named"), [("1 failed\n", False), ("at /job/witness-node.cjs:3\n", True)]
+)
+def test_the_relay_passes_output_on_and_notes_a_hooks_name(said, is_named, tmp_path):
+    project(tmp_path, {"alive": "", "relay.pl": witness_files()["witness-relay.pl"].decode()})
+    os.utime(tmp_path / "alive", (0, 0))
+    words = ["perl", "relay.pl", "alive", "named"]
+    assert subprocess.check_output(words, cwd=tmp_path, input=said, text=True) == said
+    assert (tmp_path / "alive").stat().st_mtime and (tmp_path / "named").exists() == is_named
