@@ -48,10 +48,14 @@ def scope(repo: Repository) -> str:
 
 
 @once
-def crates(repo: Repository) -> list[Crate]:
-    """The top's own first, and then the one that shares the repository's shortest name."""
+def crates(repo: Repository, every: bool = False) -> list[Crate]:
+    """The top's own first, and then the one that shares the repository's shortest name.
+
+    A workspace's default members stand for it, unless `every` member is asked for.
+    """
     workspace = _workspace(repo)
-    members = strings(workspace.get("default-members")) or [".", *strings(workspace.get("members"))]
+    usual = [] if every else strings(workspace.get("default-members"))
+    members = usual or [".", *strings(workspace.get("members"))]
     folders = [posixpath.dirname(path) for path in repo.paths if posixpath.basename(path) == "Cargo.toml"]
     chosen = [
         folder

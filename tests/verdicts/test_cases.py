@@ -27,6 +27,7 @@ def library(tmp_path, files):
         ("uv-workspace", ("runnable", 4, 4), "4 of 4"),
         ("make-loop", ("installable", 1, 4), "3 failed"),
         ("unittest-child-suite", ("installable", 1, 4), "3 failed"),
+        ("go-nested", ("installable", 2, 6), "0 of 4"),
         pytest.param("node-early-exit", ("installable", 2, 7), "4 failed", marks=pytest.mark.full),
     ],
 )

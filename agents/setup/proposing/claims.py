@@ -9,6 +9,8 @@ from ...reading.repository import Repository, once
 from . import ecosystems
 from .ecosystem import Ecosystem
 from .ecosystems.parts import FRONT_END, MIN_SHARE, parts
+from .ecosystems.tested_parts import tested_parts
+from .recipe.packages import Tested, tested_by_recipes
 from .unknown_projects import has_source
 
 
@@ -21,7 +23,14 @@ def known_ecosystems() -> list[Ecosystem]:
 def ecosystems_of(repo: Repository) -> list[Ecosystem]:
     """Those that the project needs, the main one first."""
     own = _claiming(repo)
-    return [*own, *parts(repo, known_ecosystems(), own)] if own else []
+    used = [*own, *parts(repo, known_ecosystems(), own)] if own else []
+    return [*used, *tested_parts(repo, tested_in(repo), used)]
+
+
+@once
+def tested_in(repo: Repository) -> list[Tested]:
+    """Returns the packages that the project's own recipes test, with their commands."""
+    return tested_by_recipes(repo, known_ecosystems(), own) if (own := _claiming(repo)) else []
 
 
 @once

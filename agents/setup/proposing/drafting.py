@@ -15,12 +15,13 @@ from ...ports.sandbox import TREE
 from ...reading.members import tested_packages
 from ...reading.repository import Repository
 from .baseline import stock_for, stock_plan
-from .claims import ecosystems_of
+from .claims import ecosystems_of, tested_in
 from .criteria import with_criterion
 from .debian.packages import named_packages
 from .debian.releases import of_its_time
-from .ecosystem import Call, Ecosystem, Role
+from .ecosystem import Call, Ecosystem, Role, with_role
 from .ecosystems.parts import Part
+from .ecosystems.tested_parts import TestedPart
 from .line_ends import with_unix_scripts
 from .plan import Command, Plan, Stage, Suite
 from .recipe.choosing import Recipe, recipe_of
@@ -43,7 +44,7 @@ class Plans(NamedTuple):
 def draft(repo: Repository, settings: RunSettings, store: Callable[[bytes], Blob]) -> DraftFinished:
     first, stock, left_out = plans(repo, settings)
     return DraftFinished(
-        ecosystems=tuple(one.name for one in ecosystems_of(repo)),
+        ecosystems=tuple(dict.fromkeys(one.name for one in ecosystems_of(repo))),
         steps=steps_of(first),
         root=repo.root,
         disable=first.disable,
@@ -104,10 +105,30 @@ def _commands(plan: Plan) -> object:
 
 
 def _owner(repo: Repository, call: Call) -> tuple[Ecosystem | None, Role | None]:
-    for ecosystem in ecosystems_of(repo) if is_in_tree(call) else ():
+    # A command in a tested part's folder is that part's, although the main ecosystem would know it too.
+    inner_first = sorted(ecosystems_of(repo), key=lambda one: not _lies_apart(repo, one))
+    for ecosystem in inner_first if is_in_tree(call) else ():
         if role := ecosystem.role(repo, call):
             return ecosystem, role
     return None, None
+
+
+def _lies_apart(repo: Repository, ecosystem: Ecosystem) -> bool:
+    return isinstance(ecosystem, TestedPart) and not f"{repo.folder}/".startswith(
+        f"{ecosystem.inner.folder}/"
+    )
+
+
+def _widened(repo: Repository, ecosystem: Ecosystem, share: Plan) -> Plan:
+    """Returns the share with all that any recipe tests in it. So stock commands cannot win by doing less."""
+    tests = [
+        call
+        for one in tested_in(repo)
+        if one.ecosystem is ecosystem and ecosystem.builds(repo, posixpath.relpath(one.folder, repo.folder))
+        for call in with_role(one.calls, "test")
+    ]
+    parts = (one for one in ecosystems_of(repo) if isinstance(one, TestedPart) and one.name == ecosystem.name)
+    return ecosystem.widened(repo, share, tests, [part.inner.folder for part in parts])
 
 
 def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Plan:
@@ -118,7 +139,7 @@ def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Pla
     shares: list[Plan] = []
     for one in needed:
         own = [call for call, owner in zip(calls, owners, strict=True) if owner is one]
-        shares.append(one.plan(repo, own))
+        shares.append(_widened(repo, one, one.plan(repo, own)))
     inventories = (
         f"echo '# {one.name}'\n{share.inventory}" for one, share in zip(needed, shares, strict=True)
     )
@@ -135,8 +156,11 @@ def _plan(repo: Repository, recipe: Recipe | None, calls: Sequence[Call]) -> Pla
     programs = [
         call for call, owner in zip(calls, owners, strict=True) if call.role == "test" and owner is None
     ]
-    if not plan.suites:  # A runner that reports each test is worth more than a script that wraps it.
-        plan = replace(plan, suites=tuple(_suite(repo, call) for call in programs[:1]))
+    # Where the recipe starts no known runner, its script may wrap the one that reports each test.
+    if not plan.suites or len(programs) < len(with_role(calls, "test")):
+        runnable = [call for call in programs if why_left_out(call) is None]
+        for call in runnable or programs[: not plan.suites]:
+            plan = _with_suite(plan, _suite(repo, call))
     plan = with_unix_scripts(repo, replace(plan, stages=_with_own_steps(repo, plan.stages, calls)))
     return with_services(repo, plan.installing(["make"] if _uses_make(plan) else [], "the recipe calls make"))
 
@@ -157,6 +181,13 @@ def _with_own_steps(repo: Repository, stages: tuple[Stage, ...], calls: Sequence
         *stages[cut:],
         *own("finish", builds, len(calls)),
     )
+
+
+def _with_suite(plan: Plan, suite: Suite) -> Plan:
+    if any(one.runner == suite.runner for one in plan.suites):
+        return plan
+    is_taken = any(one.name == suite.name for one in plan.suites)
+    return plan.using(replace(suite, name=f"{suite.name} ({len(plan.suites) + 1})") if is_taken else suite)
 
 
 def _suite(repo: Repository, call: Call) -> Suite:

@@ -1,5 +1,6 @@
 """What an ecosystem knows, and what it is told."""
 
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -27,6 +28,7 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
     env: dict[str, str] = msgspec.field(default_factory=dict[str, str])
     role: Role | None = None
     text: str = ""  # The statement that holds it, as written. Empty if that cannot stand alone.
+    loop_folders: tuple[str, ...] = ()  # Patterns for the folders in which a loop repeats it.
 
     @property
     def line(self) -> str:
@@ -94,6 +96,17 @@ class Ecosystem(ABC):
     def members(self, repo: Repository) -> Iterable[str]:
         """The subfolders with a manifest of their own whose tests its suites run."""
         return ()
+
+    def builds(self, repo: Repository, folder: str) -> bool:
+        """Tells whether its own commands can build and test the package in a folder of the project."""
+        return folder in map(posixpath.normpath, (".", *self.members(repo)))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        """Returns its share with suites for all that the project's test commands run.
+
+        The packages in the folders of `apart` have suites of their own.
+        """
+        return plan
 
     def programs(self, repo: Repository) -> Iterable[Program]:
         """Entry points that the files declare, best first. A plan's `discovery` may find more."""

@@ -58,6 +58,11 @@ class Part(Ecosystem):
     def members(self, repo: Repository) -> Iterable[str]:
         return [self._folder]
 
+    def builds(self, repo: Repository, folder: str) -> bool:
+        return self._ecosystem.builds(
+            self._inner, posixpath.relpath(f"{repo.folder}/{folder}", self._inner.folder)
+        )
+
     def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
         return self._ecosystem.supply(self._inner, plan, failure, cause)
 

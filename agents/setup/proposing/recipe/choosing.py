@@ -72,6 +72,31 @@ def recipe_of(repo: Repository, role_of: RoleOf) -> Recipe | None:
     return recipe(origin, prepared) if prepared else None
 
 
+def everyday_recipes(repo: Repository, role_of: RoleOf) -> Iterator[list[Call]]:
+    """Yields the calls of each plain job that runs tests, best first, and then those of the usual command."""
+    top = repo.top
+
+    def read(snippets: list[Snippet]) -> list[Call]:
+        calls = (call for snippet in snippets for call in calls_of(top, snippet, role_of))
+        return [replace(call, env=variables(top, call)) if call.role == "test" else call for call in calls]
+
+    seen: set[object] = set()
+    is_tested = False
+    for job in sorted(linux_jobs(top), key=_rank):
+        snippets = snippets_of(top, job)
+        key = tuple((snippet.text, snippet.directory) for snippet in snippets)
+        if is_side_job(job) or key in seen or len(seen) == MAX_JOBS_READ or (is_tested and _rank(job)[0]):
+            continue
+        seen.add(key)
+        if with_role(calls := read(snippets), "test"):
+            is_tested = True
+            yield calls
+    for name, text in _usual_commands(repo):
+        if with_role(calls := read([Snippet(text, Source(path=name), directory=repo.root)]), "test"):
+            yield calls
+            return
+
+
 def is_side_job(job: Job) -> bool:
     return "test" not in job.name.lower() and bool(SIDE_JOB.search(job.name) or is_side_file(job.path))
 

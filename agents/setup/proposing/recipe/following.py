@@ -20,6 +20,7 @@ from ....reading.shell.syntax import text_of
 from ....reading.snippet import Snippet
 from ..ecosystem import Call, Role, options_in
 from .keeping import general_role, why_left_out
+from .places import loop_folders
 
 MAX_DEPTH = 4
 MAX_CALLS = 400
@@ -40,11 +41,13 @@ def calls_of(top: Repository, snippet: Snippet, role_of: RoleOf, depth: int = 0)
         if command.is_nested or len(found) > MAX_CALLS:
             continue
         call = _call(command, snippet.source)
+        call = replace(call, loop_folders=loop_folders(command.node, folder))
         role = role_of(call)
         if role is None and call.words[0] in _functions(top, snippet.source.path or ""):
             continue  # Outside its script there is no such command.
         parts = list(_opened(top, call)) if role is None and depth < MAX_DEPTH else []
         inner = [one for part in parts for one in calls_of(top, part, role_of, depth + 1)]
+        inner = [replace(one, loop_folders=one.loop_folders or call.loop_folders) for one in inner]
         role = role or general_role(call, runs_own_file(top, call))
         reasons = [why_left_out(one) for one in inner]
         if any(role_of(one) for one in inner):

@@ -18,7 +18,7 @@ from .examples import example_checks
 
 DEBIAN_GO, _OLDEST_GO, _WORKSPACES = (1, 24, 4), (1, 16), (1, 18)
 STAGE = "go-build"
-_BIN = "/home/tester/go/bin"
+_BIN, _GO_WORK = "/home/tester/go/bin", "/home/tester/go.work"
 _CGO = {"CGO_ENABLED": "1", "CC": "gcc"}  # conda-forge's Go has it off.
 _C_COMPILER = ("gcc", "libc6-dev", "pkgconf")
 # Everything still compiles, and stops as soon as one of the project's packages is loaded.
@@ -53,7 +53,7 @@ class Go(Ecosystem):
         return len(own_sources(repo, ".go")) if modules(repo) else 0
 
     def role(self, repo: Repository, call: Call) -> Role | None:
-        if re.match(r"go test\b(?!.* -(bench|fuzz))|gotestsum|ginkgo", call.line):
+        if re.match(r"go (-C[ =]\S+ )?test\b(?!.* -(bench|fuzz))|gotestsum|ginkgo", call.line):
             return "test"
         if re.match(r"go (mod|get|work|env|install \S*[a-z]\.[a-z]+/)", call.line):
             return "install"
@@ -80,9 +80,11 @@ class Go(Ecosystem):
             fetch = (command("[ -f go.mod ] || go mod init", modules(repo)[0].path), command("go mod tidy"))
         env = {"GOTOOLCHAIN": "local", "PATH": f"$PATH:{_BIN}"}
         if lacks_workspace(repo):  # Outside the tree, which stays as it is.
-            env["GOWORK"] = "/home/tester/go.work"
+            env["GOWORK"] = _GO_WORK
             used = (absolute(repo, module.folder) for module in modules(repo))
-            fetch = (command('rm -f "$GOWORK"'), command("go work init", *used), command("go mod download"))
+            fetch = (command("rm -f", _GO_WORK), command("go work init", *used), command("go mod download"))
+        elif _is_outside_the_workspace(repo):
+            env["GOWORK"] = "off"
         source = Source(path=manifest(repo), note="go")
         listed = " ".join([*tags, wanted])
         suite = Suite(
@@ -159,6 +161,13 @@ class Go(Ecosystem):
             yield Repair(
                 "generated files are missing", plan.changing("go install", lambda old: [generate, old])
             )
+
+
+def _is_outside_the_workspace(repo: Repository) -> bool:
+    """Tells whether Go would find a workspace that does not list this module, and so refuse to build it."""
+    top = repo.top
+    has_one = repo.root and not repo.has("go.work") and (top.has("go.work") or lacks_workspace(top))
+    return bool(has_one) and all(module.folder != repo.root for module in modules(top))
 
 
 def _installing_all_but(install: Command, unwanted: Sequence[str]) -> Command:

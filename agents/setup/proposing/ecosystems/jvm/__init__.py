@@ -91,6 +91,9 @@ class Jvm(Ecosystem):
             else ()
         )
 
+    def builds(self, repo: Repository, folder: str) -> bool:
+        return super().builds(repo, folder) or (not repo.has("pom.xml") and gradle.is_included(repo, folder))
+
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo, _build(repo))
 

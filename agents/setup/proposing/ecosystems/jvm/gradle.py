@@ -76,7 +76,7 @@ def read(repo: Repository, options: Sequence[str]) -> Build:
     folders = [
         folder
         for folder in dict.fromkeys(["", *map(posixpath.dirname, scripts)])
-        if _is_included(repo, folder)
+        if is_included(repo, folder)
     ]
     folders = sorted(
         filter(lambda folder: main_sources(repo, folder), folders),
@@ -97,7 +97,7 @@ def _settings(repo: Repository) -> str:
     return repo.text("settings.gradle.kts") or repo.text("settings.gradle")
 
 
-def _is_included(repo: Repository, folder: str) -> bool:
+def is_included(repo: Repository, folder: str) -> bool:
     included = re.sub(r"(?m)^\s*(//|includeBuild).*", "", _settings(repo))
     return not folder or bool(re.search(rf"""["':/]{re.escape(posixpath.basename(folder))}["']""", included))
 

@@ -15,7 +15,7 @@ from ...debian.unwanted import is_own_copy
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, with_role
 from ...plan import Package, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS
-from . import artefacts
+from . import artefacts, make
 from .build import COMPILE, CONFIGURE, INSTALL, Build, is_namesake, is_plain, missing_libraries
 from .choice import chosen_build, claim
 from .end_to_end import integration_checks
@@ -23,6 +23,7 @@ from .examples import example_checks
 from .repairs import repairs
 
 _INVENTORY = r"dpkg-query -W -f '${Package}==${Version}\n' | grep -E '^(gcc|cmake|meson|autoconf|.*-dev)=='"
+_BUILD_FILES = ("CMakeLists.txt", "meson.build", "Makefile.am", "Makefile")
 _COMPANIONS = {"libgtest-dev": ["libgmock-dev"], "autopoint": ["gettext"]}
 _TESTS = re.compile(r"ctest|meson test|(g?make|ninja|cmake --build) (.* )?(dist)?(check|test)[\w-]*( |$)")
 _BUILDS = re.compile(
@@ -66,6 +67,20 @@ class Native(Ecosystem):
             inventory=_INVENTORY,
             discovery=artefacts.discovery(repo, build),
         )
+
+    def builds(self, repo: Repository, folder: str) -> bool:
+        """A subfolder is part of the build if a build file above it names it."""
+        if folder == ".":
+            return True
+        above = [folder.rsplit("/", up)[0] + "/" for up in range(1, folder.count("/") + 1)]
+        text = "\n".join(repo.text(f"{place}{name}") for place in ("", *above) for name in _BUILD_FILES)
+        name = re.escape(folder.rpartition("/")[2])
+        return bool(re.search(rf"(?i)(subdir|\$\(MAKE\)|\bcd ).*(?<![\w-]){name}(?![\w-])", text))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        for suite in make.further_suites(repo, plan.suites, tests):
+            plan = plan.using(suite)
+        return plan
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         build = _planned(repo, plan)

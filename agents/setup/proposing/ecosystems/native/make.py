@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from ......events.values import Source
 from .....reading.c_sources import SOURCE, committed_binaries, matches, own_files
-from .....reading.makefiles import Makefile, default_goal, makefile_in
+from .....reading.makefiles import Makefile, default_goal, makefile_in, recipes_of
 from .....reading.repository import Repository
 from ...ecosystem import Call, with_role
 from ...plan import Suite, command
 from .build import COMPILE, CONFIGURE, JOBS, Build, only_asks_for_help
 
 _TEST_GOALS = ("check", "test", "tests", "unittest", "unit-test", "unit-tests", "run-tests", "runtests")
+# Other goals with such names run the same tests under an instrument, or check the sources' form.
+_FURTHER_GOAL = r"(?!.*(valgrind|mem|san|cov|format|style|lint|fuzz|bench|install))(check|test)[\w-]*"
 _TEST_FOLDERS = ("test", "tests", "src", "testsuite")
 _LINT = re.compile(
     r"cppcheck|clang-(format|tidy)|cpplint|scan-build|shellcheck|flake8|checkpatch|splint|sparse"
@@ -113,3 +115,31 @@ def suites(repo: Repository, makefile: Makefile, recipe: Sequence[Call]) -> Iter
     for file, goal in usual[:1]:
         runner = command(make_in(file.folder), "-k", shlex.quote(goal))
         yield Suite(name=f"make {goal}", source=file.rules[goal].source, report="auto", runner=runner)
+
+
+def further_suites(repo: Repository, known: Sequence[Suite], tests: Sequence[Call]) -> Iterator[Suite]:
+    """Yields the goals that the recipe also tests, beside a hand-written Makefile's usual one."""
+    if not any(suite.name.startswith("make ") and suite.report == "auto" for suite in known):
+        return
+    # What a goal's own rules start is traced along with it.
+    covered = {suite.source for suite in known}
+    texts = ""
+    first = makefile_in(repo, "") or makefile_in(repo, "src")
+    for makefile, goal in _test_goals(repo, first) if first else ():
+        if makefile.rules[goal].source in covered:
+            reached = dict(recipes_of(makefile, goal))
+            covered |= set(reached)
+            texts += "".join(reached.values())
+    for call in (call for call in tests if re.match(r"g?make ", call.line)):
+        folder = call.folder.removeprefix(repo.folder).strip("/")
+        makefile = makefile_in(repo, folder)
+        is_entered = folder and re.search(rf"(-C|cd) +(\./)?{re.escape(folder)}\b", texts)
+        for goal in call.words[1:] if makefile and not is_entered else ():
+            if makefile and re.fullmatch(_FURTHER_GOAL, goal) and _may_run_tests(makefile, goal):
+                own = {source for source, text in recipes_of(makefile, goal) if text.strip()}
+                is_alias = not makefile.rules[goal].recipe and own <= covered
+                if makefile.rules[goal].source not in covered and not is_alias:
+                    covered |= {source for source, _ in recipes_of(makefile, goal)}
+                    runner = command(make_in(folder), "-k", shlex.quote(goal)).having(**call.env)
+                    name = f"{make_in(folder)} {goal}"
+                    yield Suite(name=name, source=makefile.rules[goal].source, report="auto", runner=runner)

@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ......events.observations import Observation
 from ......events.values import Cause, Check, Source
 from .....reading.folders import absolute
@@ -14,7 +16,7 @@ from ...plan import Plan
 from .examples import example_checks
 from .installing import plan_of
 from .repairs import repairs, with_global_tool
-from .suites import role_of
+from .suites import further_suites, role_of
 
 
 class Node(Ecosystem):
@@ -31,6 +33,9 @@ class Node(Ecosystem):
 
     def members(self, repo: Repository) -> Iterable[str]:
         return (folder_in(repo, member) for member in members(repo))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        return replace(plan, suites=(*plan.suites, *further_suites(repo, plan.suites, tests)))
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo)

@@ -77,6 +77,19 @@ def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
     return suites or list(_whole_script(repo))
 
 
+def further_suites(repo: Repository, known: Sequence[Suite], tests: Sequence[Call]) -> Iterator[Suite]:
+    """Yields the suites of the workspace's members that a test command names, and that have none so far."""
+    covered = {suite.runner.folder for suite in known}
+    for call in tests:
+        named = (addressed(repo, leaf.words) for leaf in _leaves_of(repo, call))
+        chosen = [addressed(repo, call.words), *named]
+        for member in (_package_of(repo, call), *(found[0] for found in chosen if found)):
+            if member is not repo and member.folder not in covered:
+                covered.add(member.folder)
+                for suite in _suites(repo, member, test_leaves(member))[0]:
+                    yield _placed(repo, member, replace(suite, runner=suite.runner.having(**call.env)))
+
+
 def role_of(repo: Repository, call: Call) -> Role | None:
     package = _package_of(repo, call)
     role = _role_in(package, call)

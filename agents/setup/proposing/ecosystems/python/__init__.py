@@ -20,6 +20,7 @@ from .installing import STAGE, plan_of
 from .interpreter import with_its_installer
 from .programs import programs
 from .served_apps import served_checks
+from .widening import widened_suites
 
 
 class Python(Ecosystem):
@@ -39,6 +40,9 @@ class Python(Ecosystem):
 
     def members(self, repo: Repository) -> Iterable[str]:
         return (posixpath.relpath(member.folder, repo.folder) for member in members(repo))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        return replace(plan, suites=tuple(widened_suites(repo, plan.suites, tests, apart)))
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return [*served_checks(repo), *example_checks(repo)]

@@ -55,13 +55,13 @@ def suite_files(repo: Repository) -> list[str]:
 
 
 def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
-    """The recipe's first use of a known runner, or else the stock command. Later uses only vary it."""
+    """Returns the recipe's first use of a known runner, or else the stock command."""
     if not suite_files(repo):
         return []
     call = next((call for call in with_role(calls, "test") if runner_of(call)), None)
     words = runner_of(call) if call else ()
     if call and words[:1] == ("pytest",):
-        return [_pytest_suite(repo, call, words[1:])]
+        return [pytest_suite(repo, call, words[1:])]
     if call and _is_whole_run(words):
         runner, report = _verbose(repo, words, call.folder)
         return [Suite(name=NAME, source=call.source, report=report, runner=_as_called(repo, call, runner))]
@@ -71,7 +71,7 @@ def suites_of(repo: Repository, calls: Sequence[Call]) -> list[Suite]:
         )
         source = Source(path=path, note="Django's test runner")
         return [Suite(name=NAME, source=source, report=report, runner=command(*runner))]
-    return [_pytest_suite(repo, call, ())]
+    return [pytest_suite(repo, call, ())]
 
 
 def _is_whole_run(words: Sequence[str]) -> bool:
@@ -86,7 +86,7 @@ def _as_called(repo: Repository, call: Call | None, words: Sequence[str]) -> Com
     return Command(words=tuple(words), folder=folder, env=call.env if call else {})
 
 
-def _pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> Suite:
+def pytest_suite(repo: Repository, call: Call | None, given: Sequence[str]) -> Suite:
     path, settings = pytest_settings(repo)
     stated = settings.get("addopts", "")
     # Options that say how to run the tests, or which the project itself leaves out. None that picks a few.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ......events.observations import Observation
 from ......events.values import Check, Source
-from .....reading.crates import crates, scope
+from .....reading.crates import Crate, crates, scope
 from .....reading.folders import absolute, own_sources
 from .....reading.repository import Repository
 from .....reading.versions import dotted, numbers
@@ -71,10 +71,11 @@ class Rust(Ecosystem):
 
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
         lock, source = repo.text("Cargo.lock"), Source(path="Cargo.toml", note="cargo")
-        tests = [call for call in with_role(calls, "test") if "--no-default-features" not in call.words]
+        tests = with_role(calls, "test")
+        tests = [call for call in tests if "--no-default-features" not in call.words] or tests
         tested = next((call for call in tests if call.folder == repo.folder and "-p" not in call.words), None)
         valued = "--features|--exclude" if "--workspace" in scope(repo) else "--features"
-        stated = options_in(tested.words if tested else (), "--all-features", valued)
+        stated = options_in(tested.words if tested else (), "--all-features|--no-default-features", valued)
         options = [*filter(None, [scope(repo).strip()]), *map(shlex.quote, stated)]
         # A build script that writes a file that it watches makes the first of these stale. The tests have
         # the time to compile again, and the install check has not.
@@ -83,17 +84,9 @@ class Rust(Ecosystem):
             for verb in ("cargo test --no-run", "cargo build")
         )
         env = _ENV | ({"RUSTC_BOOTSTRAP": "1"} if toolchain.channel(repo)[0] == "nightly" else {})
-        suite = Suite(
-            name="cargo test",
-            source=tested.source if tested else source,
-            report="cargo",
-            runner=Command(
-                words=("cargo test --offline --no-fail-fast", *options), env=tested.env if tested else {}
-            ),
-            listing=command("cargo test --offline", *options, "-- --list"),
+        suite = _suite(
+            "cargo test", tested.source if tested else source, options, tested.env if tested else {}
         )
-        sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
-        has_tests = any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
         locking = [] if lock else dated_lock.stages(repo)
         return Plan(
             toolchains=(COMPILERS, *[toolchain.RESOLVER] * len(locking), toolchain.toolchain(repo)),
@@ -107,7 +100,7 @@ class Rust(Ecosystem):
                     is_build=True,
                 ),
             ),
-            suites=(suite,) if has_tests else (),
+            suites=(suite,) if _has_tests(repo) else (),
             checks=(
                 Check(
                     name="cargo targets",
@@ -123,6 +116,28 @@ class Rust(Ecosystem):
 
     def members(self, repo: Repository) -> Iterable[str]:
         return (crate.folder for crate in crates(repo))
+
+    def builds(self, repo: Repository, folder: str) -> bool:
+        return folder == "." or any(crate.folder == folder for crate in crates(repo, every=True))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        """Adds a suite for each crate that is tested although the workspace's own suite leaves it out."""
+        members = crates(repo, every=True)
+        words = [word for suite in plan.suites for word in suite.runner.words]
+        covered = {crate.name for crate in crates(repo) if f"--exclude={crate.name}" not in words}
+        for call in () if repo.only else tests:
+            for name in sorted(_crates_tested(repo, members, call) - covered):
+                covered.add(name)
+                stated = options_in(call.words, "--all-features|--no-default-features", "--features")
+                options = [f"-p {shlex.quote(name)}", *map(shlex.quote, stated)]
+                build = Stage(
+                    name=f"{STAGE}-{name}",
+                    why=call.source.place,
+                    commands=(command("cargo test --no-run", *options),),
+                    is_optional=True,
+                )
+                plan = plan.using(build).using(_suite(f"{name}: cargo test", call.source, options, call.env))
+        return plan
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return [*example_checks(repo, bool(seen.programs)), *integration_checks(repo, plan, seen)]
@@ -153,6 +168,33 @@ class Rust(Ecosystem):
             yield Repair(other.why, plan.using(other))
         if plan.stage(dated_lock.STAGE):
             yield Repair("the dependencies of the commit's date do not build", plan.without(dated_lock.STAGE))
+
+
+def _suite(name: str, source: Source, options: Sequence[str], env: dict[str, str]) -> Suite:
+    return Suite(
+        name=name,
+        source=source,
+        report="cargo",
+        runner=Command(words=("cargo test --offline --no-fail-fast", *options), env=env),
+        listing=command("cargo test --offline", *options, "-- --list"),
+    )
+
+
+def _crates_tested(repo: Repository, members: Sequence[Crate], call: Call) -> set[str]:
+    def named(option: str) -> set[str]:
+        return {word.partition("=")[2] for word in options_in(call.words, "(?!)", option)}
+
+    if {"--workspace", "--all"} & set(call.words):
+        chosen = {crate.name for crate in members} - named("--exclude")
+    else:
+        here = {crate.name for crate in members if call.folder == f"{repo.folder}/{crate.folder}"}
+        chosen = named("-p|--package") or here
+    return {one.name for one in members if one.name in chosen and _has_tests(repo.inside(one.folder))}
+
+
+def _has_tests(repo: Repository) -> bool:
+    sources = (repo.text(path) for path in repo.paths if path.endswith(".rs"))
+    return any(re.search(r"#\[(\w+::)?\w*test\b|//[!/] ?```(rust)?\n", text) for text in sources)
 
 
 ECOSYSTEM: Ecosystem = Rust()
