@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ...events.values import CUT_SHORT, Check, TestResult
 from ..observing.listings import never_run, strangers
-from ..observing.witness import LEDGER, PROGRAMS
+from ..observing.runner_hooks import LEDGER, PROGRAMS
 from ..ports.source import Tree
 from .reports.formats import read_tests
 from .reports.ledger import failed_runs, read_ledger
@@ -19,7 +19,7 @@ def census(
     check: Check, exit_code: int, output: str, files: Mapping[str, bytes], listed: Sequence[str], tree: Tree
 ) -> list[TestResult] | None:
     """None for a suite that stays opaque. `listed` is its runner's own list."""
-    # A test of another runner's may start one that has a witness.
+    # A test of another runner's may start one that has a hook.
     has_hook = check.report not in _WITHOUT_HOOKS and not _is_of_a_build(check)
     tests = read_ledger(files.get(LEDGER, b"")) if has_hook else None
     if (

@@ -16,9 +16,9 @@ from ..observing.excerpt import excerpt, headline, signature
 from ..observing.indexes import unreachable_repository, was_asked
 from ..observing.listings import listed_tests
 from ..observing.questions import observation_in, summary
+from ..observing.runner_hooks import STOPPED
 from ..observing.signs import blocked_by, build_warnings, dead_address
 from ..observing.text import readable
-from ..observing.witness import STOPPED
 from ..ports.sandbox import JobResult
 from ..ports.source import Tree
 from .census import census, counts_programs, has_subtests, is_witnessed

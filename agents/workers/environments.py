@@ -16,8 +16,8 @@ from ...projections.setup_script import HOME, LOAD_ENV, step_script
 from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from ..observing.excerpt import headline
 from ..observing.indexes import ANSWER_SECONDS, questions_after
+from ..observing.runner_hooks import hook_files, with_hooks
 from ..observing.text import readable
-from ..observing.witness import witness_files, witnessed
 from ..ports.sandbox import OWNER_UID, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
 from ..tasks.kit import PATCH_STEP, TASK_STEPS
@@ -94,7 +94,7 @@ class Environment:
         if check.kind == "unit" and check.report and not settings.naive:
             run = self._run  # A task's bug may well be an endless loop, and is met in every round.
             usual = (run.bench or run).suite_seconds if run.view(Reproduction).kit else 0
-            (script, seconds), files = witnessed(check.report, seconds, usual), files | witness_files()
+            (script, seconds), files = with_hooks(check.report, seconds, usual), files | hook_files()
         job = await self.job(script if disable is None else _DISABLE + script, files)
         return replace(job, network=settings.check_network, limits=replace(job.limits, seconds=seconds))
 

@@ -27,7 +27,7 @@ _GRADER = f"{OURS}/grader"
 _GRADER_MODULES = {
     events: ("*.py",),
     agents: ("ports/s*.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
-             "observing/text.py", "observing/witness/*.*", "tasks/comparison.py", "tasks/grading.py"),
+             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py", "tasks/grading.py"),
 }  # fmt: skip
 TESTBED = "RUN ln -s /app /testbed"  # Where SWE-bench's harness applies a patch.
 DATASET_CARD = """\

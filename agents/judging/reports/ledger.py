@@ -1,4 +1,4 @@
-"""The ledger that the witnesses inside a runner write. `observing.witness` describes it."""
+"""The ledger that the hooks inside a runner write. `observing.runner_hooks` describes it."""
 
 from typing import cast, get_args
 
@@ -7,7 +7,7 @@ from .results import bounded, result, worst_of_each
 
 
 def read_ledger(ledger: bytes) -> list[TestResult] | None:
-    """None if no runner had a witness, or none got as far as its tests."""
+    """None if no runner had a hook, or none got as far as its tests."""
     rows = [row for line in ledger.decode(errors="replace").split("\n") if len(row := line.split("\t")) == 3]
     died = {id for kind, id, _ in rows if kind == "died"}
     # A file whose tests are known is no test itself, and one that died has not passed.

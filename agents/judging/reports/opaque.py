@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ....events.values import TestResult
+from ...observing.runner_hooks import PROGRAMS
 from ...observing.text import clipped_lines
-from ...observing.witness import PROGRAMS
 from .junit import read_junit
 from .results import bounded, distinct, is_bad, result, worst_of_each
 
@@ -94,12 +94,12 @@ class _Ctest(msgspec.Struct):
 def with_cases(tests: list[TestResult], files: Mapping[str, bytes]) -> list[TestResult]:
     """Each test that is a whole program of a known framework gives way to its cases."""
     try:
-        listed = msgspec.json.decode(files.get("witness/ctest", b""), type=_Ctest).tests
+        listed = msgspec.json.decode(files.get("hooks/ctest", b""), type=_Ctest).tests
     except msgspec.DecodeError:
         listed = []
     cases: dict[str, list[TestResult]] = {}
     for number, program in _programs(files).items():
-        own = {f"{name}.xml": files[name] for name in files if name.startswith(f"witness/cases-{number}/")}
+        own = {f"{name}.xml": files[name] for name in files if name.startswith(f"hooks/cases-{number}/")}
         if found := read_junit(own):
             names = [test.name for test in listed if test.command == [f"/app/{program.path}"]]
             cases |= dict.fromkeys(names or [program.path, posixpath.basename(program.path)], found)

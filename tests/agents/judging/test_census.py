@@ -1,6 +1,6 @@
 from heragent.agents.judging.census import census, has_subtests
 from heragent.agents.judging.reports.results import result
-from heragent.agents.observing.witness import LEDGER, PROGRAMS
+from heragent.agents.observing.runner_hooks import LEDGER, PROGRAMS
 from support.scripted import check
 from support.trees import MemoryTree
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from heragent.agents.observing.witness import witness_files
+from heragent.agents.observing.runner_hooks import hook_files
 from support.cli import project
 
 # Its runner has the few parts that the hook uses. SUITE and EXPORT vary.
@@ -33,9 +33,9 @@ def needs(program):
 def kinds(folder, files, *words):
     """What the hooks wrote while a command ran, which has to succeed."""
     project(folder, files | {"ledger": ""})
-    for name, content in witness_files().items():
+    for name, content in hook_files().items():
         (folder / name).write_bytes(content)
-    shutil.copy(folder / "witness-python.py", folder / "hook.py")
+    shutil.copy(folder / "hook-python.py", folder / "hook.py")
     env = {"PATH": os.environ["PATH"], "WITNESS_OUT": str(folder), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     done = subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -44,7 +44,7 @@ def kinds(folder, files, *words):
 
 def mocha(folder, export, suite="{ tests: [test], suites: [] }"):
     files = {path: text.replace("EXPORT", export).replace("SUITE", suite) for path, text in MOCHA.items()}
-    return kinds(folder, files, "node", "--require", "./witness-node.cjs", "mocha/lib/mocha.js")
+    return kinds(folder, files, "node", "--require", "./hook-node.cjs", "mocha/lib/mocha.js")
 
 
 @needs("node")
@@ -63,8 +63,7 @@ def test_a_mocha_of_another_shape_still_runs(shape, tmp_path):
 def test_nodes_own_runner_is_seen(tmp_path):
     files = {"a.test.js": "require('node:test')('adds', () => {})"}
     assert (
-        kinds(tmp_path, files, "node", "--test", "--test-reporter=./witness-reporter.mjs", "a.test.js")
-        == WHOLE
+        kinds(tmp_path, files, "node", "--test", "--test-reporter=./hook-reporter.mjs", "a.test.js") == WHOLE
     )
 
 
@@ -89,18 +88,16 @@ def test_so_does_pytest(more, is_whole, tmp_path):
 
 
 @needs("ruby")
-@pytest.mark.parametrize(("more", "is_whole"), [("", True), ("def HeragentWitness.done; raise; end", False)])
+@pytest.mark.parametrize(("more", "is_whole"), [("", True), ("def HeragentHooks.done; raise; end", False)])
 def test_so_does_minitest(more, is_whole, tmp_path):
     code = f"require 'minitest/autorun'\n{more}\nclass Sums < Minitest::Test\n def test_adds; end\nend"
-    seen = kinds(tmp_path, {"a.rb": code}, "ruby", "-r./witness-ruby.rb", "a.rb")
+    seen = kinds(tmp_path, {"a.rb": code}, "ruby", "-r./hook-ruby.rb", "a.rb")
     assert seen == WHOLE if is_whole else "broken" in seen
 
 
-@pytest.mark.parametrize(
-    ("said", "is_named"), [("1 failed\n", False), ("at /job/witness-node.cjs:3\n", True)]
-)
+@pytest.mark.parametrize(("said", "is_named"), [("1 failed\n", False), ("at /job/hook-node.cjs:3\n", True)])
 def test_the_relay_passes_output_on_and_notes_a_hooks_name(said, is_named, tmp_path):
-    project(tmp_path, {"alive": "", "relay.pl": witness_files()["witness-relay.pl"].decode()})
+    project(tmp_path, {"alive": "", "relay.pl": hook_files()["hook-relay.pl"].decode()})
     os.utime(tmp_path / "alive", (0, 0))
     words = ["perl", "relay.pl", "alive", "named"]
     assert subprocess.check_output(words, cwd=tmp_path, input=said, text=True) == said

@@ -2,7 +2,7 @@ import os
 import subprocess
 
 import pytest
-from heragent.agents.observing.witness import witness_files
+from heragent.agents.observing.runner_hooks import hook_files
 
 # It leaves tests out in its first SHORT runs.
 KARMA = """#!/bin/bash
@@ -14,7 +14,7 @@ exit "$STATUS"
 
 @pytest.mark.parametrize(("short", "status", "runs"), [(0, 0, 1), (1, 0, 2), (9, 0, 3), (9, 1, 1)])
 def test_karma_runs_again_only_if_it_reports_success_with_tests_left_out(short, status, runs, tmp_path):
-    (tmp_path / "runners.sh").write_bytes(witness_files()["witness-runners.sh"])
+    (tmp_path / "runners.sh").write_bytes(hook_files()["hook-runners.sh"])
     (tmp_path / "karma").write_text(KARMA)
     (tmp_path / "karma").chmod(0o755)
     env = {"PATH": f"{tmp_path}:{os.defpath}", "REPORTS": ".", "SHORT": str(short), "STATUS": str(status)}

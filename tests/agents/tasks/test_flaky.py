@@ -1,5 +1,5 @@
 from heragent.agents.judging.reports.results import result
-from heragent.agents.observing.witness import witnessed
+from heragent.agents.observing.runner_hooks import with_hooks
 from heragent.agents.tasks.comparison import Rounds, Suite, conclude, unless_unsteady
 
 
@@ -25,5 +25,5 @@ def test_a_suite_whose_results_mostly_change_by_chance_makes_no_task():
 
 
 def test_a_hang_is_noticed_sooner_in_a_suite_that_is_known_to_be_quick():
-    silences = [witnessed("ctest", 1800, usual)[0].split()[-2] for usual in (0, 1, 20, 500)]
+    silences = [with_hooks("ctest", 1800, usual)[0].split()[-2] for usual in (0, 1, 20, 500)]
     assert silences == ["600", "90", "200", "600"]

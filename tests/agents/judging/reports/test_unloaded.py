@@ -3,7 +3,7 @@ from heragent.agents.judging.evidence import Facts
 from heragent.agents.judging.reports.results import result
 from heragent.agents.judging.reports.unloaded import hidden_tests
 from heragent.agents.judging.verdicts import judge_check
-from heragent.agents.observing.witness import LEDGER
+from heragent.agents.observing.runner_hooks import LEDGER
 from heragent.agents.ports.sandbox import JobResult
 from heragent.events.values import Check, Source
 from support.trees import MemoryTree

@@ -1,4 +1,4 @@
-"""What is put around a suite to see which tests exist and what became of each. Its command is unchanged.
+"""The runner hooks see which tests exist and what became of each, and leave the suite's command as it is.
 
 Hooks inside the runners write a ledger, which no test's output reaches. Each line holds, apart by tabs, a
 kind, a test's id and a message:
@@ -11,12 +11,15 @@ kind, a test's id and a message:
     broken                              the hook itself failed, so the ledger is discarded
 
 `driver.sh` stops a test that hangs, and starts the suite again for the tests that a crash kept from running.
+
+The variables that start with WITNESS_, and the Python module `heragent_witness`, keep those names because
+stored tasks refuse a patch that mentions them.
 """
 
 import functools
 from pathlib import Path
 
-LEDGER, PROGRAMS, STOPPED = "witness/ledger", "witness/programs", "witness/stopped"
+LEDGER, PROGRAMS, STOPPED = "hooks/ledger", "hooks/programs", "hooks/stopped"
 TRACED = ("auto", "ctest", "meson", "automake")  # Their tests are programs, which may hold many cases.
 MAX_SILENT_SECONDS = 600
 _LEAST_SILENT_SECONDS, _TIMES_USUAL = 90, 10
@@ -24,12 +27,12 @@ _WINDING_UP_SECONDS = 30
 
 
 @functools.cache
-def witness_files() -> dict[str, bytes]:
+def hook_files() -> dict[str, bytes]:
     paths = (path for path in Path(__file__).parent.iterdir() if path.is_file() and path.stem != "__init__")
-    return {f"witness-{path.name}": path.read_bytes() for path in sorted(paths)}
+    return {f"hook-{path.name}": path.read_bytes() for path in sorted(paths)}
 
 
-def witnessed(report: str, seconds: float, usual: float = 0) -> tuple[str, float]:
+def with_hooks(report: str, seconds: float, usual: float = 0) -> tuple[str, float]:
     """The command that runs `$JOB/check.sh`, and its time limit. What is left then gets as long again.
 
     Where it is known how long the suite usually takes, a hang is noticed sooner.
@@ -37,7 +40,5 @@ def witnessed(report: str, seconds: float, usual: float = 0) -> tuple[str, float
     silence = max(round(usual * _TIMES_USUAL), _LEAST_SILENT_SECONDS) if usual else MAX_SILENT_SECONDS
     limit = max(round(seconds), 1)
     traces = "trace" if report in TRACED else "plain"
-    command = (
-        f'exec bash "$JOB/witness-driver.sh" {limit} {min(limit, silence, MAX_SILENT_SECONDS)} {traces}\n'
-    )
+    command = f'exec bash "$JOB/hook-driver.sh" {limit} {min(limit, silence, MAX_SILENT_SECONDS)} {traces}\n'
     return command, 2 * limit + _WINDING_UP_SECONDS

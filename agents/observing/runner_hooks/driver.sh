@@ -1,27 +1,27 @@
 #!/bin/bash
-# Runs $JOB/check.sh among the witnesses, as often as it takes to give every test its turn.
+# Runs $JOB/check.sh among the hooks, as often as it takes to give every test its turn.
 #
 # Usage: driver.sh LIMIT_SECONDS SILENT_SECONDS trace|plain
 readonly limit=$1 silence=$2 traces=$3 max_rounds=12
-export WITNESS=$JOB/witness- WITNESS_OUT=$JOB/out/witness WITNESS_SILENCE=$silence
+export HOOKS=$JOB/hook- WITNESS_OUT=$JOB/out/hooks WITNESS_SILENCE=$silence
 readonly ledger=$WITNESS_OUT/ledger
 installed=()
 
 install_hooks() {
   local site
   while IFS= read -r site; do
-    cp "${WITNESS}python.py" "$site/heragent_witness.py"
+    cp "${HOOKS}python.py" "$site/heragent_witness.py"
     echo 'import heragent_witness; heragent_witness.watch_unittest()' >"$site/heragent_witness.pth"
     mkdir -p "$site/heragent_witness-0.dist-info"
     printf 'Metadata-Version: 2.1\nName: heragent-witness\nVersion: 0\n' >"$site/heragent_witness-0.dist-info/METADATA"
     printf '[pytest11]\nwitness = heragent_witness\n' >"$site/heragent_witness-0.dist-info/entry_points.txt"
     installed+=("$site"/heragent_witness{.py,.pth,-0.dist-info})
   done < <(find /opt/*/lib /app/.venv/lib /usr/local/lib -maxdepth 2 -name '*-packages' -type d 2>/dev/null)
-  export NODE_OPTIONS="--require ${WITNESS}node.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
-  export RUBYOPT="-r${WITNESS}ruby.rb${RUBYOPT:+ $RUBYOPT}"
-  export "CARGO_TARGET_$(uname -m | tr '[:lower:]' '[:upper:]')_UNKNOWN_LINUX_GNU_RUNNER=bash ${WITNESS}cargo.sh"
+  export NODE_OPTIONS="--require ${HOOKS}node.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
+  export RUBYOPT="-r${HOOKS}ruby.rb${RUBYOPT:+ $RUBYOPT}"
+  export "CARGO_TARGET_$(uname -m | tr '[:lower:]' '[:upper:]')_UNKNOWN_LINUX_GNU_RUNNER=bash ${HOOKS}cargo.sh"
   # shellcheck source=/dev/null
-  source "${WITNESS}runners.sh"
+  source "${HOOKS}runners.sh"
 }
 
 # A test that hangs is, or waits for, the newest process below the suite's own shell.
@@ -58,10 +58,10 @@ watch() {
 
 run_round() {
   local start=(bash "$JOB/check.sh") pipe suite watcher copier status
-  [ "$traces" = plain ] || start=(perl "${WITNESS}trace.pl" "${start[@]}")
+  [ "$traces" = plain ] || start=(perl "${HOOKS}trace.pl" "${start[@]}")
   mkdir -p "$1"
   touch "$WITNESS_OUT/alive"
-  exec {pipe}> >(exec perl "${WITNESS}relay.pl" "$WITNESS_OUT/alive" "$WITNESS_OUT/named")
+  exec {pipe}> >(exec perl "${HOOKS}relay.pl" "$WITNESS_OUT/alive" "$WITNESS_OUT/named")
   copier=$!
   # Without the reset, what bash starts in the background would ignore SIGINT, and so would its tests.
   # shellcheck disable=SC2016
@@ -112,7 +112,7 @@ run_without_hooks() {
   echo "heragent: the runner did not start with its hook, so it is run without."
   : >"$ledger"
   unset -f ctest go go_turns karma mvn node
-  export NODE_OPTIONS=${NODE_OPTIONS#"--require ${WITNESS}node.cjs"} RUBYOPT=${RUBYOPT#"-r${WITNESS}ruby.rb"}
+  export NODE_OPTIONS=${NODE_OPTIONS#"--require ${HOOKS}node.cjs"} RUBYOPT=${RUBYOPT#"-r${HOOKS}ruby.rb"}
   rm -rf "${installed[@]}"
   WITNESS_CLAIMED=1 run_round "$JOB/out"
 }

@@ -1,5 +1,5 @@
-# The witness inside Minitest and RSpec. It is loaded into every Ruby process, before either of them.
-module HeragentWitness
+# The hook inside Minitest and RSpec. It is loaded into every Ruby process, before either of them.
+module HeragentHooks
   OUT = ENV["WITNESS_OUT"]
 
   class << self
@@ -33,8 +33,8 @@ module HeragentWitness
     # Minitest 6 gave the method a new name.
     %i[__run run_all_suites].each do |name|
       define_method(name) do |*given|
-        HeragentWitness.claiming do |is_ours|
-          HeragentWitness.guarded { MinitestRun.watch(*given) } if is_ours
+        HeragentHooks.claiming do |is_ours|
+          HeragentHooks.guarded { MinitestRun.watch(*given) } if is_ours
           super(*given)
         end
       end
@@ -44,8 +44,8 @@ module HeragentWitness
       return if options[:filter] || options[:include] || options[:exclude]
       # All are asked first, since a class inherits what its parent is told.
       Minitest::Runnable.runnables.map { |suite| [suite, suite.runnable_methods] }.each do |suite, names|
-        left = names.reject { |name| HeragentWitness.done["#{suite}##{name}"] }
-        left.each { |name| HeragentWitness.record("found", "#{suite}##{name}") }
+        left = names.reject { |name| HeragentHooks.done["#{suite}##{name}"] }
+        left.each { |name| HeragentHooks.record("found", "#{suite}##{name}") }
         suite.define_singleton_method(:runnable_methods) { left }
       end
       reporter << Class.new(Minitest::AbstractReporter) { include MinitestResults }.new
@@ -54,30 +54,30 @@ module HeragentWitness
 
   module MinitestResults
     def prerecord(suite, name)
-      HeragentWitness.guarded { HeragentWitness.record("start", "#{suite}##{name}") }
+      HeragentHooks.guarded { HeragentHooks.record("start", "#{suite}##{name}") }
     end
 
     def record(result)
-      HeragentWitness.guarded do
+      HeragentHooks.guarded do
         kind = result.skipped? ? "skipped" : result.error? ? "errored" : result.passed? ? "passed" : "failed"
         owner = result.respond_to?(:klass) ? result.klass : result.class
-        HeragentWitness.record(kind, "#{owner}##{result.name}", result.failure && result.failure.message)
+        HeragentHooks.record(kind, "#{owner}##{result.name}", result.failure && result.failure.message)
       end
     end
   end
 
   module RspecRun
     def run_specs(*given)
-      HeragentWitness.claiming do |is_ours|
-        HeragentWitness.guarded { RspecRun.watch(given.first, configuration.reporter) } if is_ours
+      HeragentHooks.claiming do |is_ours|
+        HeragentHooks.guarded { RspecRun.watch(given.first, configuration.reporter) } if is_ours
         super(*given)
       end
     end
 
     def self.watch(groups, reporter)
       groups.flat_map(&:descendants).each do |group|
-        group.filtered_examples.reject! { |example| HeragentWitness.done[example.id] }
-        group.filtered_examples.each { |example| HeragentWitness.record("found", example.id) }
+        group.filtered_examples.reject! { |example| HeragentHooks.done[example.id] }
+        group.filtered_examples.each { |example| HeragentHooks.record("found", example.id) }
       end
       reporter.register_listener(RspecResults.new, *RspecResults.instance_methods(false))
     end
@@ -86,9 +86,9 @@ module HeragentWitness
   class RspecResults
     { started: "start", passed: "passed", failed: "failed", pending: "skipped" }.each do |event, kind|
       define_method("example_#{event}") do |told|
-        HeragentWitness.guarded do
+        HeragentHooks.guarded do
           error = told.example.execution_result.exception
-          HeragentWitness.record(kind, told.example.id, error && error.message)
+          HeragentHooks.record(kind, told.example.id, error && error.message)
         end
       end
     end

@@ -54,7 +54,7 @@ node() {
   for word; do
     given+=("$word")
     [ "$word" = --test-reporter=tap ] || continue
-    given+=("--test-reporter=${WITNESS}reporter.mjs" --test-reporter-destination={stdout,stdout})
+    given+=("--test-reporter=${HOOKS}reporter.mjs" --test-reporter-destination={stdout,stdout})
     [ -e "$WITNESS_OUT/done" ] || continue
     mapfile -t left < <(awk -F '\t' '$1 == "found" { print $2 }' "$WITNESS_OUT/ledger" | grep -vxFf "$WITNESS_OUT/done" |
       sed -E 's/ #[0-9]+$//; s/^[^:]*:://; s/.* > //; s/[][\\.*+?^$(){}|/]/\\&/g; s/.*/--test-name-pattern=^&$/' | sort -u)

@@ -1,4 +1,4 @@
-"""The witness inside pytest and unittest. It runs on the project's Python, which may be as old as 2.7."""
+"""The hook inside pytest and unittest. It runs on the project's Python, which may be as old as 2.7."""
 
 import contextlib
 import io

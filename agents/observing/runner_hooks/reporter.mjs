@@ -1,7 +1,7 @@
-// The witness of `node --test`, as a reporter that prints nothing.
-import witness from './witness-node.cjs';
+// The hook of `node --test`, as a reporter that prints nothing.
+import hook from './hook-node.cjs';
 
-const { guarded, record, done, inTree, numbering } = witness;
+const { guarded, record, done, inTree, numbering } = hook;
 
 export default async function* report(events) {
   const over = done(), number = numbering();

@@ -9,7 +9,7 @@ my ($alive, $named) = @ARGV;
 my $tail = '';
 while (sysread STDIN, my $text, 65536) {
     $tail = substr($tail, -40) . $text;
-    if ($tail =~ /witness-(?:node|reporter|ruby)|heragent_witness/ && open my $mark, '>', $named) {
+    if ($tail =~ /hook-(?:node|reporter|ruby)|heragent_witness/ && open my $mark, '>', $named) {
         close $mark;
     }
     syswrite STDOUT, $text;

@@ -1,4 +1,4 @@
-// The witness inside Mocha, Jest and `node --test`. It is loaded into every Node.js process, however old.
+// The hook inside Mocha, Jest and `node --test`. It is loaded into every Node.js process, however old.
 'use strict';
 const fs = require('fs');
 const path = require('path');
