@@ -26,7 +26,8 @@ from ..replay.flaky import KnownFlaky
 from ..replay.outputs import runs_in
 from ..replay.tasks import Task, task_name, task_of
 from .adapters.git.sources import GitSources
-from .inputs.bugs import MAX_PATCH_BYTES, json_records
+from .inputs.bugs import MAX_PATCH_BYTES
+from .inputs.json_values import json_records
 from .inputs.targets import MAX_LIST_BYTES, MAX_PROJECTS, refuse_faults
 from .inputs.text import exact, read_bytes, shown
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 from typing import cast
 
@@ -13,8 +12,7 @@ from .download import download, is_url
 from .text import decode, read_text, shown
 
 MAX_REPORT_BYTES = 4 << 20
-_UNSEEN = ("script", "style", "nav", "svg", "template", "noscript", "footer")
-_BLOCKS = ("p", "div", "br", "li", "tr", "pre", "title", "h1", "h2", "h3", "h4", "blockquote")
+_UNSEEN = "script, style, nav, svg, template, noscript, footer"
 
 
 async def read_report(place: str, cwd: Path, github: GitHub) -> str:
@@ -25,7 +23,7 @@ async def read_report(place: str, cwd: Path, github: GitHub) -> str:
     else:
         text = read_text(cwd / os.path.expanduser(place), MAX_REPORT_BYTES)
     if re.match(r"\s*<(!doctype html|html)", text, re.IGNORECASE):
-        text = _words_of(text)
+        text = _markdown_of(text, shown(place.partition("?")[0]))
     if not (text := (_from_tracker(text) or text).strip()):
         raise BadInput(f"--issue {shown(place.partition('?')[0])} is empty. Describe the bug in it.")
     return f"{text}\n"
@@ -43,27 +41,17 @@ def _from_tracker(text: str) -> str | None:
     return whole.replace("\r\n", "\n").encode(errors="replace").decode() if parts[0] else None
 
 
-class _Words(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._hidden = 0
+def _markdown_of(page: str, name: str) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import markdownify
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._hidden += tag in _UNSEEN
-        self.pieces += ["\n"] * (tag in _BLOCKS)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._hidden = max(self._hidden - (tag in _UNSEEN), 0)
-
-    def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self.pieces.append(data)
-
-
-def _words_of(page: str) -> str:
-    words = _Words()
-    words.feed(page)
-    words.close()
-    lines = (line.rstrip() for line in "".join(words.pieces).split("\n"))
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
+    try:
+        document = BeautifulSoup(page, "html.parser")
+        for element in document.select(_UNSEEN):
+            element.extract()
+        text = markdownify(
+            str(document), heading_style="ATX", escape_asterisks=False, escape_underscores=False
+        )
+    except RecursionError:
+        raise BadInput(f"--issue {name} is nested too deeply. Save the report as plain text.") from None
+    return re.sub(r"\n\s*\n", "\n\n", text)

@@ -1,11 +1,9 @@
 """The bugs to reproduce: one from a fix or a report, or many from a list of SWE-bench-style instances."""
 
-import json
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,10 +17,19 @@ from ..adapters.git.sources import GitSources
 from ..adapters.github import GitHub
 from .bug_reports import read_report
 from .download import download, is_url
+from .json_values import fields_of, json_records
 from .project_list import Row
 from .spelling import address, checked_ref
-from .targets import MAX_PROJECTS, gather_targets, read_list, refuse_faults, target_of_row, with_names
-from .text import exact, read_bytes, shown
+from .targets import (
+    MAX_PROJECTS,
+    gather_targets,
+    note_fault,
+    read_list,
+    refuse_faults,
+    target_of_row,
+    with_names,
+)
+from .text import exact, exact_text, read_bytes, shown
 
 MAX_PATCH_BYTES = 16 << 20
 _FIELDS = ("repo", "base_commit", "instance_id", "patch", "test_patch", "problem_statement")
@@ -53,7 +60,7 @@ async def bug_fixed_by(
         route = f"repos/{pull.repository}/pulls/{pull.number}"
         name, patch = fix.partition("?")[0], await pull.github.get(route, "application/vnd.github.diff")
     elif is_url(fix) and not (page and page.ref):
-        name, patch = shown(fix.partition("?")[0]).strip('"'), await download(fix, MAX_PATCH_BYTES)
+        name, patch = shown(fix.partition("?")[0]).strip('"'), exact(await download(fix, MAX_PATCH_BYTES))
     elif not page and (_is_file(path) or fix.endswith((".diff", ".patch"))):
         name, patch = path.name, exact(read_bytes(path, MAX_PATCH_BYTES))
     else:
@@ -102,51 +109,26 @@ async def read_instances(place: str, mirror: str | None, cwd: Path, has_model: b
     name, data, bases = await read_list(place, cwd)
     bugs: list[Bug] = []
     faults: list[str] = []
-    for number, (where, record) in enumerate(
-        json_records(exact(data).decode(errors="surrogateescape"), name)
-    ):
+    for number, (where, record) in enumerate(json_records(exact_text(data, name), name)):
         if number >= MAX_PROJECTS:
             raise BadInput(f"{name} holds more than the limit of {MAX_PROJECTS:,} instances. Split it.")
         try:
-            bugs.append(_instance(record, bases, has_model))
+            bugs.append(_instance(fields_of(record), bases, has_model))
         except BadInput as error:
-            faults.append(f"{name}, {where}: {error}")
+            note_fault(faults, f"{name}, {where}: {error}")
     refuse_faults(faults if faults or bugs else [f"{name} holds no instance. Write one JSON object a line."])
     targets = with_names([bug.target for bug in bugs], mirror, cwd)
     return [bug._replace(target=target) for bug, target in zip(bugs, targets, strict=True)]
 
 
-def json_records(text: str, name: str) -> Iterator[tuple[str, object]]:
-    """From JSON Lines, an array or one object. What cannot be read is given as its error."""
-    whole = _loaded(text) if re.match(r"\s*(\[|\{\s*\n)", text) else None
-    if isinstance(whole, Exception):
-        raise BadInput(f"{name} is not valid JSON ({whole}). Correct it.")
-    if whole is not None:
-        records = cast("list[object]", whole if isinstance(whole, list) else [whole])
-        yield from ((f"instance {number}", record) for number, record in enumerate(records, 1))
-        return
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            yield f"line {number}", _loaded(line)
-
-
-def _loaded(text: str) -> object:
-    try:
-        return json.loads(text, parse_int=str, parse_float=str)  # 1234567 is a commit.
-    except (ValueError, RecursionError) as error:
-        return error
-
-
-def _instance(record: object, bases: list[Path], has_model: bool) -> Bug:
-    if not isinstance(record, dict):
-        raise BadInput(f"this is not a JSON object. Write one a line, with {', '.join(_FIELDS)}.")
-    given = [cast("dict[str, object]", record).get(field) or "" for field in _FIELDS]
+def _instance(record: dict[str, object], bases: list[Path], has_model: bool) -> Bug:
+    given = [record.get(field) or "" for field in _FIELDS]
     if odd := [field for field, value in zip(_FIELDS, given, strict=True) if not isinstance(value, str)]:
         raise BadInput(f'"{odd[0]}" is not text. Put it in quotes.')
     repo, commit, instance_id, patch, test_patch, problem = map(str, given)
     if not (repo.strip() and commit.strip()):
         raise BadInput('an instance needs "repo" and "base_commit". Add them.')
-    target = target_of_row(Row(0, repo.strip(), commit.strip(), name=instance_id.strip()), bases)
+    target = target_of_row(Row("", repo.strip(), commit.strip(), name=instance_id.strip()), bases)
     code, tests = (
         _files_of(_bytes_of(text), f'"{field}"') if text.strip() else []
         for field, text in (("patch", patch), ("test_patch", test_patch))
@@ -159,7 +141,7 @@ def _instance(record: object, bases: list[Path], has_model: bool) -> Bug:
             "and a model (--model)."
         )
     fix = "the instance's patch" if code_bytes else None
-    created_at = cast("dict[str, object]", record).get("created_at")
+    created_at = record.get("created_at")
     created_at = created_at if isinstance(created_at, str) else None
     return Bug(target, fix, code_bytes, test_bytes, problem, needs_test, instance_id.strip(), created_at)
 

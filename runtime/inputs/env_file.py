@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...events.errors import BadInput
+from .settings_table import TABLE
 from .text import read_text
 
 MAX_ENV_BYTES = 1 << 20
-_OURS = re.compile(r"\W*(?:\w+\s+)?((?:PROMETHEUS|HERAGENT)_\w+|GITHUB_TOKEN)", re.IGNORECASE)
+_USUAL = "|".join(name for setting in TABLE.values() for name in setting.about.usual)
+_OURS = re.compile(rf"\W*(?:\w+[\s:]+)?((?:PROMETHEUS|HERAGENT)_\w+|GITHUB_TOKEN|{_USUAL})", re.IGNORECASE)
+_CURLY = tuple("“”„‘’")
 
 
 class Entry(NamedTuple):
@@ -21,24 +24,23 @@ def read_env_file(path: Path) -> dict[str, Entry]:
     """Values by name, in capitals. Nothing is expanded: `${KEY}` could carry a key out of the environment."""
     from dotenv.parser import parse_stream
 
-    text = read_text(path, MAX_ENV_BYTES)
-    text = re.sub(r"(?m)(?<==)[ \t]*[“”„‘’](.*)[“”‘’](?=[ \t]*(#.*)?$)", r'"\1"', text)
-    text = re.sub(r"(?im)^[ \t]*(set[ \t]+|\$env:)(?=\w+[ \t]*=)", "", text)
-    # A spreadsheet quotes whole lines, or holds names and values in two columns.
-    text = re.sub(r'(?m)^"(\w+=.*)"[ \t]*$', lambda match: match[1].replace('""', '"'), text)
-    text = re.sub(r"(?m)^([A-Z][A-Z0-9_]*)\t+(?![\t ]*=)", r"\1=", text)
     entries: dict[str, Entry] = {}
     faults: list[str] = []
-    for binding in parse_stream(io.StringIO(text)):
+    for binding in parse_stream(io.StringIO(read_text(path, MAX_ENV_BYTES))):
         source = binding.original.string
         line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
-        if binding.key and binding.value is not None and binding.key.isidentifier():
+        value = binding.value
+        # Curly quotes would silently become part of the value.
+        if binding.key and binding.key.isidentifier() and value is not None and value[:1] not in _CURLY:
             # python-dotenv takes the comment in "NAME= # comment" for the value.
             blank = re.match(r"[^=]*=[ \t]+#", source)
-            entries[binding.key.upper()] = Entry("" if blank else binding.value, line)
+            entries[binding.key.upper()] = Entry("" if blank else value, line)
         elif (binding.error or binding.key) and (ours := _OURS.match(source)):
             # The file may be shared with another program, so only our own lines must be readable.
-            faults.append(f"{path}, line {line}: cannot read {ours[1]}. Write NAME=value, closing any quote.")
+            faults.append(
+                f"{path}, line {line}: cannot read {ours[1]}. Write NAME=value, with nothing before the "
+                "name, and with the value in straight quotes or none."
+            )
     if faults:
         raise BadInput("\n".join(faults))
     return entries

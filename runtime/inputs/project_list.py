@@ -1,19 +1,23 @@
 """Splits a project list into rows, whichever of its formats it has."""
 
 import csv
+import io
 import itertools
-import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from .text import shown
+import msgspec
+
+from ...events.errors import BadInput
+from .json_values import fields_of, json_records
+from .text import numbered_lines, shown
 
 
 class Row(NamedTuple):
     """One project as written, or the reason why its line cannot be read."""
 
-    line: int
+    place: str  # This is like "line 7".
     repository: str = ""
     ref: str = ""
     path: str = ""
@@ -48,23 +52,20 @@ _END = "\uffff"
 _MAX_TITLE_LINES = 10
 
 
-def rows(text: str) -> Iterator[Row]:
-    for row in _rows(text):
-        yield Row(row.line, fault=_TOO_LONG) if len("".join(row[1:6])) > _MAX_ROW else row
-
-
-def _rows(text: str) -> Iterator[Row]:
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
+def rows(text: str, name: str) -> Iterator[Row]:
+    """Yields the rows one at a time, so that a caller can give up on a file that is no list."""
+    lines = (
+        (number, line.translate(_QUOTES))
+        for number, line in numbered_lines(text)
         if line.strip(' \t,;"') and not _is_comment(line)
-    ]
-    if lines and re.match(r"\s*\[\s*(\{|\"|$)", lines[0][1]):
-        yield from _json_array(text)
-    elif any(line.lstrip().startswith("{") for _, line in lines[:2]):
-        yield from (_json_line(number, line) for number, line in lines)
+    )
+    head = list(itertools.islice(lines, _MAX_TITLE_LINES + 1))
+    if re.match(r'\s*\[\s*[{"\]]', text) or any(line.lstrip().startswith("{") for _, line in head[:2]):
+        found = itertools.starmap(_record, json_records(text, name, "entry"))
     else:
-        yield from _table([(number, line.translate(_QUOTES)) for number, line in lines], text)
+        found = _table(head, lines, text)
+    for row in found:
+        yield Row(row.place, fault=_TOO_LONG) if len("".join(row[1:6])) > _MAX_ROW else row
 
 
 def _columns(names: Sequence[str]) -> dict[str, int]:
@@ -81,44 +82,25 @@ def _columns(names: Sequence[str]) -> dict[str, int]:
     )
 
 
-def _json_array(text: str) -> Iterator[Row]:
-    decoder, position, line = json.JSONDecoder(parse_int=str, parse_float=str), text.index("[") + 1, 1
-    counted = 0
-    while (start := re.compile(r"[^\s,]").search(text, position)) and start[0] != "]":
-        line += text.count("\n", counted, start.start())
-        counted = start.start()
-        try:
-            record, position = decoder.raw_decode(text, counted)
-        except (ValueError, RecursionError) as error:
-            yield Row(line, fault=f"this is not valid JSON ({error}). Correct it.")
-            return
-        yield Row(line, record) if isinstance(record, str) else _record(line, record)
-    if not start:
-        yield Row(line, fault="the JSON array is not closed. Was the file cut short?")
-
-
-def _json_line(number: int, line: str) -> Row:
+def _record(place: str, record: object) -> Row:
+    if isinstance(record, str):
+        return Row(place, record)
     try:
-        # Numbers stay text: 88e7472 and 1234567 are commits.
-        return _record(number, json.loads(line, parse_int=str, parse_float=str))
-    except (ValueError, RecursionError) as error:
-        reason = getattr(error, "msg", "nested too deeply")
-        return Row(number, fault=f"this is not valid JSON ({reason}). Write one object a line.")
-
-
-def _record(number: int, record: object) -> Row:
-    fields = cast("dict[str, object]", record) if isinstance(record, dict) else {}
-    given = {key: value for key, value in fields.items() if value not in (None, "")}
-    keys = list(given)
-    values = {field: given[keys[column]] for field, column in _columns(keys).items()}
+        given = {key: value for key, value in fields_of(record).items() if value not in (None, "")}
+        keys = list(given)
+        named = {field: given[keys[column]] for field, column in _columns(keys).items()}
+        values = {field: msgspec.convert(value, str).strip() for field, value in named.items()}
+    except BadInput as error:
+        return Row(place, fault=str(error))
+    except msgspec.ValidationError as error:
+        return Row(place, fault=f"a repository, ref, path, image or name is not text ({error}). Quote it.")
     if not values:
-        return Row(number, fault='this names no repository. Give an object with "repository" or "repo".')
-    if odd := next((field for field, value in values.items() if not isinstance(value, str)), None):
-        return Row(number, fault=f"the {odd} {shown(json.dumps(values[odd]))} is not text. Put it in quotes.")
-    return Row(number, **{field: str(value).strip() for field, value in values.items()})
+        return Row(place, fault='this names no repository. Give an object with "repository" or "repo".')
+    return Row(place, **values)
 
 
-def _table(lines: list[tuple[int, str]], text: str) -> Iterator[Row]:
+def _table(lines: list[tuple[int, str]], rest: Iterator[tuple[int, str]], text: str) -> Iterator[Row]:
+    """Yields the rows of a table with or without headings. `lines` are its first few, and `rest` follows."""
     csv.field_size_limit(1 << 30)  # Data sets hold whole patches in a cell.
     for index, (number, line) in enumerate(lines[:_MAX_TITLE_LINES]):
         line = line[:_MAX_ROW]
@@ -130,49 +112,51 @@ def _table(lines: list[tuple[int, str]], text: str) -> Iterator[Row]:
             # A title such as "Project list" can look like headings, so the last such line counts.
             following = _cells(lines[index + 1][1][:_MAX_ROW], delimiter) if index + 1 < len(lines) else []
             if not _columns(following) or any(map(_is_project, following)):
-                yield from _headed(text.split("\n"), number, delimiter, cells)
+                yield from _headed(text, number, delimiter, cells)
                 return
     if len(lines) > 1 and all(len(line) <= _MAX_ROW for _, line in lines[:_MAX_TITLE_LINES]):
         starts = (i for i, (_, line) in enumerate(lines[:_MAX_TITLE_LINES]) if not _is_title(line))
         lines = lines[next(starts, 0) :]
-    for number, line in lines:
-        too_long = len(line) > _MAX_ROW
+    for number, line in itertools.chain(lines, rest):
+        place, too_long = f"line {number}", len(line) > _MAX_ROW
         yield (
-            Row(number, fault=_TOO_LONG) if too_long else _positional(number, _cells(line, _delimiter(line)))
+            Row(place, fault=_TOO_LONG) if too_long else _positional(place, _cells(line, _delimiter(line)))
         )
 
 
-def _headed(lines: list[str], start: int, delimiter: str, headings: list[str]) -> Iterator[Row]:
+def _headed(text: str, start: int, delimiter: str, headings: list[str]) -> Iterator[Row]:
     columns, width = _columns(headings), len(headings)
-    for number, cells in _records(lines, start, delimiter):
+    for number, cells in _records(text, start, delimiter):
+        place = f"line {number}"
         if cells is None:
-            yield Row(number, fault="a quote is opened and never closed. Close it.")
+            yield Row(place, fault="a quote is opened and never closed. Close it.")
         elif not any(cells) or (_is_comment(cells[0]) and not any(map(_is_project, cells[1:]))):
             continue
         elif any(cells[width:]) and not delimiter:
-            yield _positional(number, cells)
+            yield _positional(place, cells)
         elif any(cells[width:]):
             yield Row(
-                number, fault=f"this has more cells than the {width} headings. Quote a cell with a comma."
+                place, fault=f"this has more cells than the {width} headings. Quote a cell with a comma."
             )
         elif (
             any(map(_is_project, cells)) or _columns(cells) != columns
         ):  # Joined files repeat their headings.
-            yield Row(number, **{field: cells[at] for field, at in columns.items() if at < len(cells)})
+            yield Row(place, **{field: cells[at] for field, at in columns.items() if at < len(cells)})
 
 
-def _records(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
-    """Each record's first line and its cells, which may span lines. None for one that never ends."""
+def _records(text: str, start: int, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Yields the first line and the cells of each record after line `start`, or None for an unclosed one."""
     if not delimiter:
-        yield from ((number, _cells(line, "")) for number, line in enumerate(lines[start:], start + 1))
+        yield from ((number, _cells(line, "")) for number, line in numbered_lines(text) if number > start)
         return
     # Curly quotes are left alone inside straight ones. The end mark shows whether a quote swallowed it.
-    plain = (f"{line.translate(_QUOTES) if _is_unquoted(line) else line}\n" for line in lines[start:])
+    lines = itertools.islice(io.StringIO(text), start, None)
+    plain = (line.translate(_QUOTES) if _is_unquoted(line) else line for line in lines)
     reader = csv.reader(itertools.chain(plain, [_END]), delimiter=delimiter, skipinitialspace=True)
     number = start + 1
     for cells in reader:
-        if cells != [_END]:
-            yield number, None if cells and cells[-1].endswith(_END) else list(map(_unwrapped, cells))
+        if cells and cells != [_END]:
+            yield number, None if cells[-1].endswith(_END) else list(map(_unwrapped, cells))
         number = start + reader.line_num + 1
 
 
@@ -184,7 +168,7 @@ def _is_comment(line: str) -> bool:
     return line.lstrip(' \t"').startswith(("#", "//", "```"))
 
 
-def _positional(number: int, cells: list[str]) -> Row:
+def _positional(place: str, cells: list[str]) -> Row:
     while cells and not cells[0]:
         cells = cells[1:]
     while cells and not cells[-1]:
@@ -192,11 +176,11 @@ def _positional(number: int, cells: list[str]) -> Row:
     name = cells.pop(0) if len(cells) > 1 and _is_url(cells[1]) and not _is_url(cells[0]) else ""
     if len(cells) > len(_POSITIONS):
         return Row(
-            number,
+            place,
             fault=f"{shown(' '.join(cells))} has {len(cells)} columns. "
             "Write <owner/repo> [ref] [project_path] [docker_image_name], and quote a path with spaces.",
         )
-    return Row(number, name=name, **dict(zip(_POSITIONS, cells, strict=False)))
+    return Row(place, name=name, **dict(zip(_POSITIONS, cells, strict=False)))
 
 
 def _delimiter(line: str) -> str:

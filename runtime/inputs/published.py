@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 
 from ...events.errors import BadInput
-from .bugs import json_records
+from .json_values import json_records
 from .targets import MAX_LIST_BYTES
-from .text import exact, read_bytes
+from .text import UNICODE, exact_text, read_bytes
 
 
 class Published(msgspec.Struct):
@@ -40,7 +40,7 @@ def read_published(path: Path) -> dict[str, Published]:
             data = (unpacker := zlib.decompressobj(wbits=31)).decompress(data, MAX_LIST_BYTES)
             if not unpacker.eof:
                 raise BadInput(f"{path} is cut short, or holds more than {MAX_LIST_BYTES >> 20} MiB.")
-        text = exact(data).decode(errors="replace")
+        text = exact_text(data, str(path), (*UNICODE, "cp1252"))
         if re.search(r"(?i)\.[ct]sv(\.gz)?$", path.name):
             records = _table(text)
         else:

@@ -44,13 +44,13 @@ async def gather_targets(
         if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
             raise BadInput(f"{name} is a web page, not a project list. Give the address of the raw file.")
         count = 0
-        for count, row in enumerate(rows(text), 1):
+        for count, row in enumerate(rows(text, name), 1):
             if count > MAX_PROJECTS:
                 raise BadInput(f"{name} holds more than the limit of {MAX_PROJECTS:,} projects. Split it.")
             try:
                 targets.append(target_of_row(row, bases))
             except BadInput as error:
-                faults.append(f"{name}, line {row.line}: {error}")
+                note_fault(faults, f"{name}, {row.place}: {error}")
         if not count:
             faults.append(f"{name} names no project. Write one a line: <owner/repo> [ref].")
     refuse_faults(faults)
@@ -59,8 +59,15 @@ async def gather_targets(
     return with_names(targets, mirror, cwd)
 
 
+def note_fault(faults: list[str], fault: str) -> None:
+    """Adds a fault to the list, and gives up on a file that has too many to be the right one."""
+    if len(faults) >= MAX_FAULTS_SHOWN:
+        refuse_faults([*faults, "... and more. The rest was not read."])
+    faults.append(fault)
+
+
 def refuse_faults(faults: list[str]) -> None:
-    if len(faults) > MAX_FAULTS_SHOWN:
+    if len(faults) > MAX_FAULTS_SHOWN + 1:
         faults[MAX_FAULTS_SHOWN:] = [f"... and {len(faults) - MAX_FAULTS_SHOWN} more bad lines."]
     if faults:
         raise BadInput("\n".join(faults))

@@ -1,18 +1,14 @@
 """Text files as editors and spreadsheets save them."""
 
 import codecs
+import math
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...events.errors import BadInput
 
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+UNICODE = ("utf_8", "utf_16", "utf_32")
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or zip archive",
     b"\xd0\xcf\x11\xe0": "an old Office file",
@@ -22,6 +18,7 @@ _NOT_TEXT = {
     b"{\\rtf": "a rich-text file",
 }
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\ufeff\u200b-\u200f\u202a-\u202e\u2060\u00ad\x1a]")
+_LINE = re.compile(r"[^\s\ufeff\x1a][^\r\n]*")
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 
@@ -41,24 +38,37 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def exact(data: bytes) -> bytes:
-    """For a patch, where every character counts: only UTF-16, UTF-32 and a byte-order mark are undone."""
-    encoding = _encoding(data)
-    wide = encoding != "utf-8"
-    return (data.decode(encoding, errors="replace").encode() if wide else data).removeprefix(codecs.BOM_UTF8)
+    """Returns a patch's own bytes, which need not be text. Only UTF-16, UTF-32 and a mark are undone."""
+    text = _text_of(data, UNICODE)
+    return data.removeprefix(codecs.BOM_UTF8) if text is None else text.encode()
+
+
+def exact_text(data: bytes, name: str, encodings: Sequence[str] = UNICODE) -> str:
+    """Returns the text with every character as it was written."""
+    kind = next((kind for start, kind in _NOT_TEXT.items() if data.startswith(start)), None)
+    if kind:
+        raise BadInput(f"{name} is {kind}, not text. Save it as plain text.")
+    if (text := _text_of(data, encodings)) is None:
+        raise BadInput(f"{name} is not in an encoding that can be read for certain. Save it as UTF-8.")
+    if "\0" in (text := text.rstrip("\0")):
+        raise BadInput(f"{name} is a binary file, or UTF-16 without a byte-order mark. Save it as UTF-8.")
+    return text
 
 
 def decode(data: bytes, name: str) -> str:
-    """The text with LF line ends and plain spaces, whatever its encoding."""
-    kind = next((kind for start, kind in _NOT_TEXT.items() if data.startswith(start)), None)
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    text = text.rstrip("\0")
-    if kind or "\0" in text:
-        raise BadInput(f"{name} is {kind or 'a binary file'}, not text. Save it as plain text or CSV.")
+    """Returns what a person typed, with LF line ends and plain spaces."""
+    text = exact_text(data, name, (*UNICODE, "cp1252"))
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text))
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yields each line that is not blank, after its number, one at a time."""
+    number, counted = 1, 0
+    for line in _LINE.finditer(text):
+        gap = text[counted : line.start()]
+        number, counted = number + gap.count("\n") + gap.count("\r") - gap.count("\r\n"), line.end()
+        yield number, gap[max(gap.rfind("\n"), gap.rfind("\r")) + 1 :].lstrip("\ufeff") + line[0]
 
 
 def shown(value: str) -> str:
@@ -68,13 +78,18 @@ def shown(value: str) -> str:
     return f'"{value}"' if len(value) < 200 else f'"{value[:197]}..."'
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows by the zero half of its ASCII characters.
-    start = data[:4096].rstrip(b"\0")
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) // 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+def _text_of(data: bytes, encodings: Sequence[str]) -> str | None:
+    """Returns the text in the first of the encodings that fits all of it."""
+    from charset_normalizer import from_bytes
+
+    # A sample of one character switches scoring off. Tokens and patches look like noise to the scorer,
+    # which would then take valid UTF-8 for Windows-1252.
+    found = from_bytes(
+        data.removeprefix(codecs.BOM_UTF8),
+        cp_isolation=list(encodings),
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    return None if found is None else str(found)

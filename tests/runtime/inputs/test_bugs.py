@@ -107,14 +107,45 @@ async def test_all_bad_instances_are_named_together(tmp_path):
     write(tmp_path, {"list": "\n".join([*(json.dumps(INSTANCE | change) for change in changes), "{"])})
     with pytest.raises(BadInput) as raised:
         await read_instances("list", None, tmp_path, has_model=False)
-    signs = ("base_commit", "changes no file", "--model", "not text", "not a JSON object")
+    signs = ("base_commit", "changes no file", "--model", "not text", "not valid JSON")
     for number, (line, sign) in enumerate(zip(str(raised.value).splitlines(), signs, strict=True), 2):
         assert line.startswith(f"list, line {number}: ") and sign in line
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps(INSTANCE | {"patch": "Crème"}, ensure_ascii=False).encode("cp1252"), "Save it as UTF-8"),
+        (b"PAR1\x15\x04", "a Parquet file"),
+        (b"not JSON\n" * 200_000, "The rest was not read"),
+        (b"[" * 100_000, "nested too deeply"),
+    ],
+    ids=range(4),
+)
+async def test_a_file_that_holds_no_instances_is_refused_with_the_cause(tmp_path, content, cause):
+    with pytest.raises(BadInput, match=cause):
+        await read_instances(str(write(tmp_path, {"list": content}) / "list"), None, tmp_path, False)
+
+
+async def test_a_patch_to_a_file_that_is_not_utf_8_keeps_its_bytes(tmp_path):
+    write(tmp_path, {"a.patch": b"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-Cr\xe8me\n+\x81\n"})
+    assert (await fixed_by("a.patch", tmp_path)).patch.endswith(b"-Cr\xe8me\n+\x81\n")
+
+
+async def test_a_pages_code_keeps_its_shape_and_a_bottomless_page_is_refused(tmp_path):
+    code = "def f(a_b):\n    return a_b * 2 < 3"
+    page = f"<html><h1>Wrong</h1><pre>{code.replace('<', '&lt;')}</pre>"
+    write(tmp_path, {"page": page, "deep": "<html>" + "<div>" * 3000})
+    assert (
+        await bug_reports.read_report("page", tmp_path, GitHub("", None)) == f"# Wrong\n\n```\n{code}\n```\n"
+    )
+    with pytest.raises(BadInput, match="nested too deeply"):
+        await bug_reports.read_report("deep", tmp_path, GitHub("", None))
+
+
 async def test_a_report_comes_from_a_file_a_page_or_a_tracker(tmp_path):
     title, body = REPORT.strip().split("\n\n")
-    page = f"<!DOCTYPE html><script>x()</script><nav>Menu</nav><h1>{title}</h1><br><p>{body}</p>"
+    page = f"<!DOCTYPE html><script>x()</script><nav>Menu</nav><p>{title}</p><br><p>{body}</p>"
     files = {"a.md": REPORT.replace("\n", "\r\n").encode("utf-16"), "page": page, "empty": " \n"}
     write(tmp_path, files | {"repos/o/r/issues/7": json.dumps({"title": title, "body": body})})
     with serving(tmp_path) as server:

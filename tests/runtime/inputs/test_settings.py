@@ -13,16 +13,12 @@ SAVED = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
     "cp1252": CLEAN.encode("cp1252"),
     "cr": CLEAN.replace("\n", "\r"),
     "spaces": CLEAN.replace("=", "\u00a0=\t").replace("\n", " \n"),
     "quotes": CLEAN.replace("=", '="').replace("\n", '"\n'),
-    "curly quotes": CLEAN.replace("café", "“café”"),
-    "quoted lines": '"' + CLEAN.replace("\n", '"\n"')[:-1],
-    "two columns": CLEAN.replace("=", "\t"),
     "comments": CLEAN.replace("\n", " # why\n"),
-    "shells": "export " + CLEAN.replace("\nP", "\nset P").replace("\nH", "\n$env:H"),
+    "shells": "export " + CLEAN,
     "lower case": CLEAN.lower(),
     "spreadsheet values": CLEAN.replace("0.3", "0,3").replace("true", "TRUE"),
     "title and others' lines": "My settings\n[other]\nOTHER: 1\n" + CLEAN,
@@ -148,7 +144,18 @@ def test_bad_values_are_reported_together_without_secrets(load):
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("line", ['GITHUB_TOKEN="hunter2', "GITHUB_TOKEN: hunter2"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        'GITHUB_TOKEN="hunter2',
+        "GITHUB_TOKEN: hunter2",
+        "GITHUB_TOKEN=“hunter2”",
+        '"GITHUB_TOKEN=hunter2"',
+        "GITHUB_TOKEN\thunter2",
+        "set GITHUB_TOKEN=hunter2",
+        "$env:GITHUB_TOKEN=hunter2",
+    ],
+)
 def test_an_unreadable_line_of_ours_is_not_passed_over(load, line):
     with pytest.raises(BadInput, match="line 2: cannot read GITHUB_TOKEN"):
         load(f"A=1\n{line}\n")
