@@ -16,13 +16,34 @@ set -euo pipefail
 REPORTS=${{REPORTS:-$(mktemp -d)}}
 export HOME={HOME} LANG=${{LANG:-C.UTF-8}} REPORTS"""
 
+# A mounted folder is the user's own, so the checks are given the right to write there instead of its files.
 _AS_OWNER = f"""\
-if [ "$(id -u)" = 0 ]; then  # Checks run as the owner of the tree, who is never root.
-  owner=$(stat -c %u /app)
+if [ "$(id -u)" = 0 ]; then  # Checks run as the owner of the tree, or as user 1000 if that is root.
+  owner=$(stat -c %u /app) mounted=() rights=()
   [ "$owner" != 0 ] || owner=1000
-  find /app {HOME} "$REPORTS" -xdev ! -uid "$owner" -exec chown -h "$owner:$owner" {{}} +
+  for folder in /app {HOME} "$REPORTS"; do
+    if grep -qsE "^([^ ]+ ){{4}}${{folder}}[ /]" /proc/self/mountinfo; then mounted+=("$folder")
+    else find "$folder" -xdev ! -uid "$owner" -exec chown -h "$owner:$owner" {{}} +; fi
+  done
+  hand_over() {{  # In a mounted folder, only what a user made since the container started goes to its owner.
+    since=$(stat -c %.3Y /etc/hostname)
+    for folder in "${{mounted[@]}}"; do
+      find "$folder" -uid "$1" ! -uid "$(stat -c %u "$folder")" -exec stat --printf '%.3W %n\\0' {{}} + |
+        while IFS= read -rd '' file; do
+          born=${{file%% *}}
+          if ((10#0${{born//[!0-9]/}} > ${{since//[!0-9]/}})); then printf '%s\\0' "${{file#* }}"; fi
+        done | xargs -0r chown -h --reference="$folder" || echo "Some new files keep their owner." >&2
+    done
+  }}
   for stream in /dev/stdout /dev/stderr; do [ ! -p $stream ] || chmod a+rw $stream; done
-  exec setpriv --reuid "$owner" --regid "$owner" --clear-groups env USER=tester LOGNAME=tester bash "$0"
+  as_owner=(--reuid "$owner" --regid "$owner" --clear-groups env USER=tester LOGNAME=tester bash "$0")
+  [ ${{#mounted[@]}} != 0 ] || exec setpriv "${{as_owner[@]}}"
+  hand_over 0
+  trap 'hand_over "$owner"' EXIT
+  [ -z "$(find "${{mounted[@]}}" ! -uid "$owner" -print -quit)" ] ||
+    rights=("--"{{inh,ambient}}"-caps=+dac_override,+fowner" --securebits=+no_setuid_fixup)
+  setpriv "${{rights[@]}}" "${{as_owner[@]}}"
+  exit
 fi"""
 
 _PYTEST_REPORT = "--junitxml=$REPORTS/pytest.xml -o junit_family=xunit1"
@@ -55,7 +76,7 @@ def check_script(title: str, checks: Sequence[Check], root: str, as_root: bool) 
 
 
 def without_change_of_user(script: str) -> str:
-    """For a mounted folder of root's, which is how a rootless engine shows the user's own."""
+    """Returns a script that stays root, which is how a rootless engine shows the user who runs it."""
     return script.replace(_AS_OWNER, "")
 
 
