@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ....events.values import LAYERS, Check, Step
 from ...observing.indexes import MICROMAMBA
+from .debian.archive import update_or_archive
 from .plan import Command, Debian, Package, Plan, Stage, Suite, Toolchain, command
 from .services.kinds import start_of
 
@@ -84,6 +85,8 @@ def _base_step(debian: Debian | None) -> Step:
     lines = [f"# On Debian {debian.number} ({debian.release}).", BASE_STEP.command]
     if debian.number < OLDEST_MIRRORED:  # Where the archive does not answer, the image is another.
         lines.insert(1, f"grep -q {debian.release} /etc/os-release")
+    else:
+        lines[1] = lines[1].replace("apt-get update", update_or_archive(debian.release))
     return replace(BASE_STEP, command="\n".join(lines), why=f"{BASE_STEP.why}; {debian.why}")
 
 
