@@ -12,7 +12,7 @@ import anyio.lowlevel
 from msgspec.structs import replace
 
 from ..agents.context import Ports
-from ..agents.ports.sandbox import Sandbox, Thrifty
+from ..agents.ports.sandbox import DropsSnapshots, Sandbox
 from ..agents.ports.source import Sources
 from ..agents.roster import Roster, built_in
 from ..agents.workers.environments import Environment
@@ -236,7 +236,7 @@ async def _release(engine: Engine[Run], run: Run) -> None:
         seconds = INTERRUPTED_RELEASE_SECONDS if run.is_active else RELEASE_SECONDS
         with anyio.move_on_after(seconds, shield=True), contextlib.suppress(InfrastructureError):
             sandbox, sources = cast("Sandbox", engine.ports[Sandbox]), cast("Sources", engine.ports[Sources])
-            if run.finished and run.image and isinstance(sandbox, Thrifty):
+            if run.finished and run.image and isinstance(sandbox, DropsSnapshots):
                 environment = Environment(run, needed_steps(run, engine.reader), "", sandbox, sources)
                 await sandbox.drop_snapshots(run.batch, run.run_id, environment.snapshots())
             else:

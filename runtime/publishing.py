@@ -14,6 +14,7 @@ from .adapters.docker.api import EngineApi, Refused
 from .adapters.docker.archives import END, file_entry
 from .adapters.docker.blame import is_fault_of_name
 from .adapters.docker.docker import snapshot_image
+from .adapters.docker.network import reach_registry
 from .adapters.docker.registries import login_for
 
 
@@ -40,6 +41,7 @@ async def save_image(api: EngineApi, tag: str, path: Path) -> None:
 
 async def push_image(api: EngineApi, image: str) -> None:
     name, _, tag = image.rpartition(":")
+    await reach_registry(api.url, image)
     try:
         await api.complete(f"images/{name}/push", {"tag": tag}, headers=await login_for(image))
     except Refused as refusal:

@@ -86,8 +86,8 @@ class Sandbox(Protocol):
 
 
 @runtime_checkable
-class Thrifty(Protocol):
-    """A sandbox may have this too."""
+class DropsSnapshots(Protocol):
+    """A sandbox with this method frees the snapshots that a finished run no longer needs."""
 
     async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
         """As `release`. Then remove the snapshots that the run made, unless they are needed or in use."""
@@ -95,8 +95,8 @@ class Thrifty(Protocol):
 
 
 @runtime_checkable
-class Eager(Protocol):
-    """A sandbox may have this too."""
+class StartsEarly(Protocol):
+    """A sandbox with this method can run a job before its result is asked for."""
 
     async def start_early(self, job: Job) -> None:
         """Start a job that makes no snapshot, if the machine has room to spare. `run` picks it up."""

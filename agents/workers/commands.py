@@ -20,7 +20,7 @@ from ..judging.reports.unloaded import declared_tests
 from ..judging.stand_ins import Known
 from ..observing.indexes import silent_index, was_asked
 from ..observing.signs import full_disk, infrastructure_fault
-from ..ports.sandbox import Eager, Job, JobResult, Sandbox, SnapshotMissing
+from ..ports.sandbox import Job, JobResult, Sandbox, SnapshotMissing, StartsEarly
 from ..ports.source import Sources, Tree
 from ..roster import worker
 from ..setup.proposing.model.shell import STATUS_FILE
@@ -62,7 +62,7 @@ def _environment(context: Context[Run], request: CommandRequested, name: str) ->
 
 
 async def _start_ahead(context: Context[Run], request: CommandRequested) -> None:
-    if isinstance(sandbox := context.port(Sandbox), Eager):
+    if isinstance(sandbox := context.port(Sandbox), StartsEarly):
         for later in request.ahead:
             if name := context.run.ahead.find(later):
                 await sandbox.start_early(await _throwaway_job(_environment(context, later, name), later))

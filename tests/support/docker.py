@@ -39,6 +39,8 @@ def own_engine(**changes):
 
 async def _shut_down(options):
     private = PrivateEngine(options.home)
+    if earlier := private.predecessor():
+        await earlier.stop()
     if private.runtime.exists() and not private.is_running():
         # Only an engine can end and unmount the containers that a killed one left.
         await private.start()

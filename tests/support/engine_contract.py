@@ -4,6 +4,7 @@ That has `options` for an engine that the tests may clean, and `beside`, the sta
 its loopback address. The environment must lead other processes to the same engine.
 """
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -12,12 +13,13 @@ import random
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import anyio
 import msgspec
 import pytest
 from heragent.events.errors import BadInput, InfrastructureError, Interrupted
-from heragent.runtime.adapters.docker import bootstrap, docker
+from heragent.runtime.adapters.docker import bootstrap, docker, host
 from heragent.runtime.adapters.docker.containers import Container, container_name
 from heragent.runtime.publishing import push_image
 
@@ -59,6 +61,26 @@ async def start_and_kill_client(bench, job):
             client.kill()
 
 
+async def first_process(container):
+    """Returns its folder in /proc. The engine may count process ids differently."""
+    identity = (await container.api.find(container.path))["Id"]
+    with anyio.fail_after(60):
+        while True:
+            for process in Path("/proc").glob("[0-9]*"):
+                with contextlib.suppress(OSError):
+                    is_bash = (process / "comm").read_text() == "bash\n"
+                    if is_bash and identity in (process / "mountinfo").read_text():
+                        return process
+            await anyio.sleep(0.02)
+
+
+def route_to(address, namespace):
+    """Returns what the kernel says of the route to an address, which sends nothing there."""
+    command = ["nsenter", f"--net={namespace}", "ip", "route", "get", *address.split()]
+    done = subprocess.run(command, capture_output=True, text=True, env=host.environment())
+    return done.stdout + done.stderr
+
+
 class EngineContract(SandboxContract):
     @pytest.fixture
     def open_sandbox(self, engine):
@@ -94,6 +116,20 @@ class EngineContract(SandboxContract):
         online = await bench.run(routes, parent=keys[0], snapshot=keys[1], network=True)
         offline = await bench.run(routes, parent=keys[1])
         assert (int(online.output) > 0, int(offline.output)) == (True, 0)
+
+    async def test_link_local_addresses_have_no_route_and_root_cannot_add_one(self, bench):
+        """The kernel is only asked for the route. Nothing is sent."""
+        job = bench.job("grep CapBnd /proc/self/status > /rights; sleep 600", network=True)
+        container = await start_and_kill_client(bench, job)
+        root = await first_process(container)
+        with anyio.fail_after(60):
+            while not ((root / "root/rights").exists() and (said := (root / "root/rights").read_text())):
+                await anyio.sleep(0.02)
+        net_admin, net_raw = 1 << 12, 1 << 13
+        assert int(said.split()[1], 16) & (net_admin | net_raw) == 0
+        assert "Permission denied" in route_to("169.254.1.7", root / "ns/net")
+        assert " dev " not in route_to("fe80::7 ipproto tcp", root / "ns/net")
+        assert " via " in route_to("203.0.113.7", root / "ns/net")
 
     async def test_a_cache_is_shared_by_its_key_alone_and_is_in_no_snapshot(self, bench):
         ours, theirs, key = new_key(), new_key(), new_key()

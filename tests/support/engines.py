@@ -86,7 +86,7 @@ def _unpack_debian(folder, *packages):
     """Debian 13's builds, whatever this machine's release is. Nothing is installed."""
     state = folder / "apt"
     (state / "lists/partial").mkdir(parents=True)
-    [mirror] = in_own_loop(bootstrap._host_mirror)
+    [mirror] = in_own_loop(bootstrap.host_mirror)
     keys = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (state / "sources.list").write_text(f"deb [signed-by={keys}] {mirror} trixie main\n")
     (state / "status").touch()

@@ -62,21 +62,34 @@ async def _bootstrap(archive: Path, processor: str, suite: str, options: Sandbox
         problem = f"The image debian:{suite} is not here, was not pulled, and no tool can bootstrap it."
         await host.install(options, ["mmdebstrap", "debian-archive-keyring"], "mmdebstrap", problem)
     options.notify(f"Bootstrapping Debian {suite} from the package mirror, once (about a minute).")
-    mirror = [_ARCHIVE] if suite in ARCHIVED else await _host_mirror()
+    mirrors = [] if suite in ARCHIVED else [await host_mirror()]
+    mirrors += [] if suite == SUITE else [[_ARCHIVE]]  # Mirrors drop a release once its support has ended.
+    failures: list[str] = []
+    for mirror in mirrors:
+        with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
+            try:
+                layer = await _make_root(Path(scratch), processor, suite, mirror)
+            except InfrastructureError as failure:
+                failures.append(str(failure))
+                continue
+            (await to_thread.run_sync(_pack_image, layer, processor, suite)).replace(archive)
+            return
+    raise InfrastructureError(" Debian's archive was tried too. ".join(failures))
+
+
+async def _make_root(scratch: Path, processor: str, suite: str, mirror: list[str]) -> Path:
+    """Returns a tar file of the release's root folder."""
     common = [f"--arch={processor}", "--include=ca-certificates", suite]
-    purpose = f"bootstrap Debian {suite}"
-    with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        layer, root = Path(scratch, "layer.tar"), f"{scratch}/root"
-        if host.program("mmdebstrap"):
-            await host.run_program(["mmdebstrap", "--variant=apt", *common, str(layer), *mirror], purpose)
-        else:
-            await host.run_program(["debootstrap", "--variant=minbase", *common, root, *mirror], purpose)
-            await host.run_program(["tar", "-C", root, "--exclude=*.deb", "-cf", str(layer), "."], purpose)
-        image = await to_thread.run_sync(_pack_image, layer, processor, suite)
-        image.replace(archive)
+    layer, root, purpose = scratch / "layer.tar", str(scratch / "root"), f"bootstrap Debian {suite}"
+    if host.program("mmdebstrap"):
+        await host.run_program(["mmdebstrap", "--variant=apt", *common, str(layer), *mirror], purpose)
+    else:
+        await host.run_program(["debootstrap", "--variant=minbase", *common, root, *mirror], purpose)
+        await host.run_program(["tar", "-C", root, "--exclude=*.deb", "-cf", str(layer), "."], purpose)
+    return layer
 
 
-async def _host_mirror() -> list[str]:
+async def host_mirror() -> list[str]:
     """The Debian mirror that the host's apt uses. With none, the tools use Debian's own."""
     if not host.program("apt-get"):
         return []

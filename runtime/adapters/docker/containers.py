@@ -3,6 +3,7 @@
 import contextlib
 import io
 import tempfile
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from .api import EngineApi, Json, Refused, Upload
 from .archives import END, Streamed, tree_entries
 from .caches import cache_mount
 from .engines import Engine
+from .passthrough import Passthrough
 
 _HOSTNAME = "sandbox"
 _GRACE_SECONDS = 120  # For the supervisor to end a job that is past its deadline.
@@ -26,15 +28,18 @@ def container_name(job_name: str, role: str = labels.JOB) -> str:
     return f"heragent-{role}-{job_name}"
 
 
-def container_settings(engine: Engine, job: Job, image: str, role: str, command: list[str]) -> Json:
+def container_settings(
+    engine: Engine, job: Job, image: str, role: str, command: list[str], passthrough: Passthrough
+) -> Json:
     ours = {labels.ROLE: role, labels.BATCH: job.batch, labels.RUN: job.run, labels.KEY: job.snapshot or ""}
     network = engine.network if job.network else "none"
     is_cut_off = role == labels.JOB and spool.is_cut_off(job)
+    is_fenced = network == "default"  # A private engine's network is closed from outside instead.
     memory = job.limits.memory_mb << 20
     return {
         "Image": image,
         "Entrypoint": [""],
-        "Cmd": command,
+        "Cmd": spool.fenced(command, passthrough) if is_fenced else command,
         "User": "0:0",
         "WorkingDir": TREE,
         "Hostname": _HOSTNAME,
@@ -52,8 +57,8 @@ def container_settings(engine: Engine, job: Job, image: str, role: str, command:
             "ShmSize": memory // 2,
             "PidsLimit": job.limits.processes,
             "SecurityOpt": ["no-new-privileges"],
-            "CapAdd": ["NET_ADMIN"] * is_cut_off,  # For the supervisor alone. See nowhere.pl.
-            "CapDrop": ["MKNOD", "NET_RAW"] if network == "host" else ["MKNOD"],
+            "CapAdd": ["NET_ADMIN"] * (is_cut_off or is_fenced),  # Only routes.pl gets to use it.
+            "CapDrop": ["MKNOD", *["NET_RAW"] * job.network],  # A raw packet would get past the routes.
             "LogConfig": {"Type": "none"},
             # A volume, because a commit leaves volumes out.
             "Mounts": [
@@ -73,6 +78,10 @@ class Container:
     async def status(self) -> str | None:
         found = await self.api.find(self.path)
         return found["State"]["Status"] if found else None
+
+    async def started_at(self) -> float:
+        found: Json = await self.api.call("GET", f"{self.path}/json")
+        return datetime.fromisoformat(found["State"]["StartedAt"]).timestamp()
 
     async def create(self, settings: Json) -> str:
         # A name is taken before its container can be seen, and stays taken until it is wholly removed.

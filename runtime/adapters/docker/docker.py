@@ -17,12 +17,15 @@ from . import labels, spool, terminal
 from .admission import IDLE_SECONDS
 from .api import EngineApi, Json
 from .archives import END, file_entry
+from .bootstrap import host_mirror
 from .containers import Container, labelled_containers
+from .endpoints import endpoints_in, unreachable
 from .engines import Engine, connect, greet_private, has_any_engine
 from .images import Images
 from .jobs import Jobs
 from .options import SandboxOptions, default_home
-from .passthrough import read_passthrough
+from .passthrough import Passthrough, read_passthrough
+from .predecessor import Predecessor
 from .private import PrivateEngine
 from .snapshots import snapshot_image
 
@@ -51,6 +54,8 @@ class DockerSandbox:
     def __init__(self, options: SandboxOptions) -> None:
         self._options = options
         self._jobs: Jobs | None = None
+        self._predecessor: Predecessor | None = None
+        self._lease: Path | None = None
         self._latest: dict[tuple[str, str], Job] = {}  # In flight, by batch and run.
         self._connecting = anyio.Lock()
         self._preparing: dict[tuple[str | None, str | None], anyio.Lock] = {}
@@ -81,7 +86,8 @@ class DockerSandbox:
         self._latest[job.batch, job.run] = job
         try:
             async with self._connected() as jobs:
-                return await jobs.run(job)
+                picked_up = self._predecessor and await self._predecessor.pick_up(job)
+                return picked_up or await jobs.run(job)
         finally:
             self._latest.pop((job.batch, job.run), None)
 
@@ -107,6 +113,8 @@ class DockerSandbox:
 
     async def knows(self, name: str) -> bool:
         async with self._connected() as jobs:
+            if self._predecessor and await self._predecessor.container_of(name):
+                return True
             return await jobs.container(name).status() not in (None, "removing", "dead")
 
     async def has(self, snapshot: str) -> bool:
@@ -114,22 +122,25 @@ class DockerSandbox:
             return await jobs.snapshots.use(snapshot)
 
     async def forget(self, name: str) -> None:
-        async with self._connected() as jobs:
+        for jobs in await self._every_engine():
             await jobs.container(name).remove()
 
     async def occupants(self, batch: str) -> set[str]:
         if self._jobs is None and not await has_any_engine(self._options):
             return set()
-        async with self._connected() as jobs:
-            found = await labelled_containers(jobs.engine.api, {labels.ROLE: labels.JOB, labels.BATCH: batch})
-        return {container["Labels"][labels.RUN] for container in found}
+        wanted = {labels.ROLE: labels.JOB, labels.BATCH: batch}
+        return {
+            container["Labels"][labels.RUN]
+            for jobs in await self._every_engine()
+            for container in await labelled_containers(jobs.engine.api, wanted)
+        }
 
     async def release(self, batch: str, run: str) -> None:
-        async with self._connected() as jobs:
+        for jobs in await self._every_engine():
             await jobs.release(batch, run)
 
     async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
-        async with self._connected() as jobs:
+        for jobs in await self._every_engine():
             for key in await jobs.release(batch, run):
                 if key not in needed and key not in jobs.admission.held():
                     await jobs.snapshots.drop(key)
@@ -176,8 +187,8 @@ class DockerSandbox:
         """Remove our containers, volumes and snapshots, except what the `live` batches may be using."""
         if self._jobs is None and not await has_any_engine(self._options):
             return Cleaned()
-        containers = volumes = 0
-        async with self._connected() as jobs:
+        containers = volumes = snapshots = 0
+        for jobs in await self._every_engine(wake=True):
             api = jobs.engine.api
             for role in labels.CONTAINER_ROLES:
                 before = await _volumes(api, role, live)
@@ -189,16 +200,26 @@ class DockerSandbox:
                 volumes += len(before - orphans) + sum([await api.remove(f"volumes/{v}") for v in orphans])
             volumes += 0 if live else await jobs.caches.prune(0)
             idle = IDLE_SECONDS if live else -math.inf
-            removed = await jobs.snapshots.prune(await jobs.snapshots.stored(), math.inf, (), idle)
-        return Cleaned(containers, volumes, len(removed))
+            snapshots += len(await jobs.snapshots.prune(await jobs.snapshots.stored(), math.inf, (), idle))
+        return Cleaned(containers, volumes, snapshots)
 
     async def stop_engine(self) -> bool:
         """Stop this home's private engine, if it runs. The user's own engine is never stopped."""
-        return await PrivateEngine(self._options.home).stop()
+        private = PrivateEngine(self._options.home)
+        return any([await one.stop() for one in (private.predecessor(), private) if one])
 
     async def close(self) -> None:
+        if self._lease:
+            self._lease.unlink(missing_ok=True)
+        if self._predecessor:
+            await self._predecessor.close()
         if self._jobs:
             await self._jobs.engine.api.close()
+
+    async def _every_engine(self, *, wake: bool = False) -> list[Jobs]:
+        async with self._connected() as jobs:
+            earlier = self._predecessor and await self._predecessor.jobs(wake=wake)
+            return [jobs, earlier] if earlier else [jobs]
 
     @asynccontextmanager
     async def _connected(self) -> AsyncGenerator[Jobs]:
@@ -210,6 +231,7 @@ class DockerSandbox:
                     self._options.notify("The private container engine had stopped. Starting it again.")
                     await private.start()
                     await (await greet_private(private)).api.close()
+                await self._check_network(self._jobs.engine, self._jobs.passthrough)
             yield self._jobs
         except OSError as error:
             raise InfrastructureError(
@@ -224,9 +246,32 @@ class DockerSandbox:
                 f"Not passed to containers, for holding credentials: {', '.join(passthrough.withheld)}."
             )
         try:
-            return Jobs(await connect(self._options), self._options, passthrough)
+            engine = await connect(self._options)
         except InfrastructureError as error:
             raise BatchStopped(str(error)) from error
+        if earlier := engine.private and engine.private.predecessor():
+            self._predecessor = Predecessor(earlier, engine, self._options, passthrough)
+            return Jobs(engine, self._options, passthrough, self._predecessor.hand_down)
+        return Jobs(engine, self._options, passthrough)
+
+    async def _check_network(self, engine: Engine, passthrough: Passthrough) -> None:
+        """Makes sure that a private engine's network is closed and connected, with the user's ports."""
+        if (network := engine.private_network) is None:
+            return
+        if not network.holds_the_engine():
+            raise BatchStopped(
+                f"The private engine at {engine.api.url} is on the host's network, so no step may use it. "
+                "Unset DOCKER_HOST if it names that engine, then resume."
+            )
+        if not (self._lease and self._lease.exists()):
+            # A bootstrapped image gets its packages from the host's own mirror.
+            named = [*passthrough.endpoints(), *endpoints_in(await host_mirror())]
+            running = await engine.api.call("GET", "containers/json")
+            is_idle = all(one["HostConfig"]["NetworkMode"] != engine.network for one in running)
+            self._lease = await network.lease(await unreachable(named), is_idle=is_idle)
+        elif not network.is_whole():
+            self._options.notify("The private engine's network had failed. Connecting it again.")
+            await network.connect()
 
 
 async def _volumes(api: EngineApi, role: str, live: Collection[str]) -> set[str]:

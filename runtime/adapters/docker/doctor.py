@@ -1,16 +1,21 @@
-"""What the sandbox has and lacks on this machine. It starts and installs nothing."""
+"""What the sandbox has and lacks on this machine. It installs nothing, and starts no engine."""
 
 import os
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ....events.errors import InfrastructureError
+from ....agents.ports.sandbox import Job
+from ....events.errors import BadInput, InfrastructureError, Interrupted
+from ....events.values import Limits
 from . import host
 from .admission import available_memory_mb, free_disk_mb
 from .bootstrap import BOOTSTRAPPED, cached_archive
+from .docker import open_sandbox
 from .engines import HOW_TO_GET_LIMITS, HOW_TO_GET_ONE, NO_LIMITS, Engine, running_engine
 from .images import OFFICIAL
-from .options import SandboxOptions
+from .network import PROGRAMS, TUN_DEVICE
+from .options import SandboxOptions, say_nothing
 from .passthrough import read_passthrough
 from .private import PrivateEngine
 
@@ -34,6 +39,9 @@ async def examine(options: SandboxOptions) -> list[Finding]:
     finally:
         if engine:
             await engine.api.close()
+    network = engine and engine.private_network
+    if engine and findings[-1].ok and (not network or network.holds_the_engine()):
+        findings.append(await _container(options))
     if folder := engine.data_folder if engine else options.home:
         findings += _room(folder, options)
     return [*findings, _network_settings()]
@@ -41,22 +49,60 @@ async def examine(options: SandboxOptions) -> list[Finding]:
 
 def _engine(engine: Engine | None) -> list[Finding]:
     if engine:
-        kind = "private, sharing the host's network" if engine.network == "host" else "yours"
+        kind = "yours"
+        if network := engine.private_network:
+            on_host = "private, on the host's network; one with its own takes its place on first use"
+            kind = "private, with a network of its own" if network.holds_the_engine() else on_host
         found = [Finding("engine", True, f"version {engine.version} at {engine.api.url} ({kind})")]
         if engine.storage_driver == "vfs":
             detail = "the vfs driver copies the whole image for every command"
             found.append(Finding("storage", False, detail, "Keep the engine's data on ext4 or XFS."))
         if not engine.has_limits:
             found.append(Finding("limits", False, NO_LIMITS, HOW_TO_GET_LIMITS))
-        return found
+        return found + (_network_needs() if network else [])
     if not host.is_linux_root():
         return [
             Finding("engine", False, "none answers, and a private one needs Linux and root", HOW_TO_GET_ONE)
         ]
     if host.program("dockerd"):
-        return [Finding("engine", True, "none is running; a private one starts on first use")]
-    remedy = "Pass --install-engine to `heragent run`." if host.program("apt-get") else HOW_TO_GET_ONE
-    return [Finding("engine", False, "none is installed", remedy)]
+        return [
+            Finding("engine", True, "none is running; a private one starts on first use"),
+            *_network_needs(),
+        ]
+    return [Finding("engine", False, "none is installed", _how_to_install())]
+
+
+def _how_to_install() -> str:
+    return "Pass --install-engine to `heragent run`." if host.program("apt-get") else HOW_TO_GET_ONE
+
+
+def _network_needs() -> list[Finding]:
+    if lacking := [package for program, package in PROGRAMS.items() if not host.program(program)]:
+        return [
+            Finding("network", False, f"a private engine needs {' and '.join(lacking)}", _how_to_install())
+        ]
+    if not TUN_DEVICE.exists():
+        return [Finding("network", False, f"a private engine needs {TUN_DEVICE}", "Run `modprobe tun`.")]
+    return []
+
+
+async def _container(options: SandboxOptions) -> Finding:
+    """Runs a command as a set-up step would, since an engine may answer and yet start no container."""
+    name = f"doctor-{uuid.uuid4().hex}"
+    try:
+        async with open_sandbox(replace(options, install_engine=False, notify=say_nothing)) as sandbox:
+            image = await sandbox.prepare(None, None)
+            job = Job(name=name, batch="", run=name, image=image.id, script="true", limits=Limits(seconds=60))
+            try:
+                result = await sandbox.run(job)
+            finally:
+                await sandbox.forget(name)
+    except (InfrastructureError, Interrupted, BadInput) as error:
+        return Finding("container", False, str(error))
+    if result.exit_code:
+        said = host.last_lines(result.output.decode(errors="replace"))
+        return Finding("container", False, f"a trial command exited with {result.exit_code} ({said})")
+    return Finding("container", True, "a trial command ran")
 
 
 async def _base_image(engine: Engine | None, options: SandboxOptions) -> Finding:

@@ -12,8 +12,9 @@ import anyio
 from ....events.errors import InfrastructureError
 from . import host
 from .api import EngineApi, Json
+from .network import PROGRAMS, PrivateNetwork, network_at
 from .options import SandboxOptions
-from .private import RUNTIME_ROOT, PrivateEngine, listens
+from .private import PrivateEngine, listens
 
 _GREETING_SECONDS = 15
 _PRIVATE_GREETING_SECONDS = 180  # It listens at once, but answers only after restoring its containers.
@@ -36,16 +37,22 @@ class Engine:
     is_podman: bool = False
 
     @property
-    def network(self) -> str:
-        """A private engine has no bridge, since making one would change the host's firewall.
+    def private_network(self) -> PrivateNetwork | None:
+        return network_at(self.api.url)
 
-        It is known by its address, because users also name it in DOCKER_HOST to run its images.
-        """
-        return "host" if self.api.url.startswith(f"unix://{RUNTIME_ROOT}/") else "default"
+    @property
+    def network(self) -> str:
+        """The network mode of a container. To a private engine, "host" is the engine's own network."""
+        return "host" if self.private_network else "default"
 
 
 async def connect(options: SandboxOptions) -> Engine:
     private = PrivateEngine(options.home)
+    is_wanted = _names_our_own(private) or not (os.environ.get("DOCKER_HOST") or _current_context())
+    if is_wanted and private.is_on_host_network():
+        await install_network(options)
+        private = await private.successor()
+        await private.start()
     engine = await running_engine(private)
     if engine is None:
         if not host.is_linux_root():
@@ -56,16 +63,19 @@ async def connect(options: SandboxOptions) -> Engine:
         await host.install(options, _engine_packages(), "dockerd", "No container engine is installed.")
         engine = await running_engine(private)  # The package starts one where there is an init system.
     if engine is None:
+        await install_network(options)
         await private.start()
         engine = await greet_private(private)
-    if engine.network == "host":
-        options.notify(
-            f"Using a private container engine (DOCKER_HOST={engine.api.url}). "
-            "Set-up steps and image builds share this host's network; checks have none."
-        )
+    if engine.private_network:
+        options.notify(f"Using a private container engine (DOCKER_HOST={engine.api.url}).")
     if not engine.has_limits:
         options.notify(f"warning: {NO_LIMITS}. {HOW_TO_GET_LIMITS}")
     return engine
+
+
+async def install_network(options: SandboxOptions) -> None:
+    for program, package in PROGRAMS.items():
+        await host.install(options, [package], program, f"The private engine's network needs {program}.")
 
 
 async def has_any_engine(options: SandboxOptions) -> bool:
@@ -77,11 +87,11 @@ async def has_any_engine(options: SandboxOptions) -> bool:
 
 
 async def running_engine(private: PrivateEngine) -> Engine | None:
-    if named := await _named_engine():
+    if not _names_our_own(private) and (named := await _named_engine()):
         return named
     if private.is_running():  # Before the usual sockets: it may hold jobs to pick up.
         return await greet_private(private)
-    for path in usual_sockets():
+    for path in () if _names_our_own(private) else usual_sockets():
         if listens(path):
             return await _greet(EngineApi(f"unix://{path}"), None, _GREETING_SECONDS)
     return None
@@ -103,6 +113,10 @@ async def greet_private(private: PrivateEngine) -> Engine:
         return await _greet(EngineApi(private.url), private, _PRIVATE_GREETING_SECONDS)
     except InfrastructureError as error:
         raise private.failure() from error
+
+
+def _names_our_own(private: PrivateEngine) -> bool:
+    return any(one and one.url == os.environ.get("DOCKER_HOST") for one in (private, private.predecessor()))
 
 
 async def _named_engine() -> Engine | None:

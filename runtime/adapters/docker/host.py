@@ -17,7 +17,9 @@ from .options import SandboxOptions
 
 _PROGRAM_SECONDS = 1200
 _TIDYING_SECONDS = 5
-_INHERITED = ("HOME", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY")
+_INHERITED = ("HOME", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "NO_PROXY", *PROXIES)
+_CHECK_THE_MIRROR = "Check the network and the package mirror, then try again."
 
 
 def is_linux_root() -> bool:
@@ -35,7 +37,7 @@ def program(name: str) -> str | None:
     return shutil.which(name, path=environment()["PATH"])
 
 
-async def run_program(command: Sequence[str], purpose: str) -> str:
+async def run_program(command: Sequence[str], purpose: str, advice: str = _CHECK_THE_MIRROR) -> str:
     with tempfile.TemporaryFile() as log:
         async with await anyio.open_process(
             command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment()
@@ -54,10 +56,7 @@ async def run_program(command: Sequence[str], purpose: str) -> str:
         if deadline.cancelled_caught
         else f"exited with {process.returncode}"
     )
-    raise InfrastructureError(
-        f"Could not {purpose}: {command[0]} {ending} ({last_lines(output)}). "
-        "Check the network and the package mirror, then try again."
-    )
+    raise InfrastructureError(f"Could not {purpose}: {command[0]} {ending} ({last_lines(output)}). {advice}")
 
 
 async def _end_gently(process: Process) -> None:

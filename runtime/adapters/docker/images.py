@@ -15,6 +15,7 @@ from .blame import is_fault_of_name
 from .bootstrap import ARCHIVED, SERVED, SUITE, load_bootstrapped
 from .jobs import Jobs
 from .locks import file_lock
+from .network import reach_registry
 from .options import SandboxOptions
 from .registries import login_for
 from .templates import Template, build
@@ -78,6 +79,8 @@ class Images:
             return image
         if debian := _DEBIAN.fullmatch(name):
             return await self._default(debian[1])
+        if await self._jobs.inherit(name):
+            return await self._arrived(name)
         if not self._options.pull:
             raise BadInput(
                 f'The image "{name}" is not in the engine, and --no-pull forbids fetching it. '
@@ -87,6 +90,7 @@ class Images:
 
     async def _pull(self, name: str) -> Image:
         self._options.notify(f"Pulling {name}.")
+        await reach_registry(self._engine.api.url, name)
         tagged = ":" in name.rpartition("/")[2]  # With no tag the engine would pull every one.
         messages = self._engine.api.progress(
             "images/create",

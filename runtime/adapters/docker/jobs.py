@@ -1,6 +1,6 @@
 """Running a job exactly once. The engine's own state says how far an earlier process got with it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from .admission import Admission
 from .api import Json, Refused
 from .bootstrap import ARCHIVED, SERVED, cached_archive, load_bootstrapped
 from .caches import Caches
+from .confinement import check_confinement
 from .containers import Container, DiskFull, container_name, container_settings, labelled_containers
 from .engines import Engine
 from .identities import Identities
@@ -22,8 +23,19 @@ from .snapshots import Snapshots, snapshot_image
 _LOST = ("removing", "dead")
 
 
+async def _nothing_to_inherit(image: str) -> bool:
+    return False
+
+
 class Jobs:
-    def __init__(self, engine: Engine, options: SandboxOptions, passthrough: Passthrough) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        options: SandboxOptions,
+        passthrough: Passthrough,
+        inherit: Callable[[str], Awaitable[bool]] = _nothing_to_inherit,
+    ) -> None:
+        self.inherit = inherit  # It copies an image from the engine's predecessor, if that has it.
         self.engine = engine
         self.passthrough = passthrough
         self.snapshots = Snapshots(engine.api, options.home)
@@ -39,7 +51,7 @@ class Jobs:
         self.admission.hold(job)
         container = self.container(job.name)
         if job.snapshot is None:
-            async with _removed_if_lost(container):
+            async with removed_if_lost(container):
                 return await self._execute(job, container)
         async with self.snapshots.lock(job.snapshot):
             earlier = await self.snapshots.result(job.snapshot)
@@ -47,7 +59,7 @@ class Jobs:
                 earlier = earlier or await self._adopt(job, job.snapshot)
                 if earlier:
                     return replace(earlier, cached=True)
-            async with _removed_if_lost(container):
+            async with removed_if_lost(container):
                 result = await self._execute(job, container)
                 if result.exit_code == 0 and not earlier:
                     await self.snapshots.save(job.snapshot, container, result)
@@ -75,7 +87,7 @@ class Jobs:
 
     def settings(self, job: Job, role: str, command: list[str]) -> Json:
         image = snapshot_image(job.parent) if job.parent else self.identities.known_as(job.image)
-        return container_settings(self.engine, job, image, role, command)
+        return container_settings(self.engine, job, image, role, command, self.passthrough)
 
     async def create(self, job: Job, container: Container, settings: Json) -> str:
         if job.parent and not await self.snapshots.use(job.parent):
@@ -105,6 +117,19 @@ class Jobs:
         return max(min(self.engine.cores, max(round(2 * even), 2), job.limits.memory_mb >> 10), 1)
 
     async def _execute(self, job: Job, container: Container) -> JobResult:
+        try:
+            result = await self._see_through(job, container)
+        except (Interrupted, Refused) as fault:
+            if isinstance(fault, Interrupted) or "not permitted" in fault.reason:
+                await check_confinement(container)
+            raise
+        # Even a step that exits 0 may have skipped a download, so neither result is the repository's.
+        network = self.engine.private_network if job.network else None
+        if network and network.failed_since(await container.started_at()):
+            raise Interrupted(f"The private engine's network failed while {container.name} was running.")
+        return result
+
+    async def _see_through(self, job: Job, container: Container) -> JobResult:
         status = await container.status()
         if status in _LOST:
             raise Interrupted(f"The container {container.name} was removed before its result was read.")
@@ -128,7 +153,7 @@ class Jobs:
             if found["State"] in ("running", "exited"):
                 other = Container(self.engine.api, found["Id"])
                 with suppress(Interrupted, Refused, DiskFull):
-                    result = await other.outcome(job)
+                    result = await self._execute(job, other)
                     if result.exit_code == 0:
                         await self.snapshots.save(key, other, result)
                         return result
@@ -137,6 +162,8 @@ class Jobs:
     async def _restore_base(self, image: str) -> str:
         if local := await self.identities.find(image):
             return local
+        if await self.inherit(image):
+            return image
         for suite in ARCHIVED + SERVED:
             if cached_archive(self._options, self.engine.processor, suite).exists():
                 await load_bootstrapped(self.engine, self._options, suite)
@@ -149,7 +176,7 @@ class Jobs:
 
 
 @asynccontextmanager
-async def _removed_if_lost(container: Container) -> AsyncGenerator[None]:
+async def removed_if_lost(container: Container) -> AsyncGenerator[None]:
     """A container with no result to give must go, so that the same job can be asked for again."""
     try:
         yield

@@ -11,6 +11,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .endpoints import Endpoint, endpoints_in
+
 _CERTIFICATE_VARIABLES = (
     "SSL_CERT_FILE",
     "PIP_CERT",
@@ -53,6 +55,12 @@ class Passthrough:
 
     def proxies(self) -> dict[str, str]:
         return {name: value for name, value in self.variables.items() if name.lower() in _PROXY_VARIABLES}
+
+    def endpoints(self) -> list[Endpoint]:
+        """Returns the proxies and indexes that a container is told to use."""
+        others = ("NO_PROXY", "PIP_TRUSTED_HOST")
+        values = (value for name, value in self.variables.items() if name.upper() not in others)
+        return sorted(set(endpoints_in(values)))
 
 
 def holds_credentials(setting: str) -> bool:

@@ -53,6 +53,21 @@ def supervisor_command(job: Job) -> list[str]:
     return ["bash", f"{CONTROL}/supervisor", *map(str, limits)]
 
 
+def fenced(command: list[str], passthrough: Passthrough) -> list[str]:
+    """Wraps a command so that it starts with link-local addresses closed, and cannot open them."""
+    # Podman's names for the host end in ".internal", and may stand for a link-local address.
+    allowed = [one for one in passthrough.endpoints() if re.search(r"^169\.254\.|\.internal$", one.host)]
+    confined = ["setpriv", "--bounding-set", "-net_admin", "--inh-caps", "-all", *command]
+    return [
+        "perl",
+        f"{CONTROL}/routes",
+        "fence",
+        *(f"{host}:{port}" for host, port in allowed),
+        "--",
+        *confined,
+    ]
+
+
 def self_contained_command(job: Job, packed: bytes) -> list[str] | None:
     """Carries the folder in and the result out, which saves the engine two slow copies.
 
@@ -87,7 +102,8 @@ def pack(job: Job, passthrough: Passthrough, cores: int | None = None) -> bytes:
         [
             folder_entry("control", 0o700),
             file_entry("control/supervisor", _beside("supervisor.sh")),
-            *[file_entry("control/nowhere", _beside("nowhere.pl"))] * is_cut_off(job),
+            *[file_entry("control/routes", _beside("routes.pl"))] * (job.network or is_cut_off(job)),
+            *[file_entry("control/cut-off", b"")] * is_cut_off(job),
             file_entry("control/environment", "".join(exports).encode(errors="surrogateescape")),
             file_entry("control/script", job.script.encode(errors="surrogateescape")),
             folder_entry("host"),

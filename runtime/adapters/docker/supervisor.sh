@@ -75,8 +75,8 @@ main() {
   if [[ ! -s /etc/hosts ]]; then # The engine was told to skip its network set-up.
     printf '127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost\n127.0.0.1\t%s\n' "$HOSTNAME" >/etc/hosts
   fi
-  if [[ -e $control/nowhere ]]; then # The job itself does not get the right to change the network.
-    perl "$control/nowhere" 2>/dev/null
+  if [[ -e $control/cut-off ]]; then # The job itself does not get the right to change the network.
+    perl "$control/routes" nowhere 2>/dev/null
     confined=(setpriv --bounding-set -net_admin --inh-caps -all)
   fi
   exec 3<>"$control/exit" 4<>"$control/output"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import string
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -154,6 +155,7 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
     # Last, so that it replaces the copy from the folder.
     context = Streamed(chain(template.context(), [file_entry(template.path.name, text.encode()), END]))
     said: deque[str] = deque(maxlen=20)
+    began = time.time()
     try:
         if "version" in params and engine.names_by_manifest:
             await _build_by_client(engine, template, name, proxies, context, said)
@@ -166,7 +168,8 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
         if "no space left on device" in refusal.reason.lower():
             raise
         output = last_lines("".join(said) + refusal.reason)
-        if is_fault_of_dockerfile(refusal):
+        network = engine.private_network
+        if is_fault_of_dockerfile(refusal) and not (network and network.failed_since(began)):
             raise BadInput(
                 f"The Dockerfile {template.path} does not build ({output}). Correct it."
             ) from refusal

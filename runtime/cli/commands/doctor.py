@@ -19,7 +19,7 @@ from ..options import engine_options, host_from
 @engine_options
 @json_option
 def command(**options: Any) -> int:
-    """Check the engine, disk and settings, starting and installing nothing. Exits 1 if any is amiss."""
+    """Check the engine, disk and settings, and try one container. Exits 1 if any is amiss."""
     host = host_from(options)
     git = shutil.which("git")
     findings = [

@@ -3,6 +3,7 @@
 import contextlib
 import json
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from aiohttp import web
@@ -31,7 +32,9 @@ async def images_refusing(status, reason):
     async with RawTestServer(answer) as server:
         api = EngineApi(f"http://127.0.0.1:{server.port}")
         jobs = SimpleNamespace(
-            engine=SimpleNamespace(api=api, network="none"), passthrough=SimpleNamespace(proxies=dict)
+            engine=SimpleNamespace(api=api, network="none", private_network=None),
+            passthrough=SimpleNamespace(proxies=dict),
+            inherit=AsyncMock(return_value=False),
         )
         try:
             yield Images(jobs, SandboxOptions(pull=True))

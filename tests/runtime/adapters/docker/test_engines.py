@@ -1,6 +1,7 @@
 """Choosing an engine, against stand-ins that only say who they are."""
 
 import contextlib
+import dataclasses
 import hashlib
 import json
 import ssl
@@ -120,6 +121,23 @@ async def test_with_no_engine_and_no_consent_the_message_says_what_to_do(options
     assert (findings["engine"].ok, findings["base image"].ok) == (False, False)
     assert remedy in findings["engine"].remedy
     assert not options.home.exists()
+
+
+async def test_what_the_private_network_needs_is_asked_for_and_installed(options, monkeypatch):
+    present, commands = {"apt-get", "dockerd", "nsenter"}, []
+
+    async def run_program(command, purpose):
+        commands.append(command[-1])
+
+    monkeypatch.setattr(host, "is_linux_root", lambda: True)
+    monkeypatch.setattr(host, "program", lambda name: name if name in present else None)
+    monkeypatch.setattr(host, "run_program", run_program)
+    with pytest.raises(BatchStopped, match="--install-engine to install slirp4netns"):
+        await chosen(options)
+    [finding] = [one for one in await examine(options) if one.name == "network"]
+    assert (finding.ok, finding.detail) == (False, "a private engine needs slirp4netns and iproute2")
+    await engines.install_network(dataclasses.replace(options, install_engine=True))
+    assert commands == ["update", "slirp4netns", "update", "iproute2"]
 
 
 async def test_cleaning_where_no_engine_ever_ran_starts_none(options):

@@ -1,9 +1,11 @@
 """What only an engine of one's own can be put through: death, cleaning, pruning and a full disk."""
 
+import contextlib
 import dataclasses
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import anyio
 import pytest
@@ -28,6 +30,12 @@ async def until_running(api, count=1):
             await anyio.sleep(0.05)
 
 
+def is_alive(pid):
+    with contextlib.suppress(OSError):
+        return bool(Path(f"/proc/{int(pid)}/cmdline").read_bytes())
+    return False
+
+
 async def leftovers(api):
     containers = await api.call("GET", "containers/json", {"all": True})
     return len(containers), len((await api.call("GET", "volumes"))["Volumes"] or [])
@@ -41,14 +49,16 @@ async def test_two_engines_coexist_and_agree_on_the_base_image(own, bench):
     assert own.image == bench.image
 
 
-async def test_the_user_is_told_of_host_networking_and_the_doctor_sees_the_engine(own, own_options):
+async def test_the_user_is_told_the_address_and_the_doctor_sees_the_engine(own, own_options):
     notices = []
     async with open_sandbox(dataclasses.replace(own_options, notify=notices.append)) as sandbox:
         assert (notices, sandbox.engine_url) == ([], None)
         await sandbox.has(new_key())
-    assert "share this host's network" in notices[-1]
+    assert own.sandbox.engine_url in notices[-1]
     findings = {finding.name: finding for finding in await examine(own_options)}
     assert own.sandbox.engine_url in findings["engine"].detail
+    assert "a network of its own" in findings["engine"].detail
+    assert findings["container"].ok, findings["container"].detail
     assert (findings["base image"].ok, findings["base image"].detail) == (True, own.image.name)
 
 
@@ -214,8 +224,10 @@ async def test_a_disk_that_fills_mid_step_is_a_resumable_stop():
 async def test_stopping_the_engine_ends_its_daemons_and_keeps_its_snapshots(own, own_options):
     key, private = new_key(), PrivateEngine(own_options.home)
     await own.run("touch a", snapshot=key)
+    daemons = [private.pid(name) for name in ("dockerd", "containerd", "slirp4netns")]
     assert await own.sandbox.stop_engine()
     assert not private.runtime.exists()
+    assert not any(is_alive(pid) for pid in daemons)
     assert not await own.sandbox.stop_engine()
     assert "none is running" in (await examine(own_options))[0].detail
     assert not private.is_running()
