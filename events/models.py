@@ -21,7 +21,7 @@ class Model(Value, frozen=True, kw_only=True):
 
 
 class Budget(Value, frozen=True, kw_only=True):
-    """No call starts once a limit is reached. None is no limit."""
+    """A budget lets no call start once one of its limits is reached. None is no limit."""
 
     calls: int | None = None
     tokens: int | None = None
@@ -47,7 +47,7 @@ class ToolCall(Value, frozen=True, kw_only=True):
 
 
 class Message(Value, frozen=True, kw_only=True):
-    """What a message's blob holds."""
+    """A message is what one blob of a conversation holds."""
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
@@ -57,7 +57,7 @@ class Message(Value, frozen=True, kw_only=True):
 
 
 class Note(Value, frozen=True, kw_only=True):
-    """A message yet to be written: a template, and what goes into it."""
+    """A note is a message yet to be written: a template, and what goes into it."""
 
     template: str
     role: Literal["system", "user", "tool"] = "user"
@@ -82,7 +82,7 @@ class PromptWritten(Outcome, frozen=True, kw_only=True):
 
 @named("model.requested")
 class ModelRequested(Request, frozen=True, kw_only=True):
-    """One attempt at one call."""
+    """Asks for one attempt at one call."""
 
     model: Model
     messages: tuple[Blob, ...]
@@ -136,7 +136,7 @@ class CallRefused(Event, frozen=True, kw_only=True):
 
 @named("lookup.requested")
 class LookupRequested(Request, frozen=True, kw_only=True):
-    """A question for the knowledge graph."""
+    """Asks the knowledge graph a question."""
 
     kind: str
     query: str
@@ -152,14 +152,14 @@ class SurveyRequested(Request, frozen=True, kw_only=True):
 
 @named("search.requested")
 class SearchRequested(Request, frozen=True, kw_only=True):
-    """A question for the web."""
+    """Asks for a search of the web."""
 
     query: str
 
 
 @named("lookup.answered")
 class LookupAnswered(Outcome, frozen=True, kw_only=True):
-    """What the agent saw, so that a replay needs neither the graph nor the web."""
+    """Holds what the agent saw, so that a replay needs neither the graph nor the web."""
 
     result: Blob
     sources: tuple[str, ...] = ()  # The files or pages that it quotes.

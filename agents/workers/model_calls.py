@@ -76,7 +76,7 @@ async def await_call(context: Context[Run], request: CallAwaited) -> CallReceive
 
 
 def _calls_in(stored: bytes) -> tuple[ToolCall, ...]:
-    """They are taken from the masked reply, so that no secret can be acted on."""
+    """Returns the calls of the masked reply, so that no secret can be acted on."""
     calls = msgspec.json.decode(stored, type=Message).calls
     return tuple(replace(call, arguments=call.arguments[: MAX_ARGUMENT_CHARACTERS + 1]) for call in calls)
 

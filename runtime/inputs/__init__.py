@@ -1,1 +1,1 @@
-"""What the user hands in: targets, project lists and settings."""
+"""This package reads what the user hands in: targets, project lists and settings."""

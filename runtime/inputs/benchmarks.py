@@ -1,4 +1,4 @@
-"""The published benchmarks' project lists, downloaded from a pinned commit of their source."""
+"""Downloads the published benchmarks' project lists from a pinned commit of their source."""
 
 import hashlib
 import tempfile
@@ -36,7 +36,7 @@ BENCHMARKS = {
 
 
 async def benchmark_list(name: str, home: Path, source: str = SOURCE) -> Path:
-    """The list's file in the cache, downloaded unless it is already there with the right hash."""
+    """Returns the list's file in the cache, downloaded unless it is already there with the right hash."""
     published = BENCHMARKS.get(name.lower())
     if not published:
         raise BadInput(f"There is no benchmark {shown(name)}. Choose one of: {', '.join(BENCHMARKS)}.")

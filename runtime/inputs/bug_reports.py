@@ -1,4 +1,4 @@
-"""A bug report as plain text, from a file, a web page or an issue tracker."""
+"""Reads a bug report as plain text from a file, a web page or an issue tracker."""
 
 import json
 import os
@@ -30,7 +30,7 @@ async def read_report(place: str, cwd: Path, github: GitHub) -> str:
 
 
 def _from_tracker(text: str) -> str | None:
-    """An issue as the APIs of GitHub, GitLab and Gitea give it."""
+    """Returns the text of an issue that is given as JSON by the API of GitHub, GitLab or Gitea."""
     try:
         issue: object = json.loads(text)
     except (ValueError, RecursionError):

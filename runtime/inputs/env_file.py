@@ -21,7 +21,10 @@ class Entry(NamedTuple):
 
 
 def read_env_file(path: Path) -> dict[str, Entry]:
-    """Values by name, in capitals. Nothing is expanded: `${KEY}` could carry a key out of the environment."""
+    """Returns the values by upper-case name.
+
+    None is expanded: `${KEY}` could leak a key of the environment.
+    """
     from dotenv.parser import parse_stream
 
     entries: dict[str, Entry] = {}

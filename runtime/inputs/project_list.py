@@ -15,7 +15,7 @@ from .text import numbered_lines, shown
 
 
 class Row(NamedTuple):
-    """One project as written, or the reason why its line cannot be read."""
+    """A row is one project as it was written, or the reason why its line cannot be read."""
 
     place: str  # This is like "line 7".
     repository: str = ""
@@ -69,7 +69,7 @@ def rows(text: str, name: str) -> Iterator[Row]:
 
 
 def _columns(names: Sequence[str]) -> dict[str, int]:
-    """Which column holds which field, if these are headings."""
+    """Returns the column of each field, if these names are headings."""
     plain = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in names]
     found = {
         field: next((plain.index(name) for name in choices if name in plain), -1)
@@ -184,7 +184,7 @@ def _positional(place: str, cells: list[str]) -> Row:
 
 
 def _delimiter(line: str) -> str:
-    """What separates a line's cells; empty for spaces."""
+    """Returns what separates a line's cells, which is empty for spaces."""
     bare = re.sub(r'"[^"]*"', "x", line).partition(" #")[0]
     first = re.search(r"[\t,;|]", bare.strip())
     if not first:
@@ -215,7 +215,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _unwrapped(cell: str) -> str:
-    """A cell without the marks that make a spreadsheet keep it as text: ="0123" and '0123."""
+    """Returns a cell without the marks that make a spreadsheet keep it as text: ="0123" and '0123."""
     return re.sub(r"""^="(.*)"$|^'(.*?)'?$""", lambda match: match[1] or match[2] or "", cell.strip())
 
 
@@ -231,7 +231,10 @@ def _is_project(cell: str) -> bool:
 
 
 def _is_title(line: str) -> bool:
-    """Prose above the first project. A lone word, or a word and a ref, is more likely a project misspelt."""
+    """Tells whether a line is a title.
+
+    A lone word, or a word and a ref, is more likely a project misspelt.
+    """
     cells = [cell for cell in _cells(line, _delimiter(line)) if cell]
     words = " ".join(cells).split()
     if any(map(_is_project, words[:2])):

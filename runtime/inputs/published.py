@@ -1,4 +1,4 @@
-"""Published results: instances with their lists of tests, or a table of repositories with counts."""
+"""Reads published results: instances with their lists of tests, or a table of repositories with counts."""
 
 import csv
 import json
@@ -24,7 +24,7 @@ class Published(msgspec.Struct):
 
     @property
     def lists(self) -> tuple[list[str], list[str]]:
-        """SWE-bench keeps each as JSON in a string."""
+        """Returns the two lists of tests. SWE-bench keeps each as JSON in a string."""
         first, second = (
             msgspec.convert(json.loads(one), list[str]) if isinstance(one, str) else one
             for one in (self.fail_to_pass, self.pass_to_pass)
@@ -33,7 +33,7 @@ class Published(msgspec.Struct):
 
 
 def read_published(path: Path) -> dict[str, Published]:
-    """By the instance's id, or else by the repository's name."""
+    """Returns the results by the instance's id, or else by the repository's name."""
     data = read_bytes(path, MAX_LIST_BYTES)
     try:
         if path.suffix.lower() == ".gz":

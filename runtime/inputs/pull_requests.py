@@ -9,7 +9,7 @@ MAX_REBASED_COMMITS = 100  # GitHub rebases no larger pull request.
 
 
 class PullRequests:
-    """The pull requests along one line of first parents. Without a `repository`, GitHub is never asked."""
+    """Knows the pull requests along one line of first parents. Without a `repository`, it asks nothing."""
 
     def __init__(self, github: GitHub, repository: str | None, line: Sequence[str]) -> None:
         self._github, self._repository = github, repository

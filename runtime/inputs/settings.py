@@ -25,7 +25,7 @@ _SECRET_NAME = re.compile(r"\w*(API_KEY|_TOKEN|_SECRET|_SECRET_KEY|_ACCESS_KEY|P
 
 
 class Given(NamedTuple):
-    """A value, the name it was given under, and its line if it comes from the .env file."""
+    """Holds a value, the name that it was given under, and its line if it comes from the .env file."""
 
     value: object
     name: str
@@ -33,7 +33,7 @@ class Given(NamedTuple):
 
 
 def load_settings(flags: Mapping[str, object], environ: Mapping[str, str], cwd: Path) -> Settings:
-    """`flags` are keyed by field name, with None for not given. All bad values are reported together."""
+    """Returns the settings, or reports all bad values. `flags` are keyed by field name; None is not given."""
     path = cwd / ".env"
     env_file = path if os.path.isfile(path) else None  # A folder of that name is a virtual environment.
     in_file = read_env_file(path) if env_file else {}
@@ -75,7 +75,7 @@ def load_settings(flags: Mapping[str, object], environ: Mapping[str, str], cwd: 
 def _offers(
     setting: Setting, flags: Mapping[str, object], given: list[Given], warnings: list[str]
 ) -> Iterator[Given]:
-    """The values given for a setting, the winner first. An empty one counts as not given."""
+    """Yields the values given for a setting, the winner first. An empty one counts as not given."""
     if flags.get(setting.name) not in (None, ""):
         yield Given(flags[setting.name], "--" + setting.name.replace("_", "-"))
     for name in (setting.variable, *setting.about.usual):
@@ -89,7 +89,7 @@ def _offers(
 
 
 def _withhold_keys(offers: dict[str, list[Given]], path: Path) -> list[str]:
-    """A .env may come with a stranger's repository, so its endpoints get no key from elsewhere."""
+    """Keeps other keys from a .env's endpoints, since that file may come with a stranger's repository."""
     warnings: list[str] = []
     for endpoint, key in ENDPOINT_KEYS.items():
         if offers[endpoint] and offers[endpoint][0].line:
@@ -164,7 +164,9 @@ def _parts(annotation: object) -> Iterator[object]:
 
 
 def _number(text: str, whole: bool) -> object:
-    """The number, or the text itself where it is none or could be two: 1,000 and 1.000 are not guessed."""
+    """Returns the number, or the text itself where it is none or could be two: 1,000 and 1.000 are not
+    guessed.
+    """
     if whole and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
         return text
     plain = text.replace(",", ".") if re.fullmatch(r"0,\d+|\d+,\d\d?", text) else text
@@ -186,7 +188,7 @@ def _with_fitting_overlap(settings: Settings, given: Given | None, path: Path) -
 
 
 def usual_workers() -> int:
-    """Two for each core, since a run often waits for a download, but at most one for each 4 GB of memory."""
+    """Returns two workers for each core, since runs wait for downloads, but at most one for each 4 GB."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     gigabytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     return max(min(2 * cores, int(gigabytes / 4)), 1)

@@ -1,4 +1,4 @@
-"""Every setting: its name, type, default and meaning."""
+"""Lists every setting with its name, type, default and meaning."""
 
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -8,7 +8,7 @@ from msgspec import Meta
 
 
 class About(NamedTuple):
-    """What a setting means, and how it is spelled outside: its prefix, then its name in capitals."""
+    """Says what a setting means, and how its variable is spelled: its prefix, then its name in capitals."""
 
     meaning: str
     prefix: str = "HERAGENT_"
@@ -51,7 +51,7 @@ LogLevel = Annotated[
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    """The settings in force. Fields with an `About` are the table; the rest say how they were found."""
+    """Holds the settings in force. Fields with an `About` are the table; the rest say how they were found."""
 
     working_directory: Annotated[Path, _original("Batches go under its `projects` folder")]
     home: Annotated[Path, About("Caches and the private engine")]

@@ -1,4 +1,4 @@
-"""How repositories, refs and images are written, and what to say when they are not."""
+"""Reads the names of repositories, refs and images, and says what is wrong with a bad one."""
 
 import re
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Address(NamedTuple):
 
 
 def address(text: str) -> Address | None:
-    """Read `owner/repo` or a git URL, with an optional `@ref`. None if it is neither."""
+    """Reads `owner/repo` or a git URL, with an optional `@ref`, and returns None for anything else."""
     text = re.sub(r"^git\+(?=\w+://)", "", text)
     if has_credentials(text) or re.match(r"https?://[^/@]*:(?!\d+/)[^@\]]*@", text):
         raise BadInput(

@@ -30,7 +30,7 @@ _RESERVED = re.compile(
 async def gather_targets(
     arguments: Sequence[str], project_list: str | None, mirror: str | None, cwd: Path
 ) -> list[Target]:
-    """The arguments' projects, then the list's. Raises one `BadInput` that names every fault."""
+    """Returns the arguments' projects, then the list's. Raises one `BadInput` that names every fault."""
     targets: list[Target] = []
     faults: list[str] = []
     for argument in arguments:
@@ -74,7 +74,7 @@ def refuse_faults(faults: list[str]) -> None:
 
 
 def with_names(targets: Sequence[Target], mirror: str | None, cwd: Path) -> list[Target]:
-    """Each with a name of its own, and with the mirror."""
+    """Returns the targets, each with a name of its own and with the mirror."""
     template = _checked_mirror(mirror, cwd) if mirror else None
     repeats = Counter(target.name for target in targets)
     names = [f"{t.name}@{t.ref}" if t.ref and repeats[t.name] > 1 else t.name for t in targets]
@@ -85,14 +85,16 @@ def with_names(targets: Sequence[Target], mirror: str | None, cwd: Path) -> list
 
 
 def folder_names(targets: Sequence[Target], taken: Sequence[str] = ()) -> list[str]:
-    """A folder name for each target: safe in a shell and on any disk, and unique whatever the case."""
+    """Returns a folder name for each target: safe in a shell and on any disk, and unique whatever the
+    case.
+    """
     names = [re.sub(r"[^A-Za-z0-9._-]+", "_", t.name)[:120].strip("._-") or "project" for t in targets]
     allowed = [f"project_{name}" if _RESERVED.fullmatch(name) else name for name in names]
     return numbered([*taken, *allowed], "-", fold=True)[len(taken) :]
 
 
 def numbered(names: Sequence[str], sign: str, fold: bool = False) -> list[str]:
-    """The same names, with the sign and a number after each repeat."""
+    """Returns the same names, with the sign and a number after each repeat."""
     key = str.lower if fold else str
     taken: set[str] = set()
     last: Counter[str] = Counter()
@@ -108,7 +110,9 @@ def numbered(names: Sequence[str], sign: str, fold: bool = False) -> list[str]:
 
 
 async def read_list(place: str, cwd: Path) -> tuple[str, bytes, list[Path]]:
-    """A list's name, its content, and the folders that its paths start from: none for a list from a URL."""
+    """Returns a list's name, its content, and the folders that its paths start from: none for a list
+    from a URL.
+    """
     if is_url(place):
         return shown(place.partition("?")[0]).strip('"'), await download(place, MAX_LIST_BYTES), []
     path = cwd / os.path.expanduser(place)
@@ -163,7 +167,7 @@ def target_of_row(row: Row, bases: Sequence[Path]) -> Target:
 
 
 def _folder_target(text: str, bases: Sequence[Path]) -> Target | None:
-    """Read `FOLDER` or `FOLDER@REF`. A folder's own name may hold an @."""
+    """Reads `FOLDER` or `FOLDER@REF`. A folder's own name may hold an @."""
     for end in (len(text), *reversed([at for at, char in enumerate(text) if char == "@"])):
         if folder := _host_folder(text[:end], bases):
             if not str(folder).isprintable():

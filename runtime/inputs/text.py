@@ -1,4 +1,4 @@
-"""Text files as editors and spreadsheets save them."""
+"""Reads text files as editors and spreadsheets save them."""
 
 import codecs
 import math
@@ -72,7 +72,7 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def shown(value: str) -> str:
-    """A value for an error message: quoted, short, printable and without a URL's credentials."""
+    """Returns a value for an error message: quoted, short, printable and without a URL's credentials."""
     value = re.sub(r"(?<=://)([^/\s]*|[^/\s:]*:\S*)@", "***@", value[:2000])
     value = "".join(char if char.isprintable() else repr(char)[1:-1] for char in value[:200])
     return f'"{value}"' if len(value) < 200 else f'"{value[:197]}..."'

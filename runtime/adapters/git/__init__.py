@@ -1,1 +1,1 @@
-"""Checkouts: folders and git repositories, fixed by hash."""
+"""This package makes checkouts of folders and git repositories, each fixed by its hash."""

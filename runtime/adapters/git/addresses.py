@@ -1,4 +1,4 @@
-"""Where a repository is: git's kinds of URL, mirrors, and the URLs of submodules."""
+"""Reads the addresses of repositories: git's kinds of URL, mirrors, and the URLs of submodules."""
 
 import posixpath
 import re
@@ -23,13 +23,16 @@ def github_name(url: str) -> tuple[str, str] | None:
 
 
 def has_credentials(url: str) -> bool:
-    """An SSH user's name is no secret. Over HTTP even a lone name is often a token."""
+    """Tells whether a URL holds a login.
+
+    An SSH user's name is none, but over HTTP a name is often a token.
+    """
     match = re.match(r"([\w+]+)://([^/]*)@", url)
     return bool(match) and (":" in match[2] or "ssh" not in match[1].lower())
 
 
 def mirrored(url: str, template: str | None) -> str:
-    """Where `url` is really cloned from."""
+    """Returns the address that `url` is really cloned from."""
     name = github_name(url)
     return template.replace("{owner}", name[0]).replace("{repo}", name[1]) if template and name else url
 
@@ -41,7 +44,7 @@ def host_folder(url: str) -> Path | None:
 
 
 def submodule_url(url: str, parent: str | None) -> str | None:
-    """A submodule's full URL. None if it is not on a server: a repository may not name a host folder."""
+    """Returns a submodule's full URL, or None if it is on no server: no host folder may be named."""
     if url.startswith(("./", "../")):
         base = re.fullmatch(r"(\w+://[^/]+/|[^/:]+@[^/:]+:)(.*)", parent or "")
         if not base:

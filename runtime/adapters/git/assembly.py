@@ -31,7 +31,7 @@ class Version(NamedTuple):
 
 
 class Assembly:
-    """The making of one tree."""
+    """An assembly fills one tree, and collects its warnings."""
 
     def __init__(
         self, name: str, top: Path, clones: Clones, mirror: str | None, leave_out: Sequence[Path]
@@ -119,7 +119,7 @@ class Assembly:
             self.warnings.append(f"The submodule {into.relative_to(self._top)} is left empty. {error}")
 
     async def add_folder(self, folder: Path, into: Path, depth: int = 0) -> Version:
-        """Copy a folder as it stands. Only the top of a repository gets a .git."""
+        """Copies a folder as it stands. Only the top of a repository gets a .git."""
         git = next(filter(None, map(history.repository_at, (folder, *folder.parents))), None)
         top = git.work_tree if git else None
         if top != folder and os.path.isfile(folder / ".git"):
@@ -186,7 +186,7 @@ class Assembly:
         ]
 
     def _is_private(self, path: Path, folder: Path) -> bool:
-        """Whether an untracked path is ours, or may hold the user's keys."""
+        """Tells whether an untracked path is ours, or may hold the user's keys."""
         if path in self._leave_out:
             return True
         if may_hold_keys(path):
@@ -212,7 +212,7 @@ async def _version(git: Git, commit: str) -> Version:
 
 
 async def _differs(source: Git, commit: str, subfolder: str, copy: Path) -> bool:
-    """Compare a copy with part of a commit, in a repository of ours, where no filter is configured."""
+    """Compares a copy with part of a commit, in a repository of ours, where no filter is configured."""
     objects = await source.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
     git = Git(copy.parent / "comparison", copy, variables={"GIT_ALTERNATE_OBJECT_DIRECTORIES": objects})
     try:
@@ -226,7 +226,10 @@ async def _differs(source: Git, commit: str, subfolder: str, copy: Path) -> bool
 
 
 async def _declared_submodule(git: Git, path: str) -> dict[str, str]:
-    """The section of .gitmodules that is about a path. It is read from the commit, so no link is followed."""
+    """Returns the section of .gitmodules that is about a path.
+
+    It is read from the commit, so no link is followed.
+    """
     listing = await git.ask("config", "--no-includes", "--blob", "HEAD:.gitmodules", "--list", "-z")
     sections: dict[str, dict[str, str]] = {}
     for record in (listing or "").split("\0"):

@@ -1,4 +1,4 @@
-"""What commits changed, read from a repository's history."""
+"""Reads what commits changed from a repository's history."""
 
 import contextlib
 import re
@@ -34,13 +34,13 @@ class Commit(NamedTuple):
 
 
 def without_ancestry(ref: str) -> str:
-    """The ref that `main~2` or `HEAD^` starts from."""
+    """Returns the ref that `main~2` or `HEAD^` starts from."""
     found = _ANCESTOR.fullmatch(ref)
     return found[1] if found else ref
 
 
 class Past(NamedTuple):
-    """A history, from one commit back."""
+    """Reads a repository's history, from one commit back."""
 
     git: Git
     tip: str
@@ -99,7 +99,9 @@ class Past(NamedTuple):
         return await self.git.lines("diff-tree", *options, f"{first}^", last, "--")
 
     async def patch_from(self, old: str) -> bytes | None:
-        """None if the tip does not descend from `old`, or a submodule has moved since."""
+        """Returns the patch from `old` to the tip, or None if `old` is no ancestor or a submodule has
+        moved.
+        """
         if await self.git.ask("merge-base", old, self.tip) != old:
             return None
         if any(

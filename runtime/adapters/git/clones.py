@@ -1,4 +1,4 @@
-"""The cache of remote repositories: one bare clone a URL, shared between tasks and processes."""
+"""Caches remote repositories, as one bare clone for each URL that all tasks and processes share."""
 
 import contextlib
 import dataclasses
@@ -38,7 +38,7 @@ _REFUSED = re.compile(
 
 
 class Clone:
-    """One cached repository, while its lock is held."""
+    """A clone is one cached repository. It may be used while its lock is held."""
 
     def __init__(self, git: Git, url: str, token: str | None) -> None:
         self.git = Git(git.git_dir)
@@ -47,7 +47,7 @@ class Clone:
         self._token = token
 
     async def find(self, ref: str | None) -> str:
-        """The commit that a ref names, fetching no more than it takes to be sure."""
+        """Returns the commit that a ref names, fetching no more than it takes to be sure."""
         if commit := await resolve(self.git, ref, fixed_only=True):
             return commit
         await self._fetch("--prune", *_BRANCHES_AND_TAGS)
@@ -68,7 +68,7 @@ class Clone:
         raise await unknown_ref(self.git, ref, self._url)
 
     async def fetch_files(self, ids: Iterable[str]) -> None:
-        """History comes without file contents, which are most of its weight. This brings the ones needed."""
+        """Fetches the contents of files. History comes without them, since they are most of its weight."""
         noop = (*self._online.config, ("fetch.negotiationAlgorithm", "noop"))
         git = dataclasses.replace(self._online, config=noop)
         wanted = set(ids)
@@ -129,7 +129,7 @@ class Clones:
             yield Clone(git, url, self._token)
 
     def prune(self, max_bytes: int = MAX_CACHE_BYTES) -> None:
-        """Remove the clones that have been idle longest, until the rest fit."""
+        """Removes the clones that have been idle longest, until the rest fit."""
         sizes: list[tuple[float, int, Path]] = []
         for git_dir in self._folder.glob("*.git"):
             with contextlib.suppress(FileNotFoundError):
@@ -155,7 +155,7 @@ def _take(lock: int) -> bool:
 
 
 async def _make_ready(git_dir: Path) -> None:
-    """Create the clone, or clear away what a killed git left in it. No other git can be at work here."""
+    """Creates the clone, or clears away what a killed git left in it. No other git can be at work here."""
     if not (git_dir / "ready").exists():
         shutil.rmtree(git_dir, ignore_errors=True)
         await Git(git_dir).run("init", "--quiet", "--bare", "--template=")

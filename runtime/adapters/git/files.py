@@ -1,4 +1,4 @@
-"""Copying and hashing files on the host. No link is ever followed."""
+"""Copies and hashes files on the host. No link is ever followed."""
 
 import hashlib
 import os
@@ -34,7 +34,7 @@ _MARKERS = (
 
 @dataclass
 class Allowance:
-    """What one tree may still take."""
+    """An allowance counts the files and bytes that one tree may still take."""
 
     name: str
     top: Path  # Where it is being made.
@@ -52,7 +52,7 @@ class Allowance:
             )
 
     def reach(self, into: Path, path: str) -> None:
-        """Refuse a path that lies too deep, before any of it is made."""
+        """Refuses a path that lies too deep, before any of it is made."""
         if len(into.parts) - len(self.top.parts) + path.count("/") > MAX_DEPTH:
             raise BadInput(
                 f"{self.name} has folders nested deeper than the limit of {MAX_DEPTH}, under "
@@ -61,7 +61,7 @@ class Allowance:
 
 
 def is_disposable(path: Path) -> bool:
-    """Whether a tool made this on the host, for the host."""
+    """Tells whether a tool made this on the host, for the host."""
     if path.name in _CACHES:
         return True
     return not os.path.islink(path) and any(
@@ -70,7 +70,9 @@ def is_disposable(path: Path) -> bool:
 
 
 def walk(folder: Path, skip: Callable[[Path], bool] = lambda path: path.name == ".git") -> Iterator[str]:
-    """The relative path of everything under a folder, in a fixed order, each folder before its content."""
+    """Yields the relative path of everything under a folder, in a fixed order, each folder before its
+    content.
+    """
     waiting = [""]
     while waiting:
         parent = waiting.pop()
@@ -83,7 +85,7 @@ def walk(folder: Path, skip: Callable[[Path], bool] = lambda path: path.name == 
 
 
 def is_direct(folder: Path, path: str) -> bool:
-    """Whether a path stays inside its (resolved) folder and passes through no link."""
+    """Tells whether a path stays inside its (resolved) folder and passes through no link."""
     return os.path.realpath(folder / path) == os.path.join(folder, path).rstrip(
         "/"
     ) and ".git" not in path.split("/")
@@ -116,7 +118,7 @@ def copy(source: Path, paths: Iterable[str], into: Path, allowance: Allowance) -
 
 
 def settle(folder: Path) -> tuple[str, int]:
-    """Give files the modes and times that every copy has. Returns their hash and their number."""
+    """Gives files the modes and times that every copy has, and returns their hash and their number."""
     digest = hashlib.sha256()
     count = 0
     folder.chmod(0o755)
@@ -141,7 +143,7 @@ def settle(folder: Path) -> tuple[str, int]:
 
 
 def crlf_warnings(folder: Path) -> list[str]:
-    """A shell's own message for such a script names neither the cause nor, often, the file."""
+    """Returns a warning about scripts with CRLF line ends, since a shell's own message names no cause."""
 
     def has_crlf(path: Path) -> bool:
         if path.is_symlink() or not path.is_file() or not (path.suffix == ".sh" or os.access(path, os.X_OK)):

@@ -28,12 +28,12 @@ _KEPT_VARIABLES = ("GIT_SSL_", "GIT_SSH", "GIT_PROXY_", "GIT_EXEC_PATH", "GIT_CO
 
 
 class GitFailed(HerAgentError):
-    """Git's own complaint. Callers know whose fault it is."""
+    """Carries git's own complaint. The caller knows whose fault it is."""
 
 
 @dataclass(frozen=True)
 class Git:
-    """Git on one repository, which is always named: discovery could land in a stranger's."""
+    """Runs git on one repository, which is always named: discovery could land in a stranger's."""
 
     git_dir: Path
     work_tree: Path | None = None
@@ -43,7 +43,10 @@ class Git:
     lock: int | None = None  # Inherited, so that a git which outlives us keeps others out.
 
     async def run(self, *arguments: str, stdin: bytes = b"", into: Path | None = None) -> bytes:
-        """The command's output, unless it goes `into` a file. Cancelling kills it and its children."""
+        """Returns the command's output, unless it goes `into` a file.
+
+        Cancelling kills it and its children.
+        """
         place = [f"--git-dir={self.git_dir}", *([f"--work-tree={self.work_tree}"] if self.work_tree else [])]
         # Files rather than pipes: nothing can block on a full one, or be held open by a stray child.
         with (
@@ -76,12 +79,12 @@ class Git:
         return os.fsdecode(await self.run(*arguments, stdin=os.fsencode(stdin))).removesuffix("\n")
 
     async def lines(self, *arguments: str, stdin: str = "") -> list[str]:
-        """The output's records, which end in NUL if `-z` is among the arguments."""
+        """Returns the output's records, which end in NUL if `-z` is among the arguments."""
         output = await self.text(*arguments, stdin=stdin)
         return [line for line in output.split("\0" if "-z" in arguments else "\n") if line]
 
     async def ask(self, *arguments: str) -> str | None:
-        """The answer to a question that may have none."""
+        """Returns the answer to a question that may have none."""
         try:
             return await self.text(*arguments) or None
         except GitFailed:

@@ -1,4 +1,4 @@
-"""Questions to a repository's history. Only plumbing is used, which starts no other program."""
+"""Answers questions about a history. Only git's plumbing is used, which starts no other program."""
 
 import difflib
 import os
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 
 def repository_at(folder: Path) -> Git | None:
-    """The repository whose top, or whose bare form, is this very folder."""
+    """Returns the repository whose top, or whose bare form, is this very folder."""
     marker = folder / ".git"
     git_dir = _linked_repository(marker) if marker.is_file() or marker.is_symlink() else marker
     if git_dir and (git_dir / "HEAD").is_file():
@@ -31,7 +31,7 @@ def repository_at(folder: Path) -> Git | None:
 
 
 def _linked_repository(marker: Path) -> Path | None:
-    """A worktree's or submodule's repository. It must point back, or any on the host could be named."""
+    """Returns a worktree's or submodule's repository. It must point back, or any could be named."""
     link = _start_of(marker).removeprefix("gitdir:").strip()
     if not link:
         return None
@@ -62,7 +62,10 @@ async def commit_named(git: Git, name: str) -> str | None:
 
 
 async def resolve(git: Git, ref: str | None, *, fixed_only: bool = False) -> str | None:
-    """The commit that a ref names. With `fixed_only`, only if fetching could not change the answer."""
+    """Returns the commit that a ref names.
+
+    With `fixed_only`, only if fetching could not change the answer.
+    """
     if ref and is_commit_id(ref):
         return await commit_named(git, ref.lower())
     if not ref or ref == "HEAD":

@@ -1,4 +1,4 @@
-"""Which folder of a tree is the project."""
+"""Finds the folder of a tree that is the project."""
 
 import difflib
 import fnmatch
@@ -52,7 +52,7 @@ MANIFESTS = (
 
 
 def project_root(tree: Path, subfolder: str | None, name: str) -> tuple[str, list[str]]:
-    """The project's folder inside the tree, empty for its top, and any warning about it."""
+    """Returns the project's folder inside the tree, empty for its top, and any warning about it."""
     root = posixpath.normpath(subfolder or ".")
     if root == ".":
         return "", []

@@ -29,7 +29,7 @@ _CONFIG = """\
 async def copy_history(
     source: Git, commit: str, folder: Path, fetch: FetchFiles | None = None, withheld: Collection[str] = ()
 ) -> Git:
-    """Make `folder/.git`, with HEAD and the index at `commit`. No version of a `withheld` path is copied."""
+    """Makes `folder/.git`, with HEAD and the index at `commit`. No version of a `withheld` path is copied."""
     tags = await source.lines(
         "for-each-ref", "--format=%(objectname) %(refname)", f"--merged={commit}", "refs/tags"
     )
@@ -67,7 +67,7 @@ async def copy_history(
 
 
 async def start_repository(git: Git, commit: str) -> None:
-    """Create an empty repository whose ids are of the same kind as `commit`."""
+    """Creates an empty repository whose ids are of the same kind as `commit`."""
     await git.run(
         "init", "--quiet", "--template=", f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}"
     )

@@ -1,4 +1,4 @@
-"""The `Sources` and `Histories` ports: turns a target into a tree that is stored by its hash."""
+"""Implements the `Sources` and `Histories` ports, which turn a target into a tree stored by its hash."""
 
 import contextlib
 import errno
@@ -29,7 +29,7 @@ MAX_SECONDS = 3600
 
 
 class GitSources:
-    """`leave_out` names host paths that must not be copied. The token is offered to `token_host` alone."""
+    """Makes checkouts without the host paths in `leave_out`, and offers the token to `token_host` alone."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class GitSources:
 
     @contextlib.asynccontextmanager
     async def past(self, target: Target, ref: str | None) -> AsyncGenerator[Past]:
-        """The history of the target's repository, from a ref back."""
+        """Opens the history of the target's repository, from a ref back."""
         source = target.path or mirrored(target.url or "", target.mirror)
         try:
             with anyio.fail_after(MAX_SECONDS):
@@ -111,7 +111,7 @@ class GitSources:
             ) from None
 
     async def change(self, target: Target, ref: str) -> Change:
-        """What a commit of the target's repository changed."""
+        """Returns what a commit of the target's repository changed."""
         start = without_ancestry(ref)
         async with self.past(target, start) as past:
             return await past.change(past.tip + ref[len(start) :], ref)
@@ -157,7 +157,10 @@ class GitSources:
 
 
 def _is_live(target: Target) -> bool:
-    """Whether a folder is taken as it stands. In `FOLDER@REF`, or if it is bare, only its history counts."""
+    """Tells whether a folder is taken as it stands.
+
+    In `FOLDER@REF`, or if it is bare, only its history counts.
+    """
     if not target.path or (target.ref and not target.url):
         return False
     git = history.repository_at(Path(target.path))
@@ -175,7 +178,7 @@ async def _add_live_folder(assembly: Assembly, source: Path, ref: str | None, fo
 
 
 async def _settle_index(git: Git, live: bool) -> bool:
-    """Record the files' times in the index. Returns whether they differ from the commit."""
+    """Records the files' times in the index. Returns whether they differ from the commit."""
     await git.run("update-index", "-q", "--refresh")
     if live:
         return bool(await git.run("status", "--porcelain", "--ignore-submodules=dirty"))

@@ -1,4 +1,4 @@
-"""The cache of finished trees, each stored under its hash."""
+"""Caches finished trees, each under its hash."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ ONLY_COPY_SECONDS = 30 * 24 * 3600
 
 
 class FolderTree:
-    """The `Tree` port over a folder that nothing changes."""
+    """Implements the `Tree` port over a folder that nothing changes."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
@@ -51,13 +51,13 @@ class FolderTree:
 
 
 class Trees:
-    """An entry is a folder with the tree in `files`, its `size`, and `only-copy` if it cannot be fetched."""
+    """The cache has a folder for each tree, with `files`, `size`, and `only-copy` if it cannot be fetched."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def scratch(self) -> Path:
-        """An empty place to build a tree in, for `keep` or `discard`."""
+        """Returns an empty place to build a tree in, for `keep` or `discard`."""
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         files = Path(tempfile.mkdtemp(prefix="scratch-", dir=self._folder)).resolve() / "files"
         files.mkdir()
@@ -85,7 +85,7 @@ class Trees:
         return entry / "files"
 
     def prune(self, max_bytes: int = MAX_CACHE_BYTES) -> None:
-        """Remove idle trees until the rest fit. Those that can be fetched again go first."""
+        """Removes idle trees until the rest fit. Those that can be fetched again go first."""
         now = time.time()
         total = 0
         idle: list[tuple[bool, float, int, Path]] = []

@@ -1,1 +1,1 @@
-"""The knowledge graph: how a tree becomes nodes and edges, where they are kept, and how they are asked."""
+"""This package turns a tree into the knowledge graph, stores it, and answers questions from it."""

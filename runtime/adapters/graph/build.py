@@ -1,4 +1,4 @@
-"""From a tree to its nodes and edges, a part at a time. Everything here blocks."""
+"""Turns a tree into its nodes and edges, a part at a time. Everything here blocks."""
 
 import contextlib
 import itertools
@@ -128,7 +128,7 @@ class Build:
             self._part.edges.append((entry, "runs", self._files[path]))
 
     def _link(self) -> Iterator[Part]:
-        """Only now is it known what the repository itself provides."""
+        """Links the imports. That comes last, when it is known what the repository itself provides."""
         repo = Repository(self._tree, Checkout(tree=""))
         own: defaultdict[str, dict[str, str]] = defaultdict(dict)
         providers: dict[tuple[str, str], int] = {}

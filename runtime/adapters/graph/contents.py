@@ -1,4 +1,4 @@
-"""Which files are read, in what order and how far, and how their text is cut into chunks."""
+"""Decides which files are read, in what order and how far, and cuts their text into chunks."""
 
 import posixpath
 import re
@@ -36,7 +36,7 @@ _INTERPRETER = re.compile(r"#![^\n]*?[/ ](python|node|ruby|php|bash|sh)[\d.]*(\s
 
 
 def in_reading_order(paths: list[str]) -> list[str]:
-    """What set-up needs most comes first, in case the tree is too big to read whole."""
+    """Returns the paths with what set-up needs most first, in case the tree is too big to read whole."""
 
     def rank(path: str) -> tuple[bool, bool, bool, int]:
         for_set_up = _SET_UP.search(path) or DOC.search(path)
@@ -46,7 +46,7 @@ def in_reading_order(paths: list[str]) -> list[str]:
 
 
 def read(tree: Tree, path: str) -> tuple[str, str]:
-    """A file's text, and a remark if that is not all of it."""
+    """Returns a file's text, and a remark if that is not all of it."""
     for_set_up = bool(_SET_UP.search(path) or DOC.search(path))
     if VENDORED.search(path) and not _SET_UP.search(path):
         return "", "vendored, so not read"
@@ -69,7 +69,7 @@ def language_of(path: str, text: str) -> str | None:
 
 
 def chunks(text: str, size: int, overlap: int) -> Iterator[tuple[int, str, int]]:
-    """Each chunk's first line, its text, and how much of that it repeats. Cuts fall at line ends."""
+    """Yields each chunk's first line, its text, and how much of that it repeats. Cuts fall at line ends."""
     overlap = min(overlap, size // 2)
     start, line, done = 0, 1, 0
     while done < len(text):

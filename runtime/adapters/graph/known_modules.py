@@ -1,4 +1,4 @@
-"""What comes with each language, and which declared package provides which module."""
+"""Lists what comes with each language, and which declared package provides which module."""
 
 import re
 
@@ -62,7 +62,7 @@ def squeezed(name: str) -> str:
 
 
 def names_provided(family: str, package: str) -> set[str]:
-    """The `squeezed` names of the modules that a declared package is taken to provide."""
+    """Returns the `squeezed` names of the modules that a declared package is taken to provide."""
     names = {package, *(module for module, provider in PROVIDERS if squeezed(provider) == squeezed(package))}
     lower = package.lower()
     if family == "python":  # python-dateutil, PyYAML, psycopg2-binary, django-filter, zope.interface

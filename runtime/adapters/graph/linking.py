@@ -1,4 +1,4 @@
-"""Where each import leads: to the repository's own files, to the language, or outside."""
+"""Finds where each import leads: to the repository's own files, to the language, or elsewhere."""
 
 import bisect
 import itertools
@@ -31,7 +31,10 @@ class Linker:
     def __init__(
         self, paths: Iterable[str], packages: Iterable[Package], own: Mapping[str, Mapping[str, str]]
     ) -> None:
-        """`own` gives, by family, each name that a manifest gives the project, and that manifest's folder."""
+        """Indexes the files.
+
+        `own` gives, by family, each name that a manifest gives the project, and its folder.
+        """
         self._paths = set(paths)
         self._packages = set(packages)
         self._own = own
@@ -64,7 +67,7 @@ class Linker:
         return self._namespace(family, path, imported.module)
 
     def named_in(self, path: str, command: str) -> list[str]:
-        """The files that a command, written in the file at `path`, starts."""
+        """Returns the files that a command, written in the file at `path`, starts."""
         found: list[str] = []
         for word, before in ((m[2], m[1]) for m in re.finditer(r"(-m )?([\w./:-]+)", command)):
             module = word.partition(":")[0]
@@ -114,7 +117,7 @@ class Linker:
                 yield root
 
     def _modules(self, base: str, depth: int, names: Sequence[str]) -> list[str]:
-        """The files that an import runs: its packages, the module, and names that are modules too."""
+        """Returns the files that an import runs: its packages, the module, and names that are modules too."""
         stems = [base.rsplit("/", up)[0] for up in reversed(range(depth))] + [f"{base}/{n}" for n in names]
         files = (f"{stem}{end}" for stem in stems for end in ("/__init__.py", ".py", ".pyx"))
         return [file for file in (file.removeprefix("./") for file in files) if file in self._paths]
@@ -210,7 +213,7 @@ class Linker:
         return Link("outside", name, (), prefixes + (parts[:3] if family == "jvm" else []))
 
     def _beside(self, path: str, *names: str) -> list[str]:
-        """The first of the names that exists, seen from a file's folder."""
+        """Returns the first of the names that exists, seen from a file's folder."""
         folder = posixpath.dirname(path)
         for name in names:
             if (file := posixpath.normpath(posixpath.join(folder, name))) in self._paths:
@@ -218,7 +221,10 @@ class Linker:
         return []
 
     def _ending(self, path: str, tail: str) -> list[str]:
-        """The files whose path ends so, nearest to `path` first. Thousands may, so only the near ones."""
+        """Returns the files whose path ends so, nearest to `path` first.
+
+        Thousands may, so only the near ones.
+        """
         files = self._by_tail.get(_last_two(tail), [])
         if tail.count("/") > 1:
             files = [file for file in files if f"/{file}".endswith(f"/{tail}")]

@@ -69,7 +69,7 @@ def _requirements_file(repo: Repository, path: str) -> Iterator[Fact]:
 
 
 def _tables(content: dict[str, Any], wanted: str, name: str = "") -> Iterator[object]:
-    """The values, at any depth, of the keys that match."""
+    """Yields the values, at any depth, of the keys that match."""
     for key, value in content.items():
         if re.fullmatch(wanted, key):
             yield value
@@ -103,7 +103,7 @@ def _pipfile(repo: Repository, path: str) -> Iterator[Fact]:
 
 
 def _setup_py(repo: Repository, path: str) -> Iterator[Fact]:
-    """The strings in whatever is named for requirements. The file is parsed, never run."""
+    """Yields the strings in whatever is named for requirements. The file is parsed, never run."""
     text = repo.text(path)
     yield from (Fact("own", name) for name in re.findall(r"""\bname\s*=\s*["']([\w.-]+)""", text)[:1])
     yield from (Fact("entry_point", *found) for found in re.findall(f"[\"'\\s]{_SCRIPT.pattern}", text))
@@ -149,7 +149,7 @@ def _package_json(repo: Repository, path: str) -> Iterator[Fact]:
 
 
 def _path_aliases(repo: Repository, path: str) -> Iterator[Fact]:
-    """By pattern, because these files may hold comments."""
+    """Finds the path aliases by pattern, because these files may hold comments."""
     paths = repo.text(path).partition('"paths"')[2].partition("}")[0]
     return (Fact("own", alias.removesuffix("/*")) for alias in re.findall(r'"([^"]+)"\s*:', paths))
 
@@ -182,7 +182,7 @@ def _procfile(repo: Repository, path: str) -> Iterator[Fact]:
 
 
 def _matching(dependency: str, own: str = r"(?!)") -> Reader:
-    """A reader from patterns whose groups, joined by colons, are the name."""
+    """Returns a reader from patterns whose groups, joined by colons, are the name."""
 
     def read(repo: Repository, path: str) -> Iterator[Fact]:
         text = repo.text(path)

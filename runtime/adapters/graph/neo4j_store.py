@@ -186,7 +186,7 @@ class Neo4jStore:
             raise InfrastructureError("Indexing stood still for so long that its work was removed. Resume.")
 
     async def _evict(self) -> None:
-        """Remove what killed builders left, and the graphs longest unused until the rest fit."""
+        """Removes what killed builders left, and the graphs longest unused until the rest fit."""
         builds = await self._run(
             "MATCH (b:HerAgentBuild) RETURN b.id, b.graph, b.nodes, b.used < timestamp() - $idle "
             "ORDER BY b.used DESC",
@@ -199,7 +199,9 @@ class Neo4jStore:
                 await self._remove(build)
 
     async def _remove(self, build: str) -> None:
-        """The name goes first and the record last, so a removal that is cut short is finished later."""
+        """Removes a build, its name first and its record last, so that a removal cut short is finished
+        later.
+        """
         await self._run("MATCH (b:HerAgentBuild {id: $build}) SET b.graph = null, b.used = 0", build=build)
         some = (
             "MATCH (n:HerAgentNode {build: $build}) WHERE n.id IS NOT NULL "

@@ -1,4 +1,4 @@
-"""The graph's settings."""
+"""Holds the graph's settings."""
 
 from pathlib import Path
 

@@ -50,7 +50,7 @@ SourceFile = tuple[str, bytes]  # Its language and its content, in UTF-8.
 
 
 class Outliner:
-    """`begin` hands files over and returns, so the caller can do other work before `finish`."""
+    """An outliner parses files in a child process, so its caller can work between `begin` and `finish`."""
 
     def __init__(self, max_depth: int) -> None:
         self._max_depth = max_depth
@@ -110,7 +110,7 @@ class Outliner:
 
 
 def serve(max_depth: int, file_cpu_seconds: float) -> None:
-    """The child's whole life. It ends with its input, so it cannot outlive its parent."""
+    """Runs the child process. It ends with its input, so it cannot outlive its parent."""
     from .syntax import outline_of
 
     for limit, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, MAX_MEMORY_BYTES)):

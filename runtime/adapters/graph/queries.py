@@ -1,4 +1,4 @@
-"""The questions that a graph answers, written once for both stores."""
+"""Answers the graph's questions, in the same way for both stores."""
 
 import fnmatch
 import posixpath
@@ -69,7 +69,9 @@ class _Questions:
         self._graph = graph
 
     async def search(self, text: str, limit: int) -> Iterable[Hit]:
-        """The words in a row, then all of them; only if neither is found, any of them."""
+        """Searches for the words in a row, then for all of them, and for any of them only if neither is
+        found.
+        """
         words = [word[:200] for word in words_of(text)[:MAX_WORDS]]
         found: dict[tuple[str, int], Hit] = {}
         matches: Sequence[Match] = ("phrase", "all", "any") if len(words) > 1 else ("phrase",) * len(words)
@@ -155,7 +157,7 @@ class _Questions:
         return map(_hit, nodes)
 
     async def _files_at(self, text: str) -> list[Node]:
-        """The file at this path, or else those whose paths end with it."""
+        """Returns the file at this path, or else those whose paths end with it."""
         path = _relative(text)
         nodes = await self._store.select(self._graph, "file", holds=path.lower()) if path else []
         exact = [node for node in nodes if node.path == path]
@@ -163,7 +165,7 @@ class _Questions:
 
 
 def _one_for_each_module(imports: Iterable[Node]) -> list[Hit]:
-    """Each module at its most telling place: needed rather than optional, and outside the tests."""
+    """Returns each module at its most telling place: needed rather than optional, and outside the tests."""
 
     def weakness(node: Node) -> tuple[bool, bool]:
         return node.text.endswith("(optional)"), bool(TEST.search(node.path))
@@ -177,7 +179,7 @@ def _one_for_each_module(imports: Iterable[Node]) -> list[Hit]:
 
 
 def _passage(chunk: Node, words: Sequence[str]) -> Hit:
-    """The lines around the one that holds most of the words."""
+    """Returns the lines around the one that holds most of the words."""
     lines = chunk.text.split("\n")
     phrase, wanted = f" {' '.join(words)} ", set(words)
     held = map(words_of, lines)
@@ -191,7 +193,9 @@ def _passage(chunk: Node, words: Sequence[str]) -> Hit:
 
 
 def _relative(path: str) -> str:
-    """Error messages name files by where they are in a container."""
+    """Returns a path from the repository's top, since error messages name files by their place in a
+    container.
+    """
     path = posixpath.normpath(path).removeprefix("/app/")
     return "" if path in (".", "/app") else path
 

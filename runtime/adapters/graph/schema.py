@@ -1,4 +1,4 @@
-"""What a graph is made of, and the few things that a store must do with it."""
+"""Defines what a graph is made of, and the few things that a store must do with it."""
 
 import re
 from collections.abc import AsyncIterator, Sequence
@@ -42,27 +42,27 @@ class Store(Protocol):
     """Holds graphs by name. Nodes come back in the order of their ids, except from `search`."""
 
     async def size(self, graph: str) -> GraphSize | None:
-        """None unless the whole graph is there. Asking marks it as in use."""
+        """Returns the graph's size, or None unless all of it is there. Asking marks it as in use."""
         ...
 
     async def write(self, graph: str, files: int, parts: AsyncIterator[Part]) -> GraphSize:
-        """Nobody sees the graph until it is whole. Graphs long unused make room for it."""
+        """Stores a graph, which nobody sees until it is whole. Graphs long unused make room for it."""
         ...
 
     async def select(
         self, graph: str, kind: NodeKind, *, term: str | None = None, holds: str = "", tag: str | None = None
     ) -> list[Node]:
-        """The nodes whose term is `term`, whose term holds `holds`, and whose tag is `tag`."""
+        """Returns the nodes whose term is `term`, whose term holds `holds`, and whose tag is `tag`."""
         ...
 
     async def follow(
         self, graph: str, ids: Sequence[int], kinds: Sequence[EdgeKind], *, backwards: bool = False
     ) -> list[Node]:
-        """The distinct nodes one edge away."""
+        """Returns the distinct nodes one edge away."""
         ...
 
     async def search(self, graph: str, words: Sequence[str], match: Match, limit: int) -> list[Node]:
-        """The chunks that best match some of `words_of`."""
+        """Returns the chunks that best match some of `words_of`."""
         ...
 
 
@@ -75,7 +75,7 @@ def words_of(text: str) -> list[str]:
 
 
 def encodable(text: str) -> str:
-    """Without the NULs and lone surrogates that odd file names and arguments bring."""
+    """Returns the text without the NULs and lone surrogates that odd file names and arguments bring."""
     return text.encode(errors="replace").decode().replace("\0", "?")
 
 

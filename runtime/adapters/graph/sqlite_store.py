@@ -122,7 +122,7 @@ class SqliteStore:
         self._evict()
 
     def _evict(self) -> None:
-        """Remove what killed builders left, and the graphs longest unused until the rest fit."""
+        """Removes what killed builders left, and the graphs longest unused until the rest fit."""
         files: list[tuple[float, int, Path]] = []
         for path in (*self._folder.glob("*.db"), *self._folder.glob("*.draft")):
             with contextlib.suppress(FileNotFoundError):  # Another process evicts too.
@@ -147,7 +147,9 @@ class SqliteStore:
 
 
 def _insert(db: Database, part: Part) -> None:
-    """Many rows a statement: Python gives up its lock once a statement, and may wait long to regain it."""
+    """Inserts many rows a statement, since Python gives up its lock for each and may wait long to
+    regain it.
+    """
     for table, rows in (("nodes", list(map(msgspec.structs.astuple, part.nodes))), ("edges", part.edges)):
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             some = rows[start : start + _ROWS_A_STATEMENT]

@@ -1,4 +1,4 @@
-"""The graph port, over whichever store the settings choose."""
+"""Implements the graph port over whichever store the settings choose."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""From one source file to its outline: what it defines and what it imports."""
+"""Turns one source file into its outline: what it defines and what it imports."""
 
 import functools
 import importlib
@@ -52,7 +52,7 @@ def outline_of(language: str, source: bytes, max_depth: int) -> Outline:
 
 
 def _import(language: str, source: bytes, captures: dict[str, list[tree_sitter.Node]]) -> Import | None:
-    """In `module`, a path that is relative to the importing file starts with a dot."""
+    """Reads an import. In `module`, a path that is relative to the importing file starts with a dot."""
     node = captures["import"][0]
     module = _text(source, node)
     names: tuple[str, ...] = ()
@@ -77,7 +77,7 @@ def _import(language: str, source: bytes, captures: dict[str, list[tree_sitter.N
 
 
 def _is_optional(source: bytes, node: tree_sitter.Node) -> bool:
-    """Whether the code copes without it: it is tried, or is there only for a type checker."""
+    """Tells whether the code copes without an import: it is only tried, or is there for a type checker."""
     while parent := node.parent:
         if parent.type in _MAYBE_RUN:
             return True
@@ -89,7 +89,7 @@ def _is_optional(source: bytes, node: tree_sitter.Node) -> bool:
 
 
 def _declared(node: tree_sitter.Node) -> tree_sitter.Node:
-    """The name inside a C or C++ declarator, such as `f` in `*A::f(int)`."""
+    """Returns the name inside a C or C++ declarator, such as `f` in `*A::f(int)`."""
     while inner := (
         node.child_by_field_name("declarator")
         or node.child_by_field_name("name")

@@ -1,1 +1,1 @@
-"""The adapters for model providers and web search."""
+"""This package holds the adapters for model providers and web search."""

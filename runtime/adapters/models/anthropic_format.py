@@ -1,4 +1,4 @@
-"""Messages through the anthropic SDK: Anthropic, compatible servers, and Claude on Vertex AI."""
+"""Calls Anthropic, compatible servers and Claude on Vertex AI through the anthropic SDK."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any

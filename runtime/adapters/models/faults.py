@@ -1,4 +1,4 @@
-"""What a provider's error means for this call, and for the batch."""
+"""Decides what a provider's error means for this call, and for the batch."""
 
 import email.utils
 import math
@@ -73,13 +73,13 @@ def connection_fault(way: Access, error: Exception) -> NoReply:
 
 
 def garbled(way: Access, body: bytes) -> Completion:
-    """A success whose body is no reply, such as a proxy's sign-in page."""
+    """Returns the completion for a success whose body is no reply, such as a proxy's sign-in page."""
     text = _without_key(way, body.decode(errors="replace"))[:_KEPT_CHARACTERS]
     return Completion(message=Message(role="assistant", text=text), fault="garbled")
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that `Retry-After` asks for, as a number or a date; 0 if it cannot be read."""
+    """Returns the seconds that `Retry-After` asks for, as a number or a date; 0 if it cannot be read."""
     value = headers.get("retry-after", "")
     try:
         seconds = float(value)

@@ -1,4 +1,4 @@
-"""Calls through the openai SDK: OpenAI, compatible servers, Gemini, and Gemini on Vertex AI."""
+"""Calls OpenAI, compatible servers, Gemini, and Gemini on Vertex AI through the openai SDK."""
 
 import re
 from typing import Annotated, Any
@@ -118,7 +118,7 @@ class OpenAIFormat:
 
 
 def _refuse_if_cut(prompt: Prompt, reply: _Body) -> None:
-    """Ollama drops what its window cannot hold, and says so only by counting too few tokens."""
+    """Raises `NoReply` if the server cut the prompt. Ollama shows that only by counting too few tokens."""
     counted = (reply.usage and reply.usage.prompt_tokens) or 0
     sent = sum(len(message.text) for message in prompt.messages)
     is_window = counted >= _SMALLEST_WINDOW or reply.system_fingerprint == "fp_ollama"
@@ -131,7 +131,9 @@ def _refuse_if_cut(prompt: Prompt, reply: _Body) -> None:
 
 
 def _turns(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
-    """Many chat templates refuse two user messages in a row."""
+    """Returns the messages with adjacent user messages joined, since many chat templates refuse two in
+    a row.
+    """
     turns: list[dict[str, Any]] = []
     for message in messages:
         if message.role == "user" and turns and turns[-1]["role"] == "user":

@@ -1,4 +1,4 @@
-"""The batch's one way to its models: shared connections, concurrency and budget."""
+"""The pool is a batch's one way to its models, with shared connections, concurrency and budget."""
 
 import importlib
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""What a call cost, in US dollars."""
+"""Works out what a call cost, in US dollars."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ Dollars = Annotated[float, msgspec.Meta(ge=0)]
 
 
 class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For a million tokens."""
+    """A price is in dollars for a million tokens."""
 
     input: Dollars
     output: Dollars
@@ -44,7 +44,7 @@ def is_priced(model: Model, given: Prices) -> bool:
 
 
 def cost_of(model: Model, used: Completion, given: Prices) -> float | None:
-    """By the user's price, or else the provider's list price. None when the price or usage is unknown."""
+    """Returns the cost by the user's price, or else the list price, or None if price or usage is unknown."""
     if used.input_tokens is None or used.output_tokens is None:
         return None
     if price := given.get(model.name):
@@ -70,7 +70,7 @@ def cost_of(model: Model, used: Completion, given: Prices) -> float | None:
 
 
 def window_of(model: Model) -> int | None:
-    """In tokens, by the provider's list. Another server may give a model of that name less."""
+    """Returns the model's window in tokens, or None at another server, which may give that model less."""
     if model.endpoint:
         return None
     import genai_prices

@@ -1,4 +1,4 @@
-"""The wire format of OpenAI's Responses API. The provider stores nothing, so each call holds everything."""
+"""Speaks OpenAI's Responses API. The provider stores nothing, so each call holds everything."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any

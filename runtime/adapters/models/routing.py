@@ -1,4 +1,4 @@
-"""Which provider serves a model's name, at which address, and with which key."""
+"""Decides which provider serves a model's name, at which address, and with which key."""
 
 from typing import get_args
 
@@ -42,7 +42,7 @@ class MissingKey(BadInput):
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):
-    """How to reach one provider. It holds a secret, so it is never recorded."""
+    """Says how to reach one provider. It holds a secret, so it is never recorded."""
 
     provider: Provider
     url: str
@@ -58,7 +58,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def configured(settings: Settings) -> list[Provider]:
-    """The providers that have a key or an address under our own names, which switches calls on."""
+    """Returns the providers that have a key or an address under our own names, which switches calls on."""
     return [
         provider
         for provider, (key, address) in _SETTINGS.items()
@@ -95,7 +95,7 @@ def _vertex_address(location: str) -> str:
 
 
 def route(settings: Settings, name: str) -> Model:
-    """`provider:name` says it outright; otherwise the name and the settings decide."""
+    """Returns the model for a name. A `provider:` prefix decides, or else the name and the settings do."""
     prefix, _, rest = name.partition(":")
     if prefix in DEFAULT_MODELS:
         provider: Provider = next(known for known in get_args(Provider) if known == prefix)

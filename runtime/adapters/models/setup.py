@@ -1,4 +1,4 @@
-"""From the user's settings to what a run records, and to the adapters that serve it."""
+"""Turns the user's settings into what a run records, and into the adapters that serve it."""
 
 import logging
 import re
@@ -24,7 +24,7 @@ _THINKS = re.compile(r"(^|[/.])(gpt-([5-9]|\d\d\b(?!-turbo))|o\d|claude-(?![23i]
 
 
 def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings | None:
-    """None means rules alone."""
+    """Returns what a run records of its model, or None if the rules work alone."""
     name = model_flag or settings.advanced_model or settings.base_model
     ready = configured(settings)
     if name:
@@ -82,7 +82,7 @@ def _check_prices(settings: Settings, *models: Model) -> None:
 async def open_models(
     settings: Settings, recorded: ModelSettings | None, spent: Iterable[Usage]
 ) -> AsyncGenerator[dict[type, object]]:
-    """The adapters by port. `spent` is what the batch's runs have used so far."""
+    """Yields the adapters by port. `spent` is what the batch's runs have used so far."""
     if recorded is None:
         yield {}
         return
@@ -106,7 +106,7 @@ async def open_models(
 
 
 def _access_as_recorded(settings: Settings, model: Model) -> Access:
-    """The address comes from today's settings: a log may be a stranger's, and must not direct a key."""
+    """Returns the access from today's settings, since a stranger's log must not direct a key."""
     try:
         way = access(settings, model.provider)
     except MissingKey:

@@ -1,4 +1,4 @@
-"""Web search through Tavily or SearXNG. Only their result lists are read: no page is ever fetched."""
+"""Searches the web through Tavily or SearXNG. Only their result lists are read: no page is ever fetched."""
 
 import anyio
 import httpx
