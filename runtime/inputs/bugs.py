@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -141,9 +142,17 @@ def _instance(record: dict[str, object], bases: list[Path], has_model: bool) -> 
             "and a model (--model)."
         )
     fix = "the instance's patch" if code_bytes else None
-    created_at = record.get("created_at")
-    created_at = created_at if isinstance(created_at, str) else None
+    created_at = _in_utc(record.get("created_at"))
     return Bug(target, fix, code_bytes, test_bytes, problem, needs_test, instance_id.strip(), created_at)
+
+
+def _in_utc(written: object) -> str | None:
+    """Returns a time in the form of a commit's, so that the two compare. Any other value is no date."""
+    try:
+        moment = datetime.fromisoformat(str(written).strip())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except (ValueError, OverflowError):
+        return None
 
 
 def _bytes_of(text: str) -> bytes:

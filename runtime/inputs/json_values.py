@@ -6,18 +6,20 @@ from collections.abc import Iterator
 from typing import cast
 
 from ...events.errors import BadInput
-from .text import numbered_lines
+from .text import MAX_ROWS, numbered_lines
 
 MAX_VALUES = 8_000_000  # Each costs up to 100 bytes of memory, however short its text is.
+# No string of JSON spans lines, so such a line is never part of a value.
+_COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)
 
 
 def json_records(text: str, name: str, noun: str = "instance") -> Iterator[tuple[str, object]]:
     """Yields each record after its place in the file. A line that cannot be read is given as its error."""
     if sum(map(text.count, ",[{")) > MAX_VALUES:
         raise BadInput(f"{name} holds more than the limit of {MAX_VALUES:,} JSON values. Split it.")
+    text = _COMMENT.sub("", text, count=MAX_ROWS)
     if not re.match(r"\s*(\[|\{\s*\n)", text):
-        lines = (one for one in numbered_lines(text) if not one[1].lstrip().startswith(("#", "//", "```")))
-        yield from ((f"line {number}", _loaded(line)) for number, line in lines)
+        yield from ((f"line {number}", _loaded(line)) for number, line in numbered_lines(text))
         return
     if isinstance(whole := _loaded(text), Exception):
         raise BadInput(f"{name} is not valid JSON ({whole}). Correct it.")

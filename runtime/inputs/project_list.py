@@ -11,7 +11,7 @@ import msgspec
 
 from ...events.errors import BadInput
 from .json_values import fields_of, json_records
-from .text import numbered_lines, shown
+from .text import bounded, numbered_lines, shown
 
 
 class Row(NamedTuple):
@@ -60,7 +60,8 @@ def rows(text: str, name: str) -> Iterator[Row]:
         if line.strip(' \t,;"') and not _is_comment(line)
     )
     head = list(itertools.islice(lines, _MAX_TITLE_LINES + 1))
-    if re.match(r'\s*\[\s*[{"\]]', text) or any(line.lstrip().startswith("{") for _, line in head[:2]):
+    start = "\n".join(line[:_MAX_ROW] for _, line in head[:2])
+    if re.match(r'\s*\[\s*[{"\]]', start) or re.search(r"(?m)^\s*\{", start):
         found = itertools.starmap(_record, json_records(text, name, "entry"))
     else:
         found = _table(head, lines, text)
@@ -154,7 +155,7 @@ def _records(text: str, start: int, delimiter: str) -> Iterator[tuple[int, list[
     plain = (line.translate(_QUOTES) if _is_unquoted(line) else line for line in lines)
     reader = csv.reader(itertools.chain(plain, [_END]), delimiter=delimiter, skipinitialspace=True)
     number = start + 1
-    for cells in reader:
+    for cells in bounded(reader):
         if cells and cells != [_END]:
             yield number, None if cells[-1].endswith(_END) else list(map(_unwrapped, cells))
         number = start + reader.line_num + 1

@@ -3,11 +3,14 @@
 import codecs
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from ...events.errors import BadInput
 
+T = TypeVar("T")
+MAX_ROWS = 500_000
 UNICODE = ("utf_8", "utf_16", "utf_32")
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or zip archive",
@@ -17,7 +20,7 @@ _NOT_TEXT = {
     b"%PDF": "a PDF file",
     b"{\\rtf": "a rich-text file",
 }
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\ufeff\u200b-\u200f\u202a-\u202e\u2060\u00ad\x1a]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\u00ad\x1a]")
 _LINE = re.compile(r"[^\s\ufeff\x1a][^\r\n]*")
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
@@ -65,10 +68,18 @@ def decode(data: bytes, name: str) -> str:
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """Yields each line that is not blank, after its number, one at a time."""
     number, counted = 1, 0
-    for line in _LINE.finditer(text):
+    for line in bounded(_LINE.finditer(text)):
         gap = text[counted : line.start()]
         number, counted = number + gap.count("\n") + gap.count("\r") - gap.count("\r\n"), line.end()
         yield number, gap[max(gap.rfind("\n"), gap.rfind("\r")) + 1 :].lstrip("\ufeff") + line[0]
+
+
+def bounded(rows: Iterable[T]) -> Iterator[T]:
+    """Yields a list's rows, and refuses a list with too many, even if they are only comments."""
+    for count, row in enumerate(rows, 1):
+        if count > MAX_ROWS:
+            raise BadInput(f"The list holds more than the limit of {MAX_ROWS:,} rows. Is it the right file?")
+        yield row
 
 
 def shown(value: str) -> str:

@@ -127,6 +127,15 @@ async def test_a_file_that_holds_no_instances_is_refused_with_the_cause(tmp_path
         await read_instances(str(write(tmp_path, {"list": content}) / "list"), None, tmp_path, False)
 
 
+@pytest.mark.parametrize(
+    "written", ["2024-05-01T23:00:00Z", "2024-05-01 23:00:00", "2024-05-02T04:30:00+0530"]
+)
+async def test_an_instances_time_is_kept_in_utc(tmp_path, written):
+    write(tmp_path, {"list": json.dumps(INSTANCE | {"created_at": written})})
+    [bug] = await read_instances("list", None, tmp_path, has_model=False)
+    assert bug.created_at == "2024-05-01T23:00:00Z"
+
+
 async def test_a_patch_to_a_file_that_is_not_utf_8_keeps_its_bytes(tmp_path):
     write(tmp_path, {"a.patch": b"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-Cr\xe8me\n+\x81\n"})
     assert (await fixed_by("a.patch", tmp_path)).patch.endswith(b"-Cr\xe8me\n+\x81\n")

@@ -59,6 +59,7 @@ SAVED = {
     "json array": '[\n {"repo": "acme/tool",\n "ref": "88e7472"},\n'
     '{"repo": "acme/lib", "ref": "012345", "path": "café", "image": "debian:trixie"}, "acme/web"]',
 }
+SAVED["fenced json with comments"] = "```json\n// mine\n" + SAVED["json array"] + "\n```\n"
 
 
 @pytest.fixture
@@ -176,6 +177,7 @@ async def test_all_bad_lines_are_reported_together_with_their_numbers(read):
         ('["a/b",', "is not valid JSON"),
         pytest.param("junk\n" * 200_000, "The rest was not read", id="many bad lines"),
         pytest.param("[" + "{}," * 4_000_001, "8,000,000 JSON values", id="many values"),
+        pytest.param("repo,ref\n" + "\n" * 500_001, "500,000 rows", id="many empty rows"),
         ("<!DOCTYPE html>", "web page"),
         ('repo,commit\n"a/b,v1\n', "line 2: a quote is opened"),
         ("repo,commit\na/b,8,8E+73\n", "line 2: this has more cells"),

@@ -4,7 +4,7 @@ import random
 from heragent.runtime.inputs.text import decode, numbered_lines
 
 LINES = ("GITHUB_TOKEN=ghp_a1B2c3D4e5F6\n", "a/b v1\n", "K=x7$%^&*!!\n", "It is wrong.\n", "\n")
-LETTERS = (*"éèñüßÅ€“—…°Ã→✓ąα", "日本語", "🐸", "Ошибка", "─" * 20)
+LETTERS = (*"éèñüßÅ€“—…°Ã→✓ąα", "日本語", "👩\u200d💻", "Ошибка", "─" * 20)
 
 
 def test_text_reads_the_same_in_every_encoding_however_short_or_odd_it_is():

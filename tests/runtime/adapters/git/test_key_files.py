@@ -5,7 +5,7 @@ import json
 import tarfile
 
 import pytest
-from heragent.runtime.adapters.docker.templates import Template
+from heragent.runtime.adapters.docker.templates import SCREENED, Template
 from support.git_repositories import commit, write
 
 pytestmark = pytest.mark.anyio
@@ -61,3 +61,9 @@ async def test_a_build_gets_an_untracked_key_only_by_copying_it_by_name(tmp_path
         sent = {entry.name.removeprefix("./") for entry in context if entry.isfile()}
     assert sent == {*kept, "Dockerfile", "build.env"}
     assert {notice.split("'")[1] for notice in notices} == set(KEYS)
+
+
+async def test_a_context_that_a_cluster_received_keeps_the_keys_that_were_committed(tmp_path):
+    write(tmp_path, COMMITTED | {"Dockerfile": "FROM debian\nCOPY . /src\n", SCREENED: ""})
+    sent = b"".join((await Template.read(tmp_path / "Dockerfile").screened(pytest.fail)).context())
+    assert b"tests/server.key" in sent and SCREENED.encode() not in sent
