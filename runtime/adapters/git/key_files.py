@@ -67,7 +67,7 @@ def holds_issued_key(text: str) -> bool:
         re.search(r"(?=.*\d)(?=.*[A-Z])[A-Za-z0-9]{16}|[0-9a-f]{32}", key)
         and len(set(key)) > 10
         and not is_stand_in(key)
-        for key in _ISSUED_KEY.findall(text)
+        for key in (found[:200] for found in _ISSUED_KEY.findall(text))
     )
 
 
