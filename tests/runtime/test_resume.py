@@ -269,14 +269,15 @@ def test_a_key_in_a_setting_or_an_echoed_error_is_stored_nowhere(heragent, tmp_p
         return failed(echo) if "do-build" in call.text else needs_two_repairs(call)
 
     monkeypatch.setenv("PROMETHEUS_TAVILY_API_KEY", KEY)
-    options = ["-g", token, "--test-command", f"do-unit --key {KEY}"]
+    options = ["-g", token, "--test-command", "do-unit"]
     calls = [
+        heragent("run", "one", "--out", "batch", "--test-command", f"do-unit --key {KEY}"),
         heragent("run", "one", "--out", "batch", *options, behave=engine_echoes),
         heragent("resume", *options, behave=command_echoes),
         heragent("report", "--out", "batch/report.html"),
         heragent("log", "--full"),
     ]
-    assert [done.code for done in calls] == [3, 1, 0, 0]
+    assert [done.code for done in calls] == [2, 3, 1, 0, 0]
     everything = stored_in(tmp_path / "batch").decode(errors="replace") + "".join(
         c.out + c.err for c in calls
     )
