@@ -1,14 +1,22 @@
 """Which version of a toolchain a repository asks for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from poetry.core.constraints.version import Version as PythonVersion
+from poetry.core.constraints.version import parse_constraint
+from semantic_version import NpmSpec
+from semantic_version import Version as SemanticVersion
+from univers.gem import GemRequirement, GemVersion
+from univers.maven import RestrictionParseError, VersionRange, VersionRangeParseError
+from univers.maven import Version as MavenVersion
 
 from .ci import ci_inputs
 from .repository import Repository
 
 Version = tuple[int, ...]
-_COMPARISON = re.compile(r"(>=|<=|~>|!=|[<>=^~]?)=?\s*v?(\d{1,9}(?:\.\d{1,9})*)")
+MAX_RANGE = 500
 
 
 class Asked(NamedTuple):
@@ -27,7 +35,7 @@ def dotted(version: Version) -> str:
 
 
 def pinned(repo: Repository, tool: str, *files: str) -> Asked | None:
-    """From a file that holds only the version, or from asdf's, mise's or SDKMAN's. `tool` is a pattern."""
+    """Returns the version in one of `files`, or that asdf, mise or SDKMAN pins for the pattern `tool`."""
     patterns = dict.fromkeys(files, r"^\s*(?:[a-z][\w-]*-|v)?(\d[\d.]*)")
     listed = rf"^(?:{tool})(?:\s+|\s*=\s*[\"']?)(?:[a-z][\w-]*?-)?(\d[\d.]*)"
     patterns |= dict.fromkeys((".tool-versions", "mise.toml", ".mise.toml", ".sdkmanrc"), listed)
@@ -47,28 +55,43 @@ def tested(repo: Repository, *inputs: str) -> Iterator[Asked]:
                 yield Asked(version, given.source.path or "CI")
 
 
-def allows(requirement: str, version: Version) -> bool:
-    """For a range as npm, Composer or RubyGems write it. A short `version` is the last of its series."""
-    latest = (*version, 999, 999)[:3]
-    choices = re.split(r"\|\|?", re.sub(r"(\S+) - (\S+)", r">=\1 <=\2", requirement[:500]))
-    return any(
-        all(_holds(sign, numbers(bound), latest, len(version)) for sign, bound in _COMPARISON.findall(choice))
-        for choice in choices
-    )
+def npm_allows(requirement: str, series: Version) -> bool:
+    """Says whether an npm range allows a series. A range that cannot be read allows all."""
+    tight = re.sub(r"([<>=^~])\s*v?", r"\1", " ".join(requirement[:MAX_RANGE].split()))
+    try:
+        return any(NpmSpec(tight).match(SemanticVersion(one)) for one in _releases(series, tight))
+    except (ValueError, AttributeError):  # The library raises the second for some malformed hyphen ranges.
+        return True
 
 
-def _holds(sign: str, bound: Version, latest: Version, known: int) -> bool:
-    own = latest[: len(bound)]
-    fixed = {"^": 1, "~": 2, "~>": len(bound) - 1}.get(sign, len(bound))
-    is_in_series = own[: min(fixed, known)] == bound[: min(fixed, known)] and own >= bound
-    outcomes = {
-        ">=": own >= bound,
-        ">": own > bound,
-        "<=": own <= bound,
-        "<": own < bound,
-        "!=": own != bound,
-    }
-    return outcomes.get(sign, is_in_series)
+def composer_allows(requirement: str, series: Version) -> bool:
+    """Says the same for Composer, whose ranges are npm's but for their separators, `!=`, `@` and `~1.2`."""
+    text = re.sub(r"@\w+|!=\s*[\d.]+", "", requirement[:MAX_RANGE]).replace(",", " ")
+    return npm_allows(re.sub(r"~(\d+\.\d+)(?![\d.])", r"^\1", re.sub(r"\|+", "||", text)), series)
+
+
+def gem_allows(requirements: Sequence[str], series: Version) -> bool:
+    """Says the same for RubyGems' requirements, all of which must hold."""
+    try:
+        wanted = GemRequirement(*requirements)
+        return any(wanted.satisfied_by(GemVersion(one)) for one in _releases(series, " ".join(requirements)))
+    except (ValueError, AttributeError):
+        return True
+
+
+def python_allows(requirement: str, series: Version) -> bool:
+    """Says the same for `requires-python`, or for Poetry's `python`."""
+    try:
+        wanted = parse_constraint(requirement[:MAX_RANGE] or "*")
+        return any(wanted.allows(PythonVersion.parse(one)) for one in _releases(series, requirement))
+    except ValueError:
+        return True
+
+
+def _releases(series: Version, requirement: str) -> list[str]:
+    """Returns the releases that stand for a series: its last, and those of it that the requirement names."""
+    named = [(*numbers(text), 0, 0)[:3] for text in re.findall(r"\d+(?:\.\d+)*", requirement[:MAX_RANGE])]
+    return [dotted(one) for one in ((*series, 999, 999)[:3], *named) if one[: len(series)] == series]
 
 
 def commit_day(repo: Repository) -> str:
@@ -82,10 +105,11 @@ def jdk_feature(version: Version) -> int:
 
 
 def in_range(wanted: str, jdk: int) -> bool:
-    """For a range as Maven writes it, such as [11,22). A bare version is a lower bound."""
-    ranges = re.findall(r"([\[(])([^,\])]*)(,?)([^\])]*)([\])])", wanted)
-    for opening, low, comma, high, closing in ranges:
-        least, most = jdk_feature(numbers(low)), jdk_feature(numbers(high if comma else low)) or 99
-        if least + (opening == "(") <= jdk <= most - (closing == ")"):
-            return True
-    return not ranges and jdk >= jdk_feature(numbers(wanted))
+    """Says whether a Maven range, such as [11,22), allows a JDK. A bare version is a lower bound."""
+    features = re.sub(r"\d[\w.+-]*", lambda found: str(jdk_feature(numbers(found[0]))), wanted[:MAX_RANGE])
+    if not re.search(r"[\[(]", features):
+        return jdk >= jdk_feature(numbers(wanted))
+    try:
+        return MavenVersion(str(jdk)) in VersionRange(features.replace(" ", ""))
+    except (VersionRangeParseError, RestrictionParseError):
+        return jdk == jdk_feature(numbers(wanted))  # Such as [17.0.2,17.1), which lies within one release.

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from functools import cache
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -45,6 +47,7 @@ BY_MODULE = _pairs("""
     box:python-box cpuinfo:py-cpuinfo jsonpath_ng:jsonpath-ng sseclient:sseclient-py
     opentelemetry:opentelemetry-sdk tavily:tavily-python autogen:pyautogen memcache:python-memcached
     enchant:pyenchant mpd:python-mpd2 acoustid:pyacoustid discogs_client:python3-discogs-client
+    pyannotate_runtime:pyannotate pyannotate_tools:pyannotate past:future odf:odfpy
     hamcrest:PyHamcrest nose:pynose pytest_lazyfixture:pytest-lazy-fixture distutils:setuptools cgi:legacy-cgi
 """)
 # Their second part belongs to the distribution's name: azure.storage.blob is azure-storage-blob.
@@ -72,8 +75,25 @@ PLUGINS = {
 }
 
 
+def known_provider(module: str) -> str | None:
+    """Returns the distribution that is known to provide a dotted module. Anyone can own any other name."""
+    parts = module.split(".")
+    for prefix in (".".join(parts[:length]) for length in range(len(parts), 0, -1)):
+        if prefix in BY_MODULE:
+            return BY_MODULE[prefix]
+        if prefix.lower() in _namesakes():
+            return canonicalize_name(prefix)
+    return None
+
+
+@cache
+def _namesakes() -> frozenset[str]:
+    text = Path(__file__).with_name("providers.txt").read_text(encoding="utf-8")
+    return frozenset(re.sub(r"#.*", "", text).split())
+
+
 def distribution_for(module: str) -> str | None:
-    """The likeliest provider of a dotted module; None for one that no registry should be asked for."""
+    """Returns a guess at a module's distribution, to compare with declared names and never to install."""
     parts = module.split(".")
     for length in range(len(parts), 0, -1):
         prefix = ".".join(parts[:length])

@@ -160,7 +160,7 @@ def toolchain_step(toolchain: Toolchain) -> Step:
     if toolchain.debian:
         lines.append(_wrapped([APT_INSTALL, *toolchain.debian]))
     if toolchain.conda:
-        create = f"create -q -y -r /opt/conda -c conda-forge -p {prefix} {shlex.join(toolchain.conda)}"
+        create = f"create -y -r /opt/conda -c conda-forge -p {prefix} {shlex.join(toolchain.conda)}"
         lines += [_wrapped([MICROMAMBA, create]), "rm -rf /opt/conda/pkgs"]
         # A toolchain keeps itself off the path by setting it to what it is.
         env = {

@@ -6,6 +6,7 @@ from ....events.values import Cause
 from ...observing.signs import blocked_by
 from ...reading.repository import Repository
 from .claims import ecosystems_of
+from .conda_forge import nearest_versions
 from .debian import supplying as debian
 from .debian.releases import neighbours
 from .ecosystem import Failure, Repair
@@ -31,6 +32,7 @@ def repairs(
     is_defeated: Callable[[Cause], bool],
 ) -> Iterator[Repair]:
     yield from debian.without_refused_names(plan, failure)
+    yield from nearest_versions(plan, failure)
     causes = [cause for cause in foreseen(repo, plan, failure) if not is_defeated(cause)]
     shown = [cause for cause in causes if cause in failure.causes]
     # One bad name spoils a whole installation, so smaller groups stand behind the first.

@@ -9,14 +9,16 @@ from .....events.observations import Observation
 from .....events.values import Check, Source
 from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository, strings, table
-from ....reading.versions import allows, dotted
+from ....reading.versions import composer_allows
+from ..conda_forge import any_of
 from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
 from ..plan import Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
 
 MANIFEST = "composer.json"
 STAGE = "composer-install"
-VERSIONS = ((8, 4), (8, 3), (8, 2), (8, 1), (8, 5), (7, 4))  # Debian's first.
+DEBIAN_PHP = (8, 4)
+OTHER_SERIES = ((8, 5), (8, 3), (8, 2), (8, 1), (8, 0), (7, 4), (7, 3))
 DEBIAN_PHPUNIT = (11, 5)
 PHP = Dialect(
     ("php",),
@@ -24,7 +26,7 @@ PHP = Dialect(
     r"(?:echo|print|print_r|var_dump|var_export)\b\s*(.+)",
     'echo "\\nresult: ", json_encode(EXPRESSION, JSON_UNESCAPED_UNICODE), "\\n";',
 )
-_DEBIAN_PHP = Toolchain(
+_COMPOSER = Toolchain(
     name="composer",
     layer="system",
     why="Debian's PHP and Composer",
@@ -51,10 +53,6 @@ class Php(Ecosystem):
 
     def plan(self, repo: Repository, calls: Sequence[Call]) -> Plan:
         wanted, source = _requirements(repo), Source(path=MANIFEST, note="composer")
-        version = next((each for each in VERSIONS if allows(wanted.get("php", ""), each)), VERSIONS[0])
-        other = Toolchain(
-            name="php", why=f"{MANIFEST}: PHP {dotted(version)}", conda=(f"php={dotted(version)}",)
-        )
         names = [_package_of(name[4:]) for name in wanted if name.startswith("ext-")]
         install = command("composer install --no-interaction --no-progress", tag="composer")
         if _needs_no_registry(repo):
@@ -71,7 +69,7 @@ class Php(Ecosystem):
         listing = command(runner, "--no-coverage --list-tests", place) if runner == "phpunit" else None
         suite = Suite(name=runner, source=source, report="junit", runner=test, listing=listing)
         return Plan(
-            toolchains=(_DEBIAN_PHP,) if version == VERSIONS[0] else (_DEBIAN_PHP, other),
+            toolchains=(_COMPOSER, *_other_php(repo)),
             packages=packages(names, MANIFEST),
             stages=(
                 Stage(name=STAGE, why=repo.first("composer.lock") or MANIFEST, commands=(install,), env=env),
@@ -103,6 +101,18 @@ class Php(Ecosystem):
             )
 
 
+def _other_php(repo: Repository) -> list[Toolchain]:
+    """Returns the PHP from conda-forge, if the project excludes Debian's."""
+    wanted = _requirements(repo).get("php", "")
+    allowed = [series for series in OTHER_SERIES if composer_allows(wanted, series)]
+    if composer_allows(wanted, DEBIAN_PHP) or not allowed:
+        return []
+    # Composer itself runs on Debian's PHP, and would choose dependencies for that one.
+    platform = command("composer config --global platform.php \"$(/opt/php/bin/php -r 'echo PHP_VERSION;')\"")
+    why = f"{MANIFEST} requires PHP {' '.join(wanted.split())}"
+    return [Toolchain(name="php", why=why, conda=(any_of("php", allowed),), then=(platform,))]
+
+
 def _package_of(extension: str) -> str:
     return f"php-{extension.lower().replace('_', '-')}"
 
@@ -115,7 +125,7 @@ def _requirements(repo: Repository) -> dict[str, str]:
 def _needs_no_registry(repo: Repository) -> bool:
     """Whether it asks for nothing but a PHPUnit that Debian has."""
     return not repo.has("composer.lock") and all(
-        "/" not in name or (name == "phpunit/phpunit" and allows(wanted, DEBIAN_PHPUNIT))
+        "/" not in name or (name == "phpunit/phpunit" and composer_allows(wanted, DEBIAN_PHPUNIT))
         for name, wanted in _requirements(repo).items()
     )
 

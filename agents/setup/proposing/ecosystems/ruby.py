@@ -11,12 +11,14 @@ from .....events.observations import Observation
 from .....events.values import Check, Source
 from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository
-from ....reading.versions import Asked, dotted, numbers, pinned
+from ....reading.versions import Asked, dotted, gem_allows, numbers, pinned
+from ..conda_forge import any_of
 from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
 from ..plan import Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
 
 DEBIAN_RUBY = (3, 3)
+OTHER_SERIES = ((4, 0), (3, 4), (3, 2), (3, 1), (3, 0), (2, 7), (2, 6), (2, 5), (2, 4), (2, 3))
 STAGE = "gems"
 RUBY = Dialect(("ruby", "rb"), "#", r"(?:puts|pp?)\b\s*(.+)", 'puts "result: #{(EXPRESSION).inspect}"')
 _COMES_WITH_RUBY = {"rake", "minitest", "test-unit", "bundler"}
@@ -129,7 +131,19 @@ def _toolchain(repo: Repository) -> Toolchain:
         version = dotted(asked.version if stated else asked.version[:2])
         specs = (f"ruby={version}", "c-compiler", "cxx-compiler")
         return Toolchain(name="ruby", why=f"{asked.why}: Ruby {version}", conda=specs)
+    wanted = _required_ruby(repo)
+    allowed = [series for series in OTHER_SERIES if gem_allows(wanted, series)]
+    if allowed and not gem_allows(wanted, DEBIAN_RUBY):
+        specs = (any_of("ruby", allowed), "c-compiler", "cxx-compiler")
+        return Toolchain(name="ruby", why=f"the project requires Ruby {', '.join(wanted)}", conda=specs)
     return Toolchain(name="ruby", why="Debian's Ruby", debian=("ruby", "ruby-bundler"))
+
+
+def _required_ruby(repo: Repository) -> list[str]:
+    """Returns the ranges that the Gemfile and the gemspec give for Ruby itself."""
+    text = f"{repo.text('Gemfile')}\n{repo.text(_manifest(repo))}"
+    lines = re.findall(r"(?m)^(?:ruby[ (]|\s*\w+\.required_ruby_version\b)(.*)", text)
+    return list(dict.fromkeys(re.findall(r"""["']([<>~]=?>? *\d+(?:\.\d+)*)["']""", " ".join(lines))))
 
 
 def _run(repo: Repository) -> str:

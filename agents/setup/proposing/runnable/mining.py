@@ -21,6 +21,7 @@ from ..ecosystem import Program
 from ..plan import Plan
 from ..rendering import checks_of, services_of
 from .attempts import Attempt
+from .authorship import Candidate, ask_who_answers, not_stock
 from .experiments import (
     file_attempts,
     generator_attempts,
@@ -33,10 +34,11 @@ from .invocations import Invocation, bounded, invocations, is_for_work
 from .replays import is_plain, replay_attempts
 from .requests import LOCAL_URL, answer_in, application_routes, documented_urls
 from .samples import FILE_NAME, MARKER, files_before, repository_files
-from .servers import deployed_attempts, ignores_its_input, routes_for, served_checks
+from .servers import candidates_for, deployed_attempts, ignores_its_input, routes_for, served_checks
 
 MAX_CHECKS = 8  # Each costs a container.
 MAX_PROGRAMS = 6
+MAX_SERVERS = 4  # Each is started a second time, under a tracer.
 _ADVICE = re.compile(r"(?i)\b(?:pass|use|add|specify|with) (?:the )?['\"`]?(--[a-z][\w-]+)(?![=\w-])")
 _SERVES = re.compile(r"serve|server|runserver|run|dev|start|web|http")
 
@@ -72,7 +74,12 @@ def mine(repo: Repository, plan: Plan, seen: Sequence[Observation], is_naive: bo
     if any(ignores_its_input(attempt, launch) for attempt, launch in found):
         found = [(attempt, replace(launch, answers=())) for attempt, launch in found]
     found.sort(key=lambda each: bool(each[1].status))  # What has just failed can wait.
-    made = [(attempt.title, list(_checks(repo, attempt, launch))) for attempt, launch in found]
+    servers = [(one, asked) for one, launch in found if (asked := candidates_for(repo, one, launch))]
+    servers = servers[:MAX_SERVERS]
+    if (authors := next(answers, None) if servers else Observation()) is None:
+        return MiningFinished(checks=first, question=ask_who_answers(servers, services_of(plan)))
+    own = {attempt.key: not_stock(attempt, asked, authors) for attempt, asked in servers}
+    made = [(one.title, list(_checks(repo, one, launch, own.get(one.key, ())))) for one, launch in found]
     checks = [check for _, checks in made for check in checks][:MAX_CHECKS]
     return MiningFinished(
         checks=(*first, *_pyramid(repo, plan, programs, checks, built)),
@@ -190,9 +197,9 @@ def _bare(repo: Repository, program: Program) -> Iterator[Attempt]:
         )
 
 
-def _checks(repo: Repository, attempt: Attempt, launch: Launch) -> Iterator[Check]:
+def _checks(repo: Repository, attempt: Attempt, launch: Launch, own: Sequence[Candidate]) -> Iterator[Check]:
     if launch.ports:
-        yield from served_checks(repo, attempt, launch)
+        yield from served_checks(repo, attempt, launch, own)
     elif attempt.check and launch.status is not None:
         # What the docs promise is checked whatever came of it. What lacks something may be mended.
         is_worth_it = launch.status == 0 and not is_advice(launch.output)

@@ -24,10 +24,8 @@ _ROUTE = re.compile(
     re.MULTILINE,
 )
 _SIGN_OF_LIFE = re.compile(r"health|ping|ready|live|status|version|metrics|favicon|robots")
-# A framework's own welcome page, or an error sent with status 200, is not the application's answer.
-ANSWERED = (
-    """test -s answer && ! grep -aEq 'The install worked successfully|"error" *: *[{"]|^Traceback' answer"""
-)
+# An error that is sent with status 200 is no answer.
+ANSWERED = """test -s answer && ! grep -aEq '"error" *: *[{"]|^Traceback' answer"""
 _CURL = "curl -fsSL --max-time 15 -o answer -w '%{http_code} %{url_effective}\\n'"
 
 
@@ -97,9 +95,13 @@ def documented_urls(repo: Repository) -> list[tuple[int, str]]:
     return [(int(url[1]), (url[2] or "/").rstrip(".") or "/") for url in found]
 
 
+def server_sources(repo: Repository) -> list[str]:
+    """Returns the files in which a server's routes are looked for."""
+    paths = own_sources(repo, ".py", ".js", ".mjs", ".ts", ".go", ".rs", ".rb", ".php", ".c", ".cc", ".cpp")
+    return [*paths, *repo.glob("*src/main/*.java", "*src/main/*.kt")][:MAX_SOURCE_FILES]
+
+
 @once
 def application_routes(repo: Repository) -> list[str]:
-    paths = own_sources(repo, ".py", ".js", ".mjs", ".ts", ".go", ".rs", ".rb", ".php")
-    paths += repo.glob("*src/main/*.java", "*src/main/*.kt")
-    routes = {route for path in paths[:MAX_SOURCE_FILES] for route in routes_in(repo.text(path))}
+    routes = {route for path in server_sources(repo) for route in routes_in(repo.text(path))}
     return sorted(routes, key=lambda route: (route.count("/"), len(route), route))

@@ -18,6 +18,7 @@ from ....reading.shell.syntax import tokens
 from ....reading.transcripts import Line, documented_lines
 from ..ecosystem import Program
 from .attempts import Attempt
+from .authorship import Candidate, is_named
 from .helps import HELP
 from .invocations import calls_in
 from .requests import (
@@ -33,6 +34,7 @@ from .requests import (
 from .samples import MARKER
 
 FREE_PORT = 8765
+MAX_CANDIDATES = 20
 FIRST_EPHEMERAL_PORT = 32768  # From here on the kernel chose it, and will choose another next time.
 _SERVERS = r"uvicorn|gunicorn|hypercorn|daphne|flask|fastapi|streamlit"
 _STARTER = re.compile(rf"python[\d.]*|node|ruby|php|sh|bash|npm|{_SERVERS}")
@@ -70,29 +72,57 @@ def routes_for(repo: Repository, attempt: Attempt) -> list[str]:
     return list(dict.fromkeys([*own, *documented[:5], *application_routes(repo)[:12], "/"]))
 
 
-def served_checks(repo: Repository, attempt: Attempt, launch: Launch) -> Iterator[Check]:
-    """The docs' own request, and then the best of the routes that were answered."""
+def candidates_for(repo: Repository, attempt: Attempt, launch: Launch) -> list[Candidate]:
+    """Returns the requests whose answers have to be traced to the project's code before they count."""
+    documented = [
+        Candidate(port, "", request.command, "documented")
+        for port, request in _documented(repo, attempt, launch)
+    ]
+    answered: list[Candidate] = []
+    for answer in launch.answers[:MAX_CANDIDATES]:
+        port = _steady(answer.port)
+        basis = "input" if answer.shows_input else "named" if is_named(repo, answer.route) else "none"
+        answered.append(Candidate(port, answer.route, route_request(port, [answer.route]).command, basis))
+    return [*documented, *answered]
+
+
+def _documented(repo: Repository, attempt: Attempt, launch: Launch) -> Iterator[tuple[int, Request]]:
+    """Yields the docs' best request for each port, up to the first whose answer they show."""
+    for port in launch.ports:
+        requests = [*documented_requests(repo, port, attempt.line), *documented_requests(repo, port)]
+        stated = [request for request in requests if request.expect.output]
+        yield from ((port, request) for request in (stated or requests)[:1])
+        if stated:
+            return
+
+
+def _steady(port: int) -> int:
+    return port if port < FIRST_EPHEMERAL_PORT else 0
+
+
+def served_checks(
+    repo: Repository, attempt: Attempt, launch: Launch, own: Sequence[Candidate]
+) -> Iterator[Check]:
+    """Yields a check for the docs' own request, and then one for the best routes, from among `own`."""
 
     def check(port: int, request: Request) -> Check:
         server = Server(command=attempt.command, port=port)
         found = server_check(attempt.title, server, request, attempt.source, attempt.files, attempt.before)
         return replace(found, guessed=not request.expect.output)
 
-    for port in launch.ports:
-        requests = [*documented_requests(repo, port, attempt.line), *documented_requests(repo, port)]
-        stated = [request for request in requests if request.expect.output]
-        yield from (check(port, request) for request in (stated or requests)[:1])
-        if stated:  # Where the docs show an answer, that is the one.
-            return
-    for answer in sorted(launch.answers, key=lambda answer: not answer.shows_input)[:1]:
-        routes = [
-            one.route
-            for one in launch.answers
-            if (one.port, one.shows_input) == (answer.port, answer.shows_input)
-        ]
+    for port, request in _documented(repo, attempt, launch):
+        if any(one.command == request.command for one in own):
+            yield check(port, request)
+            if request.expect.output:  # Where the docs show an answer, that is the one.
+                return
+    routed = [one for one in own if one.route]
+    routed = [one for one in routed if one.basis == "input"] or routed
+    for first in routed[:1]:
+        routes = [one.route for one in routed if one.port == first.port]
         spelled = next((words for text in reversed(attempt.files.values()) if (words := answer_in(text))), "")
-        port = answer.port if answer.port < FIRST_EPHEMERAL_PORT else 0
-        yield check(port, route_request(port, routes, MARKER if answer.shows_input else spelled))
+        yield check(
+            first.port, route_request(first.port, routes, MARKER if first.basis == "input" else spelled)
+        )
 
 
 def ignores_its_input(attempt: Attempt, launch: Launch) -> bool:

@@ -20,6 +20,7 @@ from .....reading.node.manifest import (
     sources,
 )
 from .....reading.repository import Repository, table
+from ...inlining import inlined
 
 MAX_PACKAGES = 5
 MAX_FILES = 300
@@ -28,6 +29,9 @@ LOADS = "loads"
 _IMPORT = re.compile(
     r"""(?m)^(?:import (?!type )(?:[^;'"]{0,400}?\bfrom )?|export [^;'"]{0,400}?\bfrom """
     r"""|(?:(?:const|let|var) [^=\n]+= *)?require\()["']([^"'\n]+)["']"""
+)
+_RELATIVE = re.compile(
+    r"""(?m)^(?!\s*(?://|/?\*)).{0,400}?\b(?:require\(|import[ (]|from )["'](\.[^"'\n]+)["']"""
 )
 _BUILT_IN = re.compile(
     r"node:.*|(?:assert|async_hooks|buffer|child_process|cluster|console|constants|crypto|dgram|diagnostics_channel"
@@ -52,7 +56,7 @@ def install_checks(repo: Repository, runtime: str) -> Iterator[Check]:
             yield Check(
                 name=f"{label} {LOADS}",
                 kind="install",
-                command=_loading(package, entry, runtime),
+                command=loading(package, entry, runtime),
                 source=source,
                 outside=True,
             )
@@ -63,8 +67,8 @@ def install_checks(repo: Repository, runtime: str) -> Iterator[Check]:
         )
 
 
-def _loading(package: Repository, entry: str, runtime: str) -> str:
-    """A package may leave a timer or a socket open."""
+def loading(package: Repository, entry: str, runtime: str) -> str:
+    """Returns the command that loads a library and exits, since it may leave a timer or a socket open."""
     path = json.dumps(posixpath.join(package.folder, entry))
     if entry.endswith(".mjs") or package.json(MANIFEST).get("type") == "module" or ".esm." in entry:
         failing = "(error) => { console.error(error); process.exit(1) }"
@@ -72,6 +76,23 @@ def _loading(package: Repository, entry: str, runtime: str) -> str:
     else:
         code = f"require({path}); process.exit(0)"
     return f"timeout 120 {runtime} -e {shlex.quote(code)}"
+
+
+def loading_in_browser(package: Repository) -> str:
+    return inlined(__file__, "load_in_browser.sh", ENTRY=absolute(package, library_entry(package)))
+
+
+def runs_unbuilt(package: Repository, entry: str) -> bool:
+    """Says whether an entry file is plain JavaScript, and the repository has each file that it leads to."""
+    waiting, seen = [entry], set[str]()
+    while waiting and len(seen) < MAX_FILES:
+        seen.add(path := waiting.pop())
+        if not package.has(path) or re.search(r"\.([cm]?tsx?|jsx)$", path):
+            return False
+        for target in _RELATIVE.findall(package.text(path)):
+            inner = resolved(package, posixpath.join(posixpath.dirname(path), target))
+            waiting += [inner] * (inner not in seen and inner not in waiting)
+    return True
 
 
 def finding(package: Repository) -> str:

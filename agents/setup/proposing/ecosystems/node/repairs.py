@@ -1,6 +1,5 @@
 """Repairs for the known failures of npm, pnpm, Yarn, bundlers and test runners."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from .....observing.signs import blocked_by
 from .....reading.ci import ci_commands
 from .....reading.node.manifest import (
     MANIFEST,
-    folder_in,
     library_entry,
     members,
     offered,
@@ -25,7 +23,7 @@ from .....reading.versions import Asked, commit_day
 from ...ecosystem import Failure, Repair
 from ...plan import Command, Plan, Stage, Toolchain, command
 from . import toolchain
-from .install_checks import LOADS, finding, package_of
+from .install_checks import loading, loading_in_browser, package_of, runs_unbuilt
 from .installing import BUILD, COMPILERS, INSTALL, entries, manager, npm_install
 from .suites import test_leaves
 
@@ -47,8 +45,12 @@ _TOO_OLD = re.compile(
 _TOO_NEW = re.compile(
     r"primordials is not defined|ERR_OSSL_EVP_UNSUPPORTED|No such module: http_parser|error: .*v8::"
 )
-_FOR_BROWSERS = re.compile(
-    r"ReferenceError: (window|document|self|navigator|HTMLElement) is not defined|extension \"\.css\""
+_WANTS_A_BROWSER = re.compile(
+    r"ReferenceError: (window|document|self|navigator|location|customElements|localStorage|\w*Element"
+    r"|XMLHttpRequest) is not defined|extension \"\.css\"|\.css:\d+\n"
+)
+_MENTIONS_BROWSERS = re.compile(
+    r"(?i)browser|\b(dom|jsdom|unpkg|jsdelivr|umd|react|vue|webpack|workers?)\b|<script"
 )
 
 
@@ -77,7 +79,7 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
     if (
         failure.step == BUILD
         and (paths := entries(repo))
-        and all(package.has(path) for package, path in paths)
+        and all(runs_unbuilt(package, path) for package, path in paths)
     ):
         yield Repair("the build fails, and the entry points are in the repository", plan.without(BUILD))
     if failure.check:
@@ -165,12 +167,8 @@ def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> 
 
 def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) -> Iterator[Repair]:
     output, suite = failure.said, failure.suite
-    if check.name.endswith(LOADS) and _FOR_BROWSERS.search(output):
-        for package in offered(repo):
-            if check.source.path in (MANIFEST, f"{folder_in(repo, package)}/{MANIFEST}"):
-                entry = json.dumps(f"{package.folder}/{library_entry(package)}")
-                resolving = f"node -e {shlex.quote(f'require.resolve({entry})')}\n{finding(package)}"
-                yield Repair(f"{check.name} only in a browser", plan, check=replace(check, command=resolving))
+    if check.kind == "install" and (sign := _WANTS_A_BROWSER.search(output)):
+        yield from _in_a_browser(repo, plan, check, sign[1])
     missing = [cause.name for cause in failure.causes if cause.kind == "Node module"]
     is_unbuilt = "ENOENT" in output or any(
         name.startswith((".", "/")) or "/dist/" in name for name in missing
@@ -194,6 +192,22 @@ def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) ->
             yield Repair(
                 "tests ran out of time", plan.using(replace(suite, runner=suite.runner.adding(option)))
             )
+
+
+def _in_a_browser(repo: Repository, plan: Plan, check: Check, name: str | None) -> Iterator[Repair]:
+    """Yields the plan in which a library that lacks the global `name` is loaded in Chromium."""
+    for package in offered(repo):
+        usual = [loading(package, library_entry(package), runtime) for runtime in ("node", "bun")]
+        # A stray `self` is as likely a slip for `this`, which a browser would hide.
+        described = "".join(map(package.text, (MANIFEST, *package.glob("README*", "readme*", "Readme*")[:1])))
+        if check.command in usual and (name != "self" or _MENTIONS_BROWSERS.search(described)):
+            checks = tuple(
+                replace(one, command=loading_in_browser(package)) if one.command == check.command else one
+                for one in plan.checks
+            )
+            reason = f"{package_name(package) or 'the library'} is loaded in a browser"
+            changed = plan.installing(("chromium", "esbuild"), reason, for_checks=True)
+            yield Repair(reason, replace(changed, checks=checks))
 
 
 def _tools_from_elsewhere(repo: Repository) -> list[str]:

@@ -8,7 +8,7 @@ import re
 
 from .....reading.node.manifest import MANIFEST
 from .....reading.repository import Repository, once, table
-from .....reading.versions import Asked, allows, commit_day, numbers, pinned, tested
+from .....reading.versions import Asked, commit_day, npm_allows, numbers, pinned, tested
 from ...plan import Toolchain, command
 
 PREFIX = "/opt/node"
@@ -41,7 +41,7 @@ def node_version(repo: Repository) -> Asked:
     if pin:
         major = max(pin.version[0], min(_SERIES))
         return Asked((major + major % 2,), pin.why)
-    allowed = [major for major in _SERIES if allows(engines, (major,))]
+    allowed = [major for major in _SERIES if npm_allows(engines, (major,))]
     in_ci = {asked.version[0]: asked.why for asked in tested(repo, "node-version", "node_version", "node_js")}
     for major in allowed:
         if major in in_ci:

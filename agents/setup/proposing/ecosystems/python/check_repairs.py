@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from .....observing.text import clipped_lines
 from .....reading.repository import Repository
 from ...ecosystem import Failure, Repair
-from ...plan import Plan, Suite
+from ...plan import Command, Plan, Suite
 from .install_repairs import version_from_git, without_date
 from .installing import LOCK, PIP
 from .interpreter import for_its_age
@@ -38,17 +38,22 @@ def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, te
         )
 
     if re.search(_REFUSES_OURS, text):
-        words = (word for word in suite.runner.words if not re.match(_OURS, word))
-        plain = replace(suite.runner, words=tuple(word.partition(" -o junit_family")[0] for word in words))
-        yield Repair(
-            "this pytest is too old for some options", plan.using(replace(suite, runner=plain, listing=None))
-        )
+        plain = replace(suite, runner=_plain(suite.runner), listing=suite.listing and _plain(suite.listing))
+        yield Repair("this pytest is too old for some options", plan.using(plain))
     if re.search(_CLASHES_WITH_OURS, text):
         without = plan.changing(PIP, lambda old: old.without("pytest-timeout"))
-        untimed = replace(suite, runner=suite.runner.without("--timeout=.*"), listing=None)
+        listing = suite.listing and suite.listing.without("--timeout=.*")
+        untimed = replace(suite, runner=suite.runner.without("--timeout=.*"), listing=listing)
         yield Repair("this pytest is too old for pytest-timeout", without.using(untimed))
     if "import file mismatch" in text:
         yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))
     has_passes = any(test.status == "passed" for test in failure.tests)
     if not (failure.passed or has_passes) and (own := own_runner(repo, suite)):
         yield Repair(f"no test passes under pytest, so {own.source.path} runs them", plan.using(own))
+
+
+def _plain(pytest: Command) -> Command:
+    """Returns the command in words that any pytest knows. The listing stays, so that unrun tests count."""
+    words = (word for word in pytest.words if not re.match(_OURS, word))
+    known = (word.partition(" -o junit_family")[0].replace("--verbosity=-1", "-q") for word in words)
+    return replace(pytest, words=tuple(known))

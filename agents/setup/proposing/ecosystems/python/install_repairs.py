@@ -16,14 +16,13 @@ from .installing import (
     AS_OF,
     LOCK,
     LOCKED,
-    MORE,
     PIP,
     RUST,
     STAGE,
     compilers,
     install_command,
 )
-from .interpreter import commit_day, for_its_age, other_python, version_in
+from .interpreter import MORE, commit_day, for_its_age, other_python, version_in
 from .needs import names_in, runtime_needs
 
 _NO_COMPILER = (
@@ -124,6 +123,7 @@ def without_date(plan: Plan) -> Plan:
     stage = plan.stage(STAGE)
     if stage is None or AS_OF not in stage.env:
         return plan
+    plan = plan.changing(MORE, lambda old: old.having(**{AS_OF: stage.env[AS_OF]}))
     return plan.using(replace(stage, env={name: value for name, value in stage.env.items() if name != AS_OF}))
 
 

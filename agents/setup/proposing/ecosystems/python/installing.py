@@ -29,13 +29,13 @@ from ...plan import Command, Plan, Stage, Suite, Toolchain, command
 from ...rendering import UV
 from .calls import asked_by
 from .install_checks import install_checks
-from .interpreter import DEBIANS, INSTALL, VENV, chosen, commit_day, toolchain
+from .interpreter import DEBIANS, INSTALL, MORE, VENV, chosen, commit_day, toolchain
 from .needs import LOCKS, Needs, all_needs, declared_as, is_conda_project, names_in
 from .served_apps import server_needs
 from .suites import runner_needs, suites_of
 
 STAGE, ADDED_STAGE = "python-install", "python-undeclared"
-PIP, MORE, LOCK = "pip", "more", "lock"  # Tags: the first installation, later ones, and the lock's export.
+PIP, LOCK = "pip", "lock"  # The tags of the first installation, and of the lock's export.
 LOCKED = "/opt/locked.txt"
 AS_OF = "UV_EXCLUDE_NEWER"
 # Setuptools could not make standard editable installs before this, and uv makes no others.
@@ -143,7 +143,10 @@ def with_requirements(repo: Repository, plan: Plan, lines: Iterable[str]) -> Pla
         stage = replace(
             stage, commands=(command(INSTALL, f"-c {LOCKED}" * bool(plan.command(LOCK)), tag=MORE),)
         )
-    return plan.using(stage).adding(MORE, *map(shlex.quote, lines))
+    plan = plan.using(stage).adding(MORE, *map(shlex.quote, lines))
+    # A repair may have lifted the date for the first installation. What is added still has to be that old.
+    is_lifted = first is not None and AS_OF not in first.env
+    return plan.changing(MORE, lambda old: old.having(**as_of(repo))) if is_lifted else plan
 
 
 def compilers(version: str) -> list[str]:

@@ -11,8 +11,9 @@ from .....reading.dockerfiles import dockerfiles
 from .....reading.python.distributions import ADDED_IN, REMOVED
 from .....reading.python.manifest import manifest
 from .....reading.repository import Repository, once, table
-from .....reading.versions import allows, dotted, numbers, pinned
+from .....reading.versions import dotted, numbers, pinned, python_allows
 from ...ecosystem import Repair
+from ...inlining import fed, inlined
 from ...plan import Command, Plan, Toolchain, command
 
 NAME = "python"
@@ -33,18 +34,8 @@ RELEASED = {
 }
 # uv cannot build for these, so pip installs. They are a first choice only for commits before these days.
 BEFORE_UV = {"3.6": datetime.date(2022, 1, 1), "2.7": datetime.date(2020, 1, 1)}
+MORE = "more"  # The tag of the command that installs what a check turned out to lack.
 INSTALL, DATED_PIP = "uv pip install", "bash /opt/dated-pip install"
-# This pip knows no dates. A new one says which version of each package was the newest then.
-_DATED_PIP = r"""cat >/opt/dated-pip <<'BASH'
-set -e
-python -m pip "$@"
-[ -n "${UV_EXCLUDE_NEWER:-}" ] || exit 0
-for name in $(python -m pip freeze | sed -n 's/^\([[:alnum:]][^ =]*\)==.*/\1/p'); do
-  /opt/uv/bin/pip index versions --python-version VERSION --uploaded-prior-to "$UV_EXCLUDE_NEWER" "$name" |
-    sed -n '1s/ (\(.*\))/<=\1/p'
-done >/opt/dated.txt
-python -m pip "$@" -c /opt/dated.txt
-BASH"""
 # How long the wheels of a project's dependencies take to follow a new Python.
 _DAYS_IF_NAMED, _DAYS_OTHERWISE = 120, 400
 _VERSION = r"(?<![\d.])(3\.\d{1,2}|2\.7)(?!\d)"
@@ -78,7 +69,7 @@ def commit_day(repo: Repository) -> datetime.date | None:
 
 
 def allowed(requirement: str) -> list[str]:
-    return [version for version in RELEASED if allows(requirement.replace("~=", "~>"), numbers(version))]
+    return [version for version in RELEASED if python_allows(requirement, numbers(version))]
 
 
 @once
@@ -113,7 +104,9 @@ def toolchain(version: str, why: str, debians: bool | None = None, conda: tuple[
             # Python 2 is copied into the environment, and looks for its library from there.
             *[command(f"ln -sf /opt/{NAME}/lib/libpython2.7.so* {VENV}/lib/")] * (version == "2.7"),
             command("/opt/uv/bin/pip install --quiet 'pip==26.*'"),
-            command(_DATED_PIP.replace("VERSION", version)),
+            command(
+                fed("cat >/opt/dated-pip", inlined(__file__, "dated_pip.sh", PYTHON_VERSION=version), "BASH")
+            ),
         )
     return Toolchain(
         name=NAME,
@@ -138,6 +131,7 @@ def with_its_installer(plan: Plan) -> Plan:
         if old.words[0] not in (INSTALL, DATED_PIP):
             return old
         new = replace(old, words=(DATED_PIP if is_old else INSTALL, *old.words[1:]))
+        new = new.having(MUST_EXIST="1") if is_old and old.tag == MORE else new
         return new.without(r"(--(?!only-binary)|-b ).*") if is_old else new
 
     stages = (replace(stage, commands=tuple(map(fitted, stage.commands))) for stage in plan.stages)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ......events.values import Cause
-from .....reading.python.distributions import distribution_for, plugin_for, provides
+from .....reading.python.distributions import known_provider, plugin_for, provides
 from .....reading.python.imports import folders_holding, imported_by_product, imported_by_tests
 from .....reading.python.layout import TESTS, is_packaged, own_names, packages
 from .....reading.python.manifest import manifest
@@ -94,13 +94,16 @@ def _with_folder_on_path(repo: Repository, plan: Plan, name: str, module: str) -
 
 
 def _provider(repo: Repository, module: str) -> str | None:
-    """Never the project itself, nor a stranger's package that shares the name of one of its files."""
+    """Returns the requirement that the project declares for a module, or else its known provider.
+
+    It is never the project itself, nor a stranger's package that shares the name of one of its files.
+    """
     top = module.partition(".")[0]
     declared = declared_for(repo, module)
     is_local = any(not repo.has(f"{folder}/__init__.py") for folder in folders_holding(repo, top))
     if top in own_names(repo) or (is_local and not declared):
         return None
-    line = declared[0] if declared else distribution_for(module)
+    line = declared[0] if declared else known_provider(module)
     if line is None or name_of(line) == canonicalize_name(manifest(repo).name):
         return None
     # `numpy.core.x` is missing because numpy has changed, not because it is absent.

@@ -248,7 +248,7 @@ def test_a_broken_manifest_is_named():
         ("unit", "Error [ERR_REQUIRE_ESM]", "nodejs=24"),
         ("unit", "Cannot find module '../out/a.js'", "npm run build"),
         ("unit", "Exceeded timeout of 5000 ms", "--testTimeout"),
-        ("install", "ReferenceError: window is not defined", 'require.resolve("/app/index.js")'),
+        ("install", "ReferenceError: window is not defined", "chromium --headless"),
     ],
 )
 def test_a_known_failure_has_a_remedy(where, output, repair):

@@ -35,6 +35,9 @@ def test_the_registry_is_asked_only_for_gems_that_ruby_lacks():
         ({".ruby-version": "3.3.1"}, "ruby-bundler"),
         ({".ruby-version": "ruby-3.1.4"}, "ruby=3.1 "),
         ({"Gemfile": 'ruby "3.2.2"'}, "ruby=3.2.2 "),
+        ({"Gemfile": 'ruby "~> 3.1"'}, "ruby-bundler"),
+        ({"Gemfile": 'ruby "~> 3.1.0"'}, "'ruby 3.1.*' "),
+        ({"still-pond.gemspec": 's.required_ruby_version = [">= 2.7", "< 3.1"]'}, "'ruby 3.0.*|2.7.*' "),
     ],
 )
 def test_ruby_is_the_version_that_the_repository_asks_for(files, toolchain):
@@ -72,7 +75,7 @@ def test_the_registry_is_asked_only_for_packages_that_debian_lacks(wanted, comma
 
 def test_php_and_its_extensions_follow_composer_json():
     assert "php" not in composer(require={"php": ">=7.4"}).steps
-    assert "php=7.4" in composer(require={"php": "^7.2"}).steps["php"].command
+    assert "'php 7.4.*|7.3.*'" in composer(require={"php": "^7.2"}).steps["php"].command
     assert "php-intl" in composer(require={"ext-intl": "*"}).steps["packages"].command
     assert (
         "php-gd" in composer().repaired("composer-install", "a/b 1.0 requires ext-gd * -> it is missing")[0]

@@ -1,7 +1,6 @@
 import subprocess
 
 import pytest
-from heragent.agents.reading.versions import allows
 from heragent.agents.setup.proposing.ecosystems.node.examples import JAVASCRIPT
 from heragent.agents.setup.proposing.runnable.snippets import ASSERTED, PRINTED, SHOWN, Listing, checkable
 from heragent.events.values import Source
@@ -53,21 +52,6 @@ def test_shown_output_beats_an_assertion_which_beats_a_printed_value():
 )
 def test_what_shows_no_result_of_the_library_is_no_example(code):
     assert example(code) is None
-
-
-@pytest.mark.parametrize(
-    ("requirement", "allowed"),
-    [
-        ("", [14, 16, 18, 20]),
-        (">= 18.3", [18, 20]),
-        (">16 <20", [18]),
-        ("^14.17 || 18.x", [14, 18]),
-        ("14 - 16", [14, 16]),
-        ("~16.2", [16]),
-    ],
-)
-def test_a_range_allows_a_series_if_it_allows_its_last_release(requirement, allowed):
-    assert [major for major in (14, 16, 18, 20) if allows(requirement, (major,))] == allowed
 
 
 @pytest.mark.parametrize(

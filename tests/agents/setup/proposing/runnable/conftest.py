@@ -97,7 +97,7 @@ class Project:
 
     @property
     def launches(self):
-        return self.seen[-1].launches
+        return next(seen.launches for seen in self.seen if seen.launches)
 
     @property
     def first_passes(self):

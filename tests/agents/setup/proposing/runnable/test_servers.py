@@ -50,7 +50,6 @@ def test_a_readmes_start_command_is_used(project, port):
         '404, "Nothing here"',
         '500, "Broken"',
         '200, ""',
-        '200, "The install worked successfully!"',
         '200, \'{"error": "x"}\'',
     ],
 )

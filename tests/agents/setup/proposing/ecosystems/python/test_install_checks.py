@@ -58,6 +58,7 @@ def test_what_the_readme_runs_comes_before_the_usual_names():
         ("import yaml\nopen('started', 'w')", ""),
         ("import absent_one, absent_two", "cannot import absent_one, absent_two"),
         ("print 'old'", "SyntaxError"),
+        ("import absent_display", "cannot import absent_display"),
     ],
 )
 def test_an_application_is_checked_without_being_started(source, complaint, tmp_path):

@@ -1,4 +1,6 @@
 import pytest
+from heragent.agents.setup.proposing.ecosystems.python import interpreter
+from heragent.agents.setup.proposing.inlining import source_of
 from heragent.events import values
 from heragent.events.values import Cause
 from support.python_projects import TEST, application, bash, one_line, planned, project, write
@@ -249,3 +251,52 @@ def test_our_own_plugin_gives_way_to_the_projects_older_pytest():
     output = "VersionConflict: (pytest 2.3.4 (/opt/venv), Requirement.parse('pytest>=2.4'))"
     [repaired] = for_tests(project(), output)
     assert "pip install" in repaired and "python -m pytest" in repaired and "timeout" not in repaired
+
+
+@pytest.mark.parametrize("module", ["acme_internal", "google.cloud.acme", "zope.acme", "pyannotate_acme"])
+def test_no_distribution_is_installed_on_the_strength_of_its_name(module):
+    repo = project({"gadget/a.py": f"import yaml\nimport {module}"})
+    assert for_tests(repo, f"No module named '{module}'") == []
+    assert "acme" not in "".join(for_tests(repo, "No module named 'yaml'", undeclared=(module, "yaml")))
+
+
+def test_a_known_provider_is_installed_as_of_the_commit_even_when_the_date_is_lifted():
+    missing, drift = "No module named 'pyannotate_runtime'", "module 'numpy' has no attribute 'float'"
+    first = planned(project())
+    assert first.after("unit", missing).steps["python-undeclared"].command == "uv pip install pyannotate"
+    for both in (
+        first.after("unit", missing).after("unit", drift),
+        first.after("unit", drift).after("unit", missing),
+    ):
+        assert "UV_EXCLUDE_NEWER" not in both.steps["python-install"].env
+        assert both.steps["python-undeclared"].command.startswith(
+            "UV_EXCLUDE_NEWER=2024-06-02T00:00:00Z uv pip"
+        )
+
+
+@pytest.mark.parametrize(("name", "is_installed"), [("old[extra]>=1", True), ("new", False)])
+def test_an_old_pip_does_not_fetch_what_did_not_exist_at_the_commit(name, is_installed, tmp_path):
+    repaired = planned(project({".python-version": "2.7"}, date="2015-01-01")).after(
+        "unit", "No module named 'six'"
+    )
+    assert repaired.steps["python-undeclared"].command == "MUST_EXIST=1 bash /opt/dated-pip install six"
+    (tmp_path / "uv/bin").mkdir(parents=True)
+    (tmp_path / "uv/bin/pip").write_text('#!/bin/bash\n[ "${*: -1}" = old ] && echo "old (1.5)"')
+    (tmp_path / "uv/bin/pip").chmod(0o755)
+    python = 'python() { if [ "$3" = freeze ]; then echo old==9; else echo "$*" >>asked; fi; }\n'
+    (tmp_path / "run").write_text(
+        python + source_of(interpreter.__file__, "dated_pip.sh").replace("/opt/", "./")
+    )
+    done = bash(
+        f"bash run install -c /locked '{name}'", tmp_path, MUST_EXIST="1", UV_EXCLUDE_NEWER="2015-01-02"
+    )
+    assert (done.returncode == 0, (tmp_path / "asked").exists()) == (is_installed, is_installed)
+    assert not is_installed or (tmp_path / "dated.txt").read_text() == "old<=1.5\n"
+
+
+@pytest.mark.parametrize(
+    "output", ["pytest: error: unrecognized arguments: --color=no", "VersionConflict: (pytest 2.9"]
+)
+def test_a_suite_under_an_old_pytest_still_lists_its_tests(output):
+    [check] = planned(project()).after("unit", output).of("unit")
+    assert "--collect-only" in check.listing and "--timeout" not in check.listing + check.command

@@ -1,0 +1,118 @@
+"""Servers whose answers a dependency makes. `python3 -E` ignores the tracer, as a compiled program does."""
+
+import json
+import shutil
+
+import pytest
+from support import missing
+
+LISTING = """
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+class Handler(SimpleHTTPRequestHandler):
+    def log_message(self, *words):
+        print(*words)
+    def do_GET(self):
+        if self.path != "/orders" or not {has_orders}:
+            return super().do_GET()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"[]")
+HTTPServer(("127.0.0.1", {port}), Handler).serve_forever()
+"""
+PYTHON_FRAMEWORK = """
+from wsgiref.simple_server import make_server
+def run(port, middleware, routes):
+    pages = {"/": lambda: b"Welcome aboard", "/docs": lambda: b"The interface of this service", **routes}
+    def application(request, start):
+        middleware(request)
+        page = pages.get(request["PATH_INFO"])
+        start("200 OK" if page else "404 Not Found", [])
+        return [page() if page else b"no"]
+    make_server("127.0.0.1", port, application).serve_forever()
+"""
+NODE_FRAMEWORK = """
+module.exports = (port, middleware, routes) => require("http").createServer((request, reply) => {
+  middleware(request)
+  const page = { "/": () => "Welcome aboard", "/docs": () => "The interface", ...routes }[request.url]
+  reply.writeHead(page ? 200 : 404).end(page ? page() : "no")
+}).listen(port, "127.0.0.1")
+"""
+RUBY_FRAMEWORK = """
+require "socket"
+def run(port, middleware, routes)
+  pages = { "/" => -> { "Welcome aboard" }, "/docs" => -> { "The interface" } }.merge(routes)
+  server = TCPServer.new("127.0.0.1", port)
+  loop do
+    client = server.accept
+    path = client.gets.to_s.split[1]
+    nil while client.gets.to_s.strip != ""
+    middleware.call(path)
+    client.write("HTTP/1.0 #{pages[path] ? 200 : 404} Said\\r\\n\\r\\n#{pages[path]&.call}")
+    client.close
+  end
+end
+"""
+# The framework's files, the application's file, its text, and a route of its own.
+APPLICATIONS = {
+    "python3": (
+        {"vendor/site-packages/frame.py": PYTHON_FRAMEWORK},
+        "shop/desk.py",
+        "import sys\nsys.path.append('vendor/site-packages')\nimport frame\n"
+        "frame.run(PORT, lambda request: print(request), {ROUTES})",
+        "'/orders': lambda: b'[]'",
+    ),
+    "node": (
+        {"node_modules/frame/index.js": NODE_FRAMEWORK},
+        "main.js",
+        "require('frame')(PORT, (request) => console.log(request.url), {ROUTES})",
+        "'/orders': () => '[]'",
+    ),
+    "ruby": (
+        {"vendor/gems/frame.rb": RUBY_FRAMEWORK},
+        "main.rb",
+        "require_relative 'vendor/gems/frame'\nrun(PORT, ->(path) { puts path }, {\nROUTES})",
+        "'/orders' => -> { [].to_s }",
+    ),
+}
+
+
+def visiting(port, *routes):
+    return " ".join(f"Open http://localhost:{port}{route} to see it." for route in routes)
+
+
+def answered(made):
+    """The requests of the one server check, which must pass. The server must have answered `/` anyhow."""
+    assert any(answer.route == "/" for launch in made.launches for answer in launch.answers)
+    assert all(map(made.passes, made.checks))
+    return [check.command.splitlines()[0].rpartition(":")[2].lstrip("0123456789") for check in made.checks]
+
+
+@pytest.mark.parametrize(("python", "has_orders"), [("python3", False), ("python3", True), ("python3 -E", True)])
+def test_a_stock_listing_or_a_file_from_disk_is_no_answer(project, port, python, has_orders):
+    files = {
+        "Procfile": f"web: {python} shop/desk.py",
+        "shop/desk.py": LISTING.format(port=port, has_orders=has_orders) + 'NAMED = "/", "/page.html"',
+        "page.html": "<h1>Orders</h1>",
+        "README.md": visiting(port, "/page.html", "/orders"),
+    }
+    assert answered(project(files)) == ["/orders"] * has_orders
+
+
+@pytest.mark.parametrize("runtime", [*APPLICATIONS, "python3 -E"])
+def test_a_frameworks_own_pages_are_no_answer_although_a_middleware_runs(project, port, runtime):
+    if not shutil.which(runtime.split()[0]):
+        missing(runtime)
+    framework, name, text, route = APPLICATIONS[runtime.split()[0]]
+    files = {
+        "Procfile": f"web: {runtime} {name}",
+        name: text.replace("PORT", str(port)).replace("ROUTES", route),
+        "README.md": visiting(port, "/docs", "/orders"),
+    }
+    assert answered(project(files | framework)) == ["/orders"]
+
+
+def test_a_documented_answer_does_not_count_if_a_stock_file_server_gives_it(project, port):
+    readme = f'```console\n$ curl http://localhost:{port}/a.json\n{{"title": "Emma"}}\n```'
+    server = LISTING.format(port=port, has_orders=False)
+    files = {"Procfile": "web: python3 shop/desk.py", "shop/desk.py": server, "README.md": readme}
+    assert answered(project(files | {"a.json": json.dumps({"title": "Emma"})})) == []
