@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import semantic_version  # pyright: ignore[reportMissingTypeStubs]
 from poetry.core.constraints.version import Version as PythonVersion
 from poetry.core.constraints.version import parse_constraint
-from semantic_version import NpmSpec
-from semantic_version import Version as SemanticVersion
 from univers.gem import GemRequirement, GemVersion
 from univers.maven import RestrictionParseError, VersionRange, VersionRangeParseError
 from univers.maven import Version as MavenVersion
@@ -59,7 +58,8 @@ def npm_allows(requirement: str, series: Version) -> bool:
     """Says whether an npm range allows a series. A range that cannot be read allows all."""
     tight = re.sub(r"([<>=^~])\s*v?", r"\1", " ".join(requirement[:MAX_RANGE].split()))
     try:
-        return any(NpmSpec(tight).match(SemanticVersion(one)) for one in _releases(series, tight))
+        wanted = semantic_version.NpmSpec(tight)
+        return any(semantic_version.Version(one) in wanted for one in _releases(series, tight))
     except (ValueError, AttributeError):  # The library raises the second for some malformed hyphen ranges.
         return True
 
@@ -73,7 +73,7 @@ def composer_allows(requirement: str, series: Version) -> bool:
 def gem_allows(requirements: Sequence[str], series: Version) -> bool:
     """Says the same for RubyGems' requirements, all of which must hold."""
     try:
-        wanted = GemRequirement(*requirements)
+        wanted: Any = GemRequirement(*requirements)
         return any(wanted.satisfied_by(GemVersion(one)) for one in _releases(series, " ".join(requirements)))
     except (ValueError, AttributeError):
         return True

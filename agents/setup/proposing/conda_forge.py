@@ -16,14 +16,15 @@ def any_of(package: str, series: Iterable[Version]) -> str:
 
 
 def nearest_versions(plan: Plan, failure: Failure) -> Iterator[Repair]:
-    """Yields the plan with a wider spec in place of each that the channel cannot meet."""
+    """Yields the plan with ever wider specs in place of each that the channel cannot meet."""
     # Python's later steps depend on its version, so it has a repair of its own.
     if (toolchain := plan.toolchain(failure.step)) is None or toolchain.name == "python":
         return
     for spec in toolchain.conda:
         package = re.split(r"[ <>=]", spec)[0]
         is_absent = re.search(rf"(?<![\w-]){re.escape(package)} .*does not exist", failure.output)
-        if is_absent and (wider := _wider(package, spec.removeprefix(package))):
+        wider = spec
+        while is_absent and (wider := _wider(package, wider.removeprefix(package))):
             reason = f"conda-forge has no {spec}, so the nearest is taken: {wider}"
             specs = tuple(wider if one == spec else one for one in toolchain.conda)
             yield Repair(reason, plan.using(replace(toolchain, conda=specs, why=reason)))

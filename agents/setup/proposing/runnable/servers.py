@@ -81,7 +81,11 @@ def candidates_for(repo: Repository, attempt: Attempt, launch: Launch) -> list[C
     answered: list[Candidate] = []
     for answer in launch.answers[:MAX_CANDIDATES]:
         port = _steady(answer.port)
-        basis = "input" if answer.shows_input else "named" if is_named(repo, answer.route) else "none"
+        # Any stock file server returns a sample that lies in its folder, so the docs must offer to take one.
+        is_given = answer.shows_input and attempt.source.note in ("docs", HELP)
+        basis = (
+            "input" if is_given else "named" if answer.shows_input or is_named(repo, answer.route) else "none"
+        )
         answered.append(Candidate(port, answer.route, route_request(port, [answer.route]).command, basis))
     return [*documented, *answered]
 
@@ -116,12 +120,13 @@ def served_checks(
             if request.expect.output:  # Where the docs show an answer, that is the one.
                 return
     routed = [one for one in own if one.route]
-    routed = [one for one in routed if one.basis == "input"] or routed
+    marked = {answer.route for answer in launch.answers if answer.shows_input}
+    routed = [one for one in routed if one.route in marked] or routed
     for first in routed[:1]:
         routes = [one.route for one in routed if one.port == first.port]
         spelled = next((words for text in reversed(attempt.files.values()) if (words := answer_in(text))), "")
         yield check(
-            first.port, route_request(first.port, routes, MARKER if first.basis == "input" else spelled)
+            first.port, route_request(first.port, routes, MARKER if first.route in marked else spelled)
         )
 
 

@@ -43,7 +43,7 @@ serve() { # Its arguments are a folder, the start command, and then each request
     export TRACED_TREE=/app TRACE_FILE=$trace PYTHONPATH=$top/tracers${PYTHONPATH:+:$PYTHONPATH}
     export NODE_OPTIONS="${NODE_OPTIONS:-} --require $top/tracers/trace.cjs"
     export RUBYOPT="${RUBYOPT:-} -r$top/tracers/trace.rb"
-    exec setsid bash -euo pipefail -c "$2"
+    exec setsid bash -euo pipefail -c "${2//PYTHONPATH=/PYTHONPATH=$top/tracers:}"
   ) >/dev/null 2>&1 </dev/null &
   child=$!
   shift 2

@@ -64,6 +64,7 @@ def test_a_range_of_php_leaves_the_choice_to_the_channel():
 def test_a_version_that_the_channel_lacks_gives_way_to_its_neighbours(files, name, specs):
     planned, said = Planned(files), absent(re.match("[a-z]+", specs[0])[0] + " =1 *")
     assert planned.repairs(name, "Segmentation fault") == []
+    assert [one.plan.toolchain(name).conda[0] for one in planned.repairs(name, said)] == specs
     for spec in specs:
         planned = planned.after(name, said)
         assert planned.plan.toolchain(name).conda[0] == spec

@@ -100,7 +100,10 @@ def test_a_spring_boot_jar_is_a_program_and_its_routes_are_asked():
     question = mine(plan.repo, plan.plan, seen).question.command
     (key,) = re.findall(rf"(?m)^launch (\w+) {SERVER_SECONDS} .*pond\.jar' /frogs", question)
     launch = Launch(key=key, ports=(8080,), answers=(Answer(port=8080, route="/frogs"),))
-    checks = mine(plan.repo, plan.plan, [*seen, Observation(launches=(launch,))]).checks
+    seen.append(Observation(launches=(launch,)))
+    assert " 8080 named " in mine(plan.repo, plan.plan, seen).question.command
+    first_is_own = Launch(key=key, answers=(Answer(port=8080, route="0"),))
+    checks = mine(plan.repo, plan.plan, [*seen, Observation(launches=(first_is_own,))]).checks
     assert any("8080/frogs" in check.command for check in checks if check.kind == "server")
 
 

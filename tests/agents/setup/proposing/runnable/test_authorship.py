@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 from support import missing
+from support.cli import project as written
+from support.cli import set_up
 
 LISTING = """
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -76,6 +78,11 @@ APPLICATIONS = {
 }
 
 
+def started(command):
+    """Behind a script and an option, the server is not also tried as a program, which would be slow."""
+    return {"Procfile": "web: bash start.sh", "start.sh": command}
+
+
 def visiting(port, *routes):
     return " ".join(f"Open http://localhost:{port}{route} to see it." for route in routes)
 
@@ -87,24 +94,24 @@ def answered(made):
     return [check.command.splitlines()[0].rpartition(":")[2].lstrip("0123456789") for check in made.checks]
 
 
-@pytest.mark.parametrize(("python", "has_orders"), [("python3", False), ("python3", True), ("python3 -E", True)])
-def test_a_stock_listing_or_a_file_from_disk_is_no_answer(project, port, python, has_orders):
+@pytest.mark.parametrize("python", ["PYTHONPATH=. python3 -B", "python3 -E"])
+def test_a_stock_listing_or_a_file_from_disk_is_no_answer(project, port, python):
     files = {
-        "Procfile": f"web: {python} shop/desk.py",
-        "shop/desk.py": LISTING.format(port=port, has_orders=has_orders) + 'NAMED = "/", "/page.html"',
+        **started(f"{python} shop/desk.py"),
+        "shop/desk.py": LISTING.format(port=port, has_orders=True) + 'NAMED = "/", "/page.html"',
         "page.html": "<h1>Orders</h1>",
         "README.md": visiting(port, "/page.html", "/orders"),
     }
-    assert answered(project(files)) == ["/orders"] * has_orders
+    assert answered(project(files)) == ["/orders"]
 
 
-@pytest.mark.parametrize("runtime", [*APPLICATIONS, "python3 -E"])
+@pytest.mark.parametrize("runtime", ["python3 -B", "node", "ruby", "python3 -E"])
 def test_a_frameworks_own_pages_are_no_answer_although_a_middleware_runs(project, port, runtime):
     if not shutil.which(runtime.split()[0]):
         missing(runtime)
     framework, name, text, route = APPLICATIONS[runtime.split()[0]]
     files = {
-        "Procfile": f"web: {runtime} {name}",
+        **started(f"{runtime} {name}"),
         name: text.replace("PORT", str(port)).replace("ROUTES", route),
         "README.md": visiting(port, "/docs", "/orders"),
     }
@@ -114,5 +121,17 @@ def test_a_frameworks_own_pages_are_no_answer_although_a_middleware_runs(project
 def test_a_documented_answer_does_not_count_if_a_stock_file_server_gives_it(project, port):
     readme = f'```console\n$ curl http://localhost:{port}/a.json\n{{"title": "Emma"}}\n```'
     server = LISTING.format(port=port, has_orders=False)
-    files = {"Procfile": "web: python3 shop/desk.py", "shop/desk.py": server, "README.md": readme}
+    files = {**started("python3 -B shop/desk.py"), "shop/desk.py": server, "README.md": readme}
     assert answered(project(files | {"a.json": json.dumps({"title": "Emma"})})) == []
+
+
+@pytest.mark.docker
+@pytest.mark.full
+def test_only_the_server_with_a_page_of_its_own_is_runnable(tmp_path):
+    def shop(name, has_orders):
+        server = LISTING.format(port=8000, has_orders=has_orders)
+        files = {"Procfile": "web: python server.py", "requirements.txt": "", "server.py": server}
+        return written(tmp_path / name, files | {"README.md": visiting(8000, "/orders")})
+
+    results = set_up(tmp_path, shop("stock", False), shop("own", True))
+    assert (results["stock"]["level"], results["own"]["level"]) == ("installable", "runnable"), results
