@@ -8,7 +8,7 @@ from heragent.events.repair import RemedyProposed
 from heragent.events.values import Cause, Counts
 from support.scripted import EmptyGraphs, Project, commands_in, events_in, failed, healthy, ok, play
 
-MODULES = ("alder", "birch", "cedar", "elder", "hazel", "larch")
+MODULES = ("arrow", "bleach", "celery", "emoji", "humanize", "loguru")
 PROGRAMS = tuple(f"{name}fmt" for name in MODULES)
 FINE = {"test_fine": ()}
 
@@ -95,24 +95,24 @@ def test_a_package_that_shows_only_after_another_is_installed_too(batch, chain):
 
 
 def test_a_repair_is_proved_on_a_few_of_the_tests_that_showed_its_cause(batch):
-    needs = FINE | {f"test_plank{number}": ("alder",) for number in range(9)}
+    needs = FINE | {f"test_plank{number}": ("arrow",) for number in range(9)}
     play(batch, project(needs))
     (retest,) = commands_in(batch, "retest")
     assert [name for name in needs if name in retest.command] == ["test_plank0", "test_plank1", "test_plank2"]
 
 
 def test_a_repair_whose_cause_stays_is_undone_without_running_the_whole_suite(batch):
-    stubborn = "ModuleNotFoundError: No module named 'alder'!"
+    stubborn = "ModuleNotFoundError: No module named 'arrow'!"
     run = play(batch, project(FINE | {"test_deep": (stubborn,)}))
     assert [event.remedy.causes for event in events_in(batch, RemedyProposed)] == [
-        (Cause(kind="Python module", name="alder"),)
+        (Cause(kind="Python module", name="arrow"),)
     ]
     assert (run.standing.level, fates(run), len(whole_suites(batch))) == ("installable", ["undone"], 1)
-    assert "alder" not in run.finished.files["prometheus_setup.sh"]
+    assert "arrow" not in run.finished.files["prometheus_setup.sh"]
 
 
 def test_affected_tests_that_pass_are_no_pass_of_the_whole_suite(batch):
-    needs = {"test_deep": ("alder",)} | {f"test_wrong{number}": ("AssertionError",) for number in range(3)}
+    needs = {"test_deep": ("arrow",)} | {f"test_wrong{number}": ("AssertionError",) for number in range(3)}
     run = play(batch, project(needs))
     assert len(commands_in(batch, "retest")) == 1
     assert (run.standing.level, run.standing.paper_level) == ("installable", "testable")
@@ -121,17 +121,17 @@ def test_affected_tests_that_pass_are_no_pass_of_the_whole_suite(batch):
 
 def test_a_repair_that_helps_its_tests_and_breaks_the_whole_suite_is_not_exported(batch):
     def whole(call):
-        return failed("Segmentation fault", 139) if "alder" in call.done else None
+        return failed("Segmentation fault", 139) if "arrow" in call.done else None
 
-    needs = {f"test_fine{number}": () for number in range(9)} | {"test_deep": ("alder",)}
+    needs = {f"test_fine{number}": () for number in range(9)} | {"test_deep": ("arrow",)}
     run = play(batch, project(needs, whole))
     assert (run.standing.level, run.standing.tests) == ("testable", Counts(passed=9, failed=1))
-    assert "alder" not in run.finished.files["prometheus_setup.sh"]
+    assert "arrow" not in run.finished.files["prometheus_setup.sh"]
     assert run.repairs.kept == []
 
 
 def test_a_budget_that_ends_after_the_affected_tests_certifies_nothing_by_them(batch, tmp_path):
-    scenario = project(needing(["alder"]))
+    scenario = project(needing(["arrow"]))
     play(tmp_path / "unlimited", scenario)
     purposes = [request.purpose for request in commands_in(tmp_path / "unlimited")]
     run = play(batch, scenario, run_seconds=purposes.index("retest") + 1)  # Each command takes one second.
@@ -141,9 +141,9 @@ def test_a_budget_that_ends_after_the_affected_tests_certifies_nothing_by_them(b
 
 
 def test_the_exported_suite_is_the_whole_one(batch):
-    run = play(batch, project(needing(["alder"])))
+    run = play(batch, project(needing(["arrow"])))
     assert whole_suites(batch)[-1].command in run.finished.files["test.sh"]
-    assert "test_alder_works" not in run.finished.files["test.sh"]
+    assert "test_arrow_works" not in run.finished.files["test.sh"]
 
 
 @pytest.mark.parametrize(("missing", "is_built"), [((), False), (PROGRAMS[:1], False), (MODULES[:1], True)])
