@@ -27,7 +27,7 @@ def matches(pattern: str, path: str) -> bool:
 
 @once
 def code_files(repo: Repository) -> list[str]:
-    """Sources and headers, with tests and examples but without other people's code."""
+    """Returns sources and headers, with tests and examples but without other people's code."""
     return [
         path for path in repo.paths if matches(f"{SOURCE}|{HEADER}", path) and not matches(VENDORED, path)
     ]
@@ -40,7 +40,7 @@ def own_files(repo: Repository, pattern: str) -> list[str]:
 
 @once
 def has_cpp(repo: Repository) -> bool:
-    """A C library's fuzzers and samples do not count."""
+    """Says whether the product has C++ sources. A C library's fuzzers and samples do not count."""
     return any(
         not path.endswith((".c", ".h")) and not matches(f"fuzz|{EXAMPLES}", path) for path in code_files(repo)
     )
@@ -48,7 +48,7 @@ def has_cpp(repo: Repository) -> bool:
 
 @once
 def committed_binaries(repo: Repository) -> list[str]:
-    """Programs and libraries that came with the checkout, and so prove nothing about the build."""
+    """Returns programs and libraries that came with the checkout, and so prove nothing about the build."""
     likely = (path for path in repo.paths if matches(r"(^|/)[^./]+$|\.(a|out|bin|elf|so[.\d]*)$", path))
     starts = {path: repo.tree.read(posixpath.join(repo.root, path), 7) for path in likely}
     return [path for path, start in starts.items() if start.startswith((b"\x7fELF", b"!<arch>"))]
@@ -63,12 +63,12 @@ def is_script(repo: Repository, path: str) -> bool:
 
 
 def joined(folder: str, path: str) -> str:
-    """A path from the project's top; empty for the top itself."""
+    """Returns a path from the project's top, or nothing for the top itself."""
     path = posixpath.normpath(posixpath.join(folder, path))
     return "" if path == "." else path
 
 
 def build_folder(repo: Repository) -> str:
-    """A name for the out-of-tree build that the checkout does not use."""
+    """Returns a name for the out-of-tree build that the checkout does not use."""
     taken = {path.partition("/")[0] for path in repo.paths}
     return next((name for name in ("build", "_build") if name not in taken), "build-output")

@@ -24,13 +24,13 @@ class Crate(NamedTuple):
 
 
 def setting(repo: Repository, crate: Crate, key: str) -> str:
-    """A value of [package], which may be inherited from the workspace."""
+    """Returns a value of [package], which may be inherited from the workspace."""
     value = table(crate.manifest, "package").get(key, "")
     return value if isinstance(value, str) else str(table(_workspace(repo), "package").get(key, ""))
 
 
 def dependencies(repo: Repository, crate: Crate) -> dict[str, str]:
-    """Each package that the crate or its tests use, by the name that its code has for it."""
+    """Returns each package that the crate or its tests use, by the name that its code has for it."""
     inherited = table(_workspace(repo), "dependencies")
     return {
         name.replace("-", "_"): str((table(inherited, name) | table(stated)).get("package", name))
@@ -40,7 +40,7 @@ def dependencies(repo: Repository, crate: Crate) -> dict[str, str]:
 
 
 def scope(repo: Repository) -> str:
-    """The option that makes cargo take the packages that `crates` lists, or those in the run's scope."""
+    """Returns cargo's option for the packages that `crates` lists, or for those in the run's scope."""
     names = {crate.folder: crate.name for crate in crates(repo)}
     if _workspace(repo) and (chosen := repo.scoped_among(names)):
         return "".join(f" -p {shlex.quote(names[folder])}" for folder in chosen)
@@ -49,7 +49,7 @@ def scope(repo: Repository) -> str:
 
 @once
 def crates(repo: Repository, every: bool = False) -> list[Crate]:
-    """The top's own first, and then the one that shares the repository's shortest name.
+    """Returns the crates: the top's own first, and then the one that shares the repository's shortest name.
 
     A workspace's default members stand for it, unless `every` member is asked for.
     """
@@ -77,7 +77,7 @@ def products(repo: Repository) -> list[Crate]:
 
 
 def library(repo: Repository, crate: Crate) -> tuple[str, str] | None:
-    """The name and root file of a library that other Rust code can link."""
+    """Returns the name and root file of a library that other Rust code can link."""
     stated = table(crate.manifest, "lib")
     root = crate.path(str(stated.get("path", "src/lib.rs")))
     kinds = strings(stated.get("crate-type")) or ["lib"]

@@ -30,7 +30,7 @@ class Dockerfile(msgspec.Struct, frozen=True):
 
 @once
 def dockerfiles(repo: Repository) -> list[Dockerfile]:
-    """The shallowest and most plainly named come first."""
+    """Returns the project's Dockerfiles, the shallowest and most plainly named first."""
     paths = [path for path in repo.paths if _NAME.search(path) and not _FOREIGN.search(path)]
     paths.sort(key=lambda path: (path.count("/"), len(path)))
     return [_read(path, repo.text(path)) for path in paths[:MAX_FILES]]

@@ -47,7 +47,7 @@ class Block(msgspec.Struct, frozen=True):
 
 @once
 def doc_files(repo: Repository) -> list[str]:
-    """The README first, then guides, shallow before deep."""
+    """Returns the pages of the docs: the README first, then guides, shallow before deep."""
 
     def rank(path: str) -> tuple[bool, bool, int, str]:
         name = posixpath.basename(path)
@@ -122,7 +122,7 @@ def _markdown(text: str) -> _Found:
 
 
 def _plain(text: str) -> _Found:
-    """reST, AsciiDoc and plain text: what is fenced, introduced as code, or indented under a paragraph."""
+    """Finds the code in reST, AsciiDoc and plain text: what is fenced, introduced as code, or indented."""
     lines = text.expandtabs().split("\n")
     heading, intro, margin, at = "", "", 0, 0
     while at < len(lines):
@@ -172,7 +172,7 @@ def _plain(text: str) -> _Found:
 
 
 def _holds_prose(intro: str, line: str) -> bool:
-    """Directives such as `.. note::` indent prose, not code."""
+    """Says whether a directive, such as `.. note::`, indents prose and not code."""
     return intro.startswith(".. ") or line.startswith(("* ", "- ", ".. "))
 
 

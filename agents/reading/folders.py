@@ -15,11 +15,11 @@ ASIDE = re.compile(
 
 
 def own_sources(repo: Repository, *suffixes: str) -> list[str]:
-    """Source files of the product itself, shallow before deep."""
+    """Returns source files of the product itself, shallow before deep."""
     paths = (path for path in repo.paths if path.endswith(suffixes) and not ASIDE.search(path))
     return sorted(paths, key=lambda path: path.count("/"))
 
 
 def absolute(repo: Repository, *parts: str) -> str:
-    """A path of the project in a container, as a shell word."""
+    """Returns a path of the project in a container, as a shell word."""
     return shlex.quote(posixpath.normpath(posixpath.join(repo.folder, *parts)))

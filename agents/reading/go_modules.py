@@ -28,7 +28,7 @@ def nested_modules(repo: Repository) -> set[str]:
 
 @once
 def _tested_modules(repo: Repository) -> Counter[str]:
-    """How many test files the product's modules have, by their folders."""
+    """Returns how many test files the product's modules have, by their folders."""
     folders, counts = nested_modules(repo), Counter[str]()
     for path in repo.glob("*_test.go"):
         folder = posixpath.dirname(path)
@@ -40,7 +40,7 @@ def _tested_modules(repo: Repository) -> Counter[str]:
 
 
 def lacks_workspace(repo: Repository) -> bool:
-    """Most tests are in nested modules, so the top module alone would not stand for the project."""
+    """Says whether most tests are in nested modules, so that the top one cannot stand for the project."""
     counts = _tested_modules(repo)
     return repo.has("go.mod") and not repo.has("go.work") and 2 * counts[""] < counts.total()
 
@@ -60,7 +60,7 @@ def modules(repo: Repository) -> list[Module]:
 
 
 def _own_path(repo: Repository) -> str:
-    """A project from before modules shows its path where it imports one of its own folders."""
+    """Returns the path of a project from before modules, which shows where it imports its own folders."""
     paths = repo.glob("*.go")[:MAX_FILES]
     folders = {posixpath.dirname(path) for path in paths}
     imports = (re.findall(r'"(\w+\.\w+/[\w.-]+/[\w.-]+)/([\w./-]+)"', repo.text(path)) for path in paths)

@@ -48,7 +48,7 @@ class Makefile:
         return posixpath.dirname(self.path)
 
     def split(self, text: str) -> list[str]:
-        """A call that only make could work out, such as $(shell echo 1), stays one word, marked with $."""
+        """Splits a text into words. A call that only make could work out stays one word, marked with $."""
         text = self.expand(text)
         for _ in range(MAX_DEPTH):
             text = re.sub(r"\$[({][^(){}]*[)}]", "$", text)
@@ -125,7 +125,10 @@ def default_goal(makefile: Makefile) -> str:
 
 
 def recipes_of(makefile: Makefile, goal: str) -> Iterator[tuple[Source, str]]:
-    """The goal's recipe as bash, after those of its prerequisites. Each line has a shell of its own."""
+    """Yields the goal's recipe as bash, after those of its prerequisites.
+
+    Each line has a shell of its own.
+    """
     seen: set[str] = set()
 
     def visit(name: str, depth: int) -> Iterator[tuple[Source, str]]:

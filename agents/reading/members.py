@@ -18,7 +18,7 @@ _TEST_FILE = re.compile(
 
 @once
 def tested_packages(top: Repository) -> dict[str, str]:
-    """The manifest of each folder that has tests of its own, by that folder."""
+    """Returns the manifest of each folder that has tests of its own, by that folder."""
     manifests = {
         posixpath.dirname(path): path
         for path in top.paths

@@ -24,7 +24,7 @@ class Pom(NamedTuple):
         return posixpath.join(self.folder, "pom.xml")
 
     def values(self, query: str) -> list[str]:
-        """The texts of the elements that an ElementTree path finds, with properties filled in."""
+        """Returns the texts of the elements that an ElementTree path finds, with properties filled in."""
         texts = [(element.text or "").strip() for element in self.root.findall(query)]
         for _ in range(4):
             texts = [
@@ -42,7 +42,10 @@ class Pom(NamedTuple):
 
 @once
 def poms(repo: Repository, jdk: int = 0) -> list[Pom]:
-    """The top's first. With a `jdk`, also the modules of the profiles that it switches on."""
+    """Returns the POMs, the top's first.
+
+    With a `jdk`, the modules of the profiles that it switches on count too.
+    """
     found: dict[str, Pom] = {}
     waiting: list[tuple[str, dict[str, str]]] = [("", {})]
     while waiting and len(found) < MAX_MODULES:

@@ -38,19 +38,19 @@ class Repository:
 
     @property
     def folder(self) -> str:
-        """The project's folder in a container."""
+        """Returns the project's folder in a container."""
         return posixpath.join("/app", self.root) if self.root else "/app"
 
     @functools.cached_property
     def top(self) -> "Repository":
-        """The whole tree, where CI files live."""
+        """Returns the whole tree, where CI files live."""
         return Repository(self.tree, self.checkout, "") if self.root else self
 
     def inside(self, folder: str) -> "Repository":
         return Repository(self.tree, self.checkout, self._prefix + folder, self.only) if folder else self
 
     def scoped_among(self, folders: Iterable[str]) -> list[str]:
-        """Of these packages' folders, the innermost around each path of the scope, and those inside it."""
+        """Returns the innermost of these folders around each path of the scope, and those inside it."""
         places = {f"{self.folder}/{folder}/".replace("//", "/"): folder for folder in folders}
         around = [
             max((one for one in places if path.startswith(one)), key=len, default="") for path in self.only
@@ -64,12 +64,12 @@ class Repository:
         return next((path for path in paths if path in self._known), None)
 
     def glob(self, *patterns: str) -> list[str]:
-        """Matching paths, whatever their case. `*` also matches `/`."""
+        """Returns matching paths, whatever their case. `*` also matches `/`."""
         matches = re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE).match
         return [path for path in self.paths if matches(path)]
 
     def text(self, path: str) -> str:
-        """A file's text with LF line ends; empty if there is no such file."""
+        """Returns a file's text with LF line ends, or nothing if there is no such file."""
         return decode_text(self.tree.read(self._prefix + path, MAX_FILE_BYTES))
 
     def line_of(self, path: str, fragment: str) -> int | None:
@@ -77,14 +77,17 @@ class Repository:
         return before.count("\n") + 1 if found else None
 
     def toml(self, path: str) -> dict[str, Any]:
-        """A manifest's content; empty if it is missing, and `BadInput` if it is broken."""
+        """Returns a manifest's content, or nothing if it is missing, and `BadInput` if it is broken."""
         return self._parse(path, "TOML", tomllib.loads)
 
     def json(self, path: str) -> dict[str, Any]:
         return self._parse(path, "JSON", json.loads)
 
     def yaml(self, path: str) -> dict[str, Any]:
-        """Every scalar stays text, so that Python 3.10 is not read as 3.1. Broken files are empty."""
+        """Returns a YAML file's content, or nothing if it is broken.
+
+        Scalars stay text, so 3.10 is not 3.1.
+        """
         try:
             return self._parse(path, "YAML", lambda text: yaml.load(text, Loader=yaml.BaseLoader))
         except BadInput:
@@ -101,7 +104,7 @@ class Repository:
 
 
 def once(read: Callable[Concatenate[Repository, P], T]) -> Callable[Concatenate[Repository, P], T]:
-    """Remember what a function makes of a repository, for as long as that object lives."""
+    """Makes a function remember its result for a repository, for as long as that object lives."""
 
     @functools.wraps(read)
     def remembering(repo: Repository, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -119,14 +122,14 @@ def decode_text(data: bytes) -> str:
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
-    """The mapping under `keys` in parsed data; empty if it is missing or of another type."""
+    """Returns the mapping under `keys` in parsed data, or nothing if it is missing or of another type."""
     for key in keys:
         value = table(value).get(key)
     return cast("dict[str, Any]", value) if isinstance(value, dict) else {}
 
 
 def items(value: object) -> list[Any]:
-    """A list as it is, a lone value as a list of one, and nothing as an empty list."""
+    """Returns a list as it is, a lone value as a list of one, and nothing as an empty list."""
     if isinstance(value, list):
         return cast("list[Any]", value)
     return [] if value is None else [value]

@@ -32,7 +32,7 @@ class Statement(NamedTuple):
 
 
 def at_work(lines: Sequence[str], comment: str, names: Collection[str]) -> Iterator[Statement]:
-    """The statements that call the library, whose names are `names`, or use what it returned."""
+    """Yields the statements that call the library, whose names are `names`, or use what it returned."""
     own, derived = set(names), set[str]()
     for statement in _statements(lines, comment):
         text = statement.text
@@ -57,14 +57,14 @@ def without_comments(code: str, comment: str) -> str:
 
 
 def outermost(expression: str, depth: int = 20) -> str:
-    """Without what stands in brackets."""
+    """Returns the code without what stands in brackets."""
     inner = rf"({STRING.pattern})|[(\[{{](?:{STRING.pattern}|[^()\[\]{{}}\"'`])*[)\]}}]"
     shorter = re.sub(inner, lambda found: found[1] or "", expression)
     return expression if shorter == expression or not depth else outermost(shorter, depth - 1)
 
 
 def _statements(lines: Sequence[str], comment: str) -> Iterator[Statement]:
-    """A call that spans lines is one statement. A block is not: its lines are looked at one by one."""
+    """Splits code into statements. A call that spans lines is one, and a block is taken line by line."""
     start = 0
     for at, line in enumerate(lines):
         text = without_comments("\n".join(lines[start : at + 1]), comment)
@@ -86,7 +86,10 @@ def _targets(left: str) -> list[str]:
 
 
 def _is_work(expression: str, names: Collection[str], derived: set[str]) -> bool:
-    """A call of the library, or what one returned. Its version and its bare names are not."""
+    """Says whether code is a call of the library, or what one returned.
+
+    Its version and bare names are not.
+    """
     bare = STRING.sub(lambda found: f'"{" ".join(_INTERPOLATED.findall(found[0]))}"', expression)
     return not _ABOUT_ITSELF.search(bare) and any(
         name in derived or (name in names and (call or factor)) for factor, name, call in _USE.findall(bare)

@@ -32,13 +32,13 @@ class Line(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def synopsis_tokens(text: str) -> tuple[str, ...]:
-    """Bash would read a placeholder's angle brackets as redirections."""
+    """Splits a synopsis into tokens. Bash would read a placeholder's angle brackets as redirections."""
     return tokens(_ANGLED.sub(lambda found: found[1] or "{" + found[2].replace(" ", "_") + "}", text))
 
 
 @once
 def documented_lines(repo: Repository) -> list[Line]:
-    """Those of code blocks, and then those quoted in running text."""
+    """Returns the docs' command lines: those of code blocks, and then those quoted in running text."""
     lines: list[Line] = []
     for index, block in enumerate(code_blocks(repo)):
         found = lines_in(block, index) if block.language in SHELLS else []
@@ -55,7 +55,10 @@ def documented_lines(repo: Repository) -> list[Line]:
 
 
 def is_prose(text: str) -> bool:
-    """Indented paragraphs look like code blocks, and a sentence may open with the program's name."""
+    """Says whether a line is a sentence.
+
+    Indented prose looks like code, and may open with a program's name.
+    """
     bare = re.sub(r"""'[^']*'|"[^"]*"|#.*""", "", text)
     return len(set(bare.split()) & _PROSE_WORDS) > 1 and not re.search(r" --?[a-zA-Z]", bare)
 

@@ -24,7 +24,7 @@ class Asked(NamedTuple):
 
 
 def numbers(text: str) -> Version:
-    """The first version in a text: (20, 1) for "v20.1.x"."""
+    """Returns the first version in a text: (20, 1) for "v20.1.x"."""
     found = re.search(r"\d{1,9}(?:\.\d{1,9})*", text)
     return tuple(map(int, found[0].split("."))) if found else ()
 
@@ -46,7 +46,7 @@ def pinned(repo: Repository, tool: str, *files: str) -> Asked | None:
 
 
 def tested(repo: Repository, *inputs: str) -> Iterator[Asked]:
-    """The released versions that CI gives to actions under these names."""
+    """Yields the released versions that CI gives to actions under these names."""
     for given in ci_inputs(repo):
         is_for_releases = re.search(r"publish|release|deploy", given.source.path or "")
         for value in given.values if given.name in inputs and not is_for_releases else ():
@@ -95,12 +95,12 @@ def _releases(series: Version, requirement: str) -> list[str]:
 
 
 def commit_day(repo: Repository) -> str:
-    """A folder without a commit is taken to be as new as can be."""
+    """Returns the commit's day. A folder without a commit is taken to be as new as can be."""
     return (repo.checkout.committed_at or "9999")[:10]
 
 
 def jdk_feature(version: Version) -> int:
-    """8 for 1.8, and 17 for 17.0.2."""
+    """Returns a JDK's feature release: 8 for 1.8, and 17 for 17.0.2."""
     return (*version[version[:1] == (1,) :], 0)[0]
 
 

@@ -30,7 +30,7 @@ def scripts(repo: Repository) -> dict[str, str]:
 
 
 def dependencies(repo: Repository) -> dict[str, str]:
-    """Those for development too."""
+    """Returns a package's dependencies, with those for development."""
     tables = (table(repo.json(MANIFEST), key) for key in ("dependencies", "devDependencies"))
     return {name: str(wanted) for listed in tables for name, wanted in listed.items()}
 
@@ -54,7 +54,7 @@ def _is_script(path: str) -> bool:
 
 
 def share(repo: Repository) -> int:
-    """A package.json that only holds tools for lint, docs or releases has nothing of its own to set up."""
+    """Counts the sources to set up. A package.json with only tools for lint, docs or releases has none."""
     if not repo.has(MANIFEST) or not sources(repo):
         return 0
     try:
@@ -74,14 +74,14 @@ def share(repo: Repository) -> int:
 
 
 def commands(repo: Repository) -> dict[str, str]:
-    """The file of each program, by name."""
+    """Returns the file of each program, by name."""
     stated = repo.json(MANIFEST).get("bin")
     listed = {package_name(repo).rpartition("/")[2]: stated} if isinstance(stated, str) else table(stated)
     return {name: posixpath.normpath(path) for name, path in listed.items() if name and isinstance(path, str)}
 
 
 def library_entry(repo: Repository) -> str:
-    """The file that importing the package loads; empty for a program or an application."""
+    """Returns the file that importing the package loads, or nothing for a program or an application."""
     manifest = repo.json(MANIFEST)
     exports = manifest.get("exports")
     stated = [*_exported(table(exports).get(".", exports)), *strings(manifest.get("main"))]
@@ -99,7 +99,7 @@ def library_entry(repo: Repository) -> str:
 
 
 def resolved(repo: Repository, path: str) -> str:
-    """The tracked file that a path in an import means."""
+    """Returns the tracked file that a path in an import means."""
     path = posixpath.normpath(path)
     stem = re.sub(r"\.[cm]?js$", "", path)
     endings = [f"{inner}{suffix}" for inner in ("", "/index") for suffix in _SUFFIXES]
@@ -117,7 +117,7 @@ def _exported(target: object) -> Iterator[str]:
 
 @once
 def members(repo: Repository) -> list[Repository]:
-    """The packages of a workspace, largest first."""
+    """Returns the packages of a workspace, largest first."""
     stated = repo.json(MANIFEST).get("workspaces")
     globs = [
         *strings(table(stated).get("packages", stated)),
@@ -142,7 +142,7 @@ def folder_in(repo: Repository, member: Repository) -> str:
 
 
 def offered(repo: Repository) -> list[Repository]:
-    """The top's own package, or else the workspace's published ones."""
+    """Returns the top's own package, or else the workspace's published ones."""
     if library_entry(repo) or commands(repo):
         return [repo]
     published = [member for member in members(repo) if not member.json(MANIFEST).get("private")]

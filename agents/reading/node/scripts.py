@@ -38,7 +38,10 @@ class Leaf(NamedTuple):
 
 @once
 def leaves(repo: Repository, name: str, arguments: Words = ()) -> list[Leaf]:
-    """With `pre` scripts; what follows a suite cannot matter to it. No call is followed twice."""
+    """Returns the commands that a script comes to, with its `pre` scripts.
+
+    What follows a suite cannot matter to it. No call is followed twice.
+    """
     seen: set[Words] = set()
 
     def run(name: str, settings: Words, extra: Words, within: Words) -> Iterator[Leaf]:
@@ -62,7 +65,7 @@ def _program(word: str) -> str:
 
 
 def _commands(words: Words) -> Iterator[Words]:
-    """Without fallbacks, redirections, and the formatters that output is piped to."""
+    """Finds a script's commands, without fallbacks, redirections and the formatters they are piped to."""
     start, before = 0, "&&"
     for end, word in enumerate((*words, ";")):
         if word in _SEPARATORS:
@@ -73,7 +76,7 @@ def _commands(words: Words) -> Iterator[Words]:
 
 
 def unwrapped(words: Words) -> tuple[Words, Words]:
-    """Coverage tools go too: a threshold would fail a suite whose tests all pass."""
+    """Strips a command's wrappers. Coverage tools go too, since a threshold would fail a passing suite."""
     settings: list[str] = []
     while words:
         program, following = _program(words[0]), "".join(words[1:2])
@@ -95,7 +98,7 @@ def unwrapped(words: Words) -> tuple[Words, Words]:
 
 
 def scripts_called(repo: Repository, words: Words) -> tuple[list[str], Words]:
-    """The package's own scripts that a command runs, and the arguments that it passes on."""
+    """Returns the package's own scripts that a command runs, and the arguments that it passes on."""
     program, bare = _program(words[0]), [plain(word) for word in words]
     if program in _RUNS_MANY:
         globs = [re.sub(r"^(npm|yarn|pnpm)(:| run | )", "", word) for word in bare[1:]]

@@ -17,7 +17,9 @@ _SELECTORS = {
 
 
 def addressed(repo: Repository, words: Words) -> tuple[Repository, Words] | None:
-    """The one package that a command names, and the command as it would be typed in that package's folder."""
+    """Returns the one package that a command names, and the command as it would be typed in that package's
+    folder.
+    """
     bare = [plain(word) for word in words]
     own = bare[: bare.index("--")] if "--" in bare else bare
     selector = re.compile(rf"(?:{_SELECTORS.get(bare[0], '(?!)')})(?:=(.+))?")

@@ -54,7 +54,7 @@ def tox_environment(repo: Repository, name: str = "") -> Snippet | None:
 
 
 def _for_factors(line: str, factors: set[str]) -> str:
-    """A line such as `py38,!docs: pytest`, if its condition holds."""
+    """Returns a line such as `py38,!docs: pytest`, if its condition holds."""
     found = re.match(r"([\w!,.{}-]+): +(.*)", line)
     if found is None:
         return line

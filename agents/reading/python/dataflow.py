@@ -30,13 +30,13 @@ def used(node: ast.AST) -> set[str]:
 
 
 def unbound(tree: ast.Module) -> set[str]:
-    """Names that the code takes from somewhere else. A `*` import may bring any of them."""
+    """Returns names that the code takes from somewhere else. A `*` import may bring any of them."""
     names = bound(tree)
     return set() if "*" in names else used(tree) - names - set(dir(builtins)) - {"__file__"}
 
 
 def imported(tree: ast.AST) -> set[str]:
-    """The top-level modules that it imports; a relative import counts as "."."""
+    """Returns the top-level modules that the code imports. A relative import counts as "."."""
     found: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -109,7 +109,7 @@ def distribution_for(module: str) -> str | None:
 
 
 def provides(distribution: str, module: str) -> bool:
-    """Whether a canonical name looks like that of the module's distribution."""
+    """Says whether a canonical name looks like that of the module's distribution."""
     name = canonicalize_name(module.partition(".")[0])
     usual = canonicalize_name((distribution_for(module) or name).partition("[")[0])
     variants = (name, f"python-{name}", f"py{name}", f"{name}-py", f"{name}-python", f"django-{name}")

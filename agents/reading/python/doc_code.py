@@ -36,7 +36,7 @@ class Piece(msgspec.Struct, frozen=True):
 
 @once
 def pieces(repo: Repository) -> list[Piece]:
-    """Blocks that use the project's package and leave no name undefined."""
+    """Returns blocks that use the project's package and leave no name undefined."""
     pages: dict[str | None, list[ast.stmt]] = {}
     return [
         piece
@@ -46,7 +46,7 @@ def pieces(repo: Repository) -> list[Piece]:
 
 
 def docstring_pieces(repo: Repository) -> Iterator[Piece]:
-    """Transcripts in the docstrings of the main package's public functions and classes."""
+    """Yields transcripts in the docstrings of the main package's public functions and classes."""
     for package in packages(repo)[:1]:
         paths = [
             path for path in files_of(repo, package) if not (TESTS.search(path) or _INTERNAL.search(path))
@@ -71,7 +71,7 @@ def _page_start(repo: Repository) -> list[ast.stmt]:
 
 
 def _piece(repo: Repository, block: Block, page: list[ast.stmt]) -> Iterator[Piece]:
-    """Also adds the block's statements to the page."""
+    """Makes a piece of a block, and adds the block's statements to the page."""
     try:
         transcript = doctest.DocTestParser().get_examples(block.text)
     except ValueError:

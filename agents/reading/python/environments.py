@@ -39,7 +39,7 @@ def conda_environment(repo: Repository) -> CondaEnvironment:
 
 
 def thawed(lines: tuple[str, ...]) -> list[str] | None:
-    """For pip, if the lines were frozen in a conda environment: by `pip freeze`, or `conda list --export`."""
+    """Returns the lines for pip, if they were frozen in a conda environment by pip or by conda."""
     frozen = r" @ file:///(?!app/).*|(?<![=<>!~])=([^=]+)=\S+$"
     if not any(re.search(frozen, line) for line in lines):
         return None
@@ -51,7 +51,7 @@ def thawed(lines: tuple[str, ...]) -> list[str] | None:
 
 @once
 def inline_metadata(repo: Repository) -> tuple[str, list[str]]:
-    """The Python and the packages that the scripts at the top ask for, as PEP 723 has them."""
+    """Returns the Python and the packages that the scripts at the top ask for, as PEP 723 has them."""
     python, lines = "", list[str]()
     for path in [path for path in repo.glob("*.py") if "/" not in path][:MAX_SCRIPTS]:
         if block := _INLINE.search(repo.text(path)):

@@ -19,7 +19,7 @@ MAIN_GUARD = re.compile(r"^if +__name__ *(==|in) .*__main__", re.MULTILINE)
 
 @once
 def entry_modules(repo: Repository) -> list[str]:
-    """Files that start the application: those its Dockerfile or README run, then the usual names."""
+    """Returns files that start the application: those its Dockerfile or README run, then the usual names."""
     starts = [file.command.text for file in dockerfiles(repo)[:2] if file.command]
     starts += [
         repo.text(path) for path in repo.glob("Procfile", "start.sh", "run.sh", "init.sh", "entrypoint.sh")
@@ -36,7 +36,7 @@ def entry_modules(repo: Repository) -> list[str]:
 
 @once
 def import_root(repo: Repository) -> str:
-    """The folder, such as src, that has to be on the path for an unpackaged project to import itself."""
+    """Returns the folder, such as src, that must be on the path for an unpackaged project to import itself."""
     if is_installed(repo):
         return ""
     roots = (
@@ -62,7 +62,7 @@ def _started_in(text: str) -> list[str]:
 
 
 def outside_imports(repo: Repository, entries: Iterable[str]) -> list[str]:
-    """Modules of other projects that loading these files would import, through the repository's own."""
+    """Returns the outside modules that loading these files would import, through the repository's own."""
     files = list(entries)
     roots = dict.fromkeys(["", "src", *map(posixpath.dirname, files)])
     found: dict[str, None] = {}
@@ -93,7 +93,7 @@ def _imported_by(repo: Repository, files: list[str]) -> set[str]:
 
 
 def folders_holding(repo: Repository, name: str) -> list[str]:
-    """Folders of the repository from which `import name` would work, shallow first."""
+    """Returns folders of the repository from which `import name` would work, shallow first."""
     if name not in local_names(repo):
         return []
     holders = (
@@ -106,12 +106,12 @@ def folders_holding(repo: Repository, name: str) -> list[str]:
 
 
 def _is_on_some_path(repo: Repository, name: str) -> bool:
-    """Scripts often extend sys.path. A module inside a package, though, only shares the name."""
+    """Says whether a script could import a module by extending sys.path. One inside a package cannot be."""
     return any(not repo.has(f"{folder}/__init__.py") for folder in folders_holding(repo, name))
 
 
 def _imports(repo: Repository, path: str) -> Iterator[tuple[int, str, list[str]]]:
-    """Unconditional imports only: one under `try`, `if` or `def` may never be needed."""
+    """Finds the unconditional imports, since one under `try`, `if` or `def` may never be needed."""
     tree = tree_of(repo, path)
     if tree is None:
         yield from ((0, name, []) for name in sorted(top_imports(repo.text(path))))

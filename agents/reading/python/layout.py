@@ -47,7 +47,7 @@ class Module(msgspec.Struct, frozen=True):
 
 
 def share(repo: Repository) -> int:
-    """How many source files are Python's to set up. Another language's build scripts are none."""
+    """Returns how many source files are Python's to set up. Another language's build scripts are none."""
     own = own_files(repo)
     if manifest(repo).path or members(repo):
         return max(len(own), 1)
@@ -69,7 +69,7 @@ def share(repo: Repository) -> int:
 
 @once
 def members(repo: Repository) -> list[Repository]:
-    """The packages of a uv workspace, or of a repository that is nothing but several packages."""
+    """Returns the packages of a uv workspace, or of a repository that is nothing but several packages."""
     workspace = table(repo.toml("pyproject.toml"), "tool", "uv", "workspace")
     paths = repo.glob("*/pyproject.toml", "*/setup.py")
     folders = list(dict.fromkeys(posixpath.dirname(path) for path in paths))
@@ -102,7 +102,7 @@ def python_files(repo: Repository) -> list[str]:
 
 @once
 def own_files(repo: Repository) -> list[str]:
-    """Source files of the product itself, shallow before deep."""
+    """Returns source files of the product itself, shallow before deep."""
     files = [path for path in python_files(repo) if not ASIDE.search(path) and not TESTS.search(path)]
     return sorted(
         (path for path in files if "/" in path or not _CHORES.search(path)), key=lambda path: path.count("/")
@@ -111,7 +111,7 @@ def own_files(repo: Repository) -> list[str]:
 
 @once
 def local_names(repo: Repository) -> frozenset[str]:
-    """Every name that an import could mean inside this repository."""
+    """Returns every name that an import could mean inside this repository."""
     return frozenset(part for path in python_files(repo) for part in path.removesuffix(".py").split("/"))
 
 
@@ -121,7 +121,7 @@ def import_name(distribution: str) -> str:
 
 @once
 def is_packaged(repo: Repository) -> bool:
-    """Whether the manifest describes something to install, rather than only its dependencies."""
+    """Says whether the manifest describes something to install, rather than only its dependencies."""
     declared, pyproject = manifest(repo), repo.toml("pyproject.toml")
     tool = table(pyproject, "tool")
     switches = (
@@ -152,7 +152,7 @@ def is_packaged(repo: Repository) -> bool:
 
 @once
 def packages(repo: Repository) -> list[Module]:
-    """What the project offers for import, the main one first."""
+    """Returns what the project offers for import, the main one first."""
     candidates = offered(repo)
     scripts = [target.partition(":")[0].partition(".")[0] for target in manifest(repo).scripts.values()]
     declared = [candidates[name] for name in _declared_names(repo) + scripts if name in candidates]
@@ -175,7 +175,7 @@ def distributions(repo: Repository) -> list[Repository]:
 
 
 def is_installed(repo: Repository) -> bool:
-    """Whether its code is imported as installed packages, and not from where it lies."""
+    """Says whether the project's code is imported as installed packages, and not from where it lies."""
     return bool(distributions(repo))
 
 
@@ -213,7 +213,7 @@ def _declared_names(repo: Repository) -> list[str]:
 
 @once
 def offered(repo: Repository) -> dict[str, Module]:
-    """Packages and modules at the top of each folder that may be the root of imports."""
+    """Returns packages and modules at the top of each folder that may be the root of imports."""
     tool = table(repo.toml("pyproject.toml"), "tool")
     mapped = table(setup_arguments(repo), "package_dir") | table(tool, "setuptools", "package-dir")
     stated = [mapped.get(""), table(tool, "maturin").get("python-source")]
@@ -246,7 +246,7 @@ def offered(repo: Repository) -> dict[str, Module]:
 
 
 def _is_a_package_itself(repo: Repository, root: str) -> bool:
-    """Build back ends look inside src/ even if it has an __init__.py, unless they are told of it."""
+    """Says whether src/ is the package. Build back ends look inside it, unless they are told of it."""
     if not repo.has(f"{root}/__init__.py") or repo.has(
         f"{root}/{import_name(manifest(repo).name)}/__init__.py"
     ):
@@ -255,7 +255,7 @@ def _is_a_package_itself(repo: Repository, root: str) -> bool:
 
 
 def _below_namespaces(repo: Repository, module: Module) -> Module:
-    """A bare folder always imports, and other distributions may share it, so go down to real code."""
+    """Goes down a path to real code, since a bare folder always imports and others may share it."""
     while not module.path.endswith(".py") and not repo.has(f"{module.path}/__init__.py"):
         inside = (path[len(module.path) + 1 :].partition("/")[0] for path in files_of(repo, module))
         sizes = collections.Counter(name for name in inside if name.removesuffix(".py").isidentifier())

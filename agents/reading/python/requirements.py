@@ -38,7 +38,7 @@ class RequirementsFile(msgspec.Struct, frozen=True):
 
 
 def name_of(line: str) -> str:
-    """The canonical name of the distribution that a line asks for; empty if it does not say."""
+    """Returns the canonical name of the distribution that a line asks for, or nothing if it does not say."""
     found = re.search(r"[#&]egg=([\w.-]+)", line) or re.match(
         r"([A-Za-z0-9][\w.-]*)\s*($|[\[(<>=!~;@])", line
     )
@@ -62,7 +62,7 @@ def is_side_tool(line: str) -> bool:
 
 
 def own_extras(line: str) -> list[str] | None:
-    """The extras in `.[a,b]`, if the line means the project itself."""
+    """Returns the extras in `.[a,b]`, if the line means the project itself."""
     found = _OWN_EXTRAS.fullmatch(line.replace('"', "").replace("'", ""))
     return re.findall(r"[\w.-]+", found[1] or "") if found else None
 
@@ -87,7 +87,7 @@ def requirements_file(repo: Repository, path: str) -> RequirementsFile:
 
 
 def from_table(entries: dict[str, Any]) -> list[str]:
-    """Poetry's or Pipenv's dependency table as PEP 508 lines."""
+    """Returns Poetry's or Pipenv's dependency table as PEP 508 lines."""
     choices = ((name, choice) for name in entries if name != "python" for choice in items(entries[name]))
     return [line for name, choice in choices if (line := _line(name, choice)) != "./."]
 

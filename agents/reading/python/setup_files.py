@@ -14,7 +14,7 @@ MAX_VALUES = 2000
 
 @once
 def ini(repo: Repository, path: str) -> dict[str, dict[str, str]]:
-    """An INI file's sections; those before the first fault, if it is broken."""
+    """Returns an INI file's sections; those before the first fault, if it is broken."""
     parser = configparser.RawConfigParser(strict=False, allow_no_value=True, delimiters=("=",))
     parser.optionxform = lambda optionstr: optionstr
     try:
@@ -30,7 +30,7 @@ def lines_of(value: str) -> list[str]:
 
 @once
 def setup_arguments(repo: Repository) -> dict[str, Any]:
-    """Values that cannot be known without running the file are None."""
+    """Returns the arguments of `setup`. Those that cannot be known without running the file are None."""
     return _from_cfg(repo) | _from_py(repo)
 
 

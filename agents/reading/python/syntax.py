@@ -38,12 +38,12 @@ def tree_of(repo: Repository, path: str) -> ast.Module | None:
 
 
 def top_imports(text: str) -> set[str]:
-    """Top-level names of what is imported at the margin. Quick, and works on any version's syntax."""
+    """Returns top-level names of what is imported at the margin. Quick, and works on any version's syntax."""
     return {first or second for first, second in _IMPORT_LINE.findall(text)}
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b.c` for a name or a chain of attributes; what cannot be named is left out."""
+    """Returns `a.b.c` for a name or a chain of attributes. What cannot be named is left out."""
     parts: list[str] = []
     while isinstance(node, ast.Attribute):
         parts.append(node.attr)

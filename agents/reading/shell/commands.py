@@ -86,7 +86,7 @@ class Command:
 
     @property
     def said(self) -> str:
-        """The literal text that it prints, if it does nothing else."""
+        """Returns the literal text that the command prints, if it does nothing else."""
         if self.program in ("echo", "printf"):
             return " ".join(self.words[1:]).replace("\\n", "\n")
         return self.fed if self.program in ("cat", "tee") else ""
@@ -113,7 +113,7 @@ class Script:
 
 
 def parse(text: str, folder: str = TREE) -> Script:
-    """For text that is to be judged. Raises `Unreadable` unless all of it is understood."""
+    """Reads bash that is to be judged, and raises `Unreadable` unless all of it is understood."""
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"It has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}.")
     reader = _Reader(folder)
@@ -122,7 +122,7 @@ def parse(text: str, folder: str = TREE) -> Script:
 
 
 def commands_in(text: str, folder: str = TREE, env: Mapping[str, str] | None = None) -> list[Command]:
-    """For a repository's text: as much of it as can be read, in the order in which it would run."""
+    """Returns as many of the commands in a repository's text as can be read, in the order of running."""
     reader = _Reader(folder, is_forgiving=True)
     reader.exported |= env or {}
     reader.values |= reader.exported
@@ -377,7 +377,7 @@ def _find_action(words: list[str]) -> list[str]:
 
 
 def listed_by(command: Command) -> tuple[str, ...]:
-    """Stand-ins for the files that `find`, `ls`, `grep -l` or `git ls-files` would print."""
+    """Returns stand-ins for the files that `find`, `ls`, `grep -l` or `git ls-files` would print."""
     words = command.words
     if command.program == "find":
         folder = words[1] if len(words) > 1 and not words[1].startswith("-") else "."

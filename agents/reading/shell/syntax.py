@@ -55,7 +55,7 @@ def quoted(node: Node) -> str:
 
 
 def tokens(line: str) -> tuple[str, ...]:
-    """Words, still quoted, and operators. Empty if a quotation is left open."""
+    """Returns words, still quoted, and operators. The result is empty if a quotation is left open."""
     found: list[str] = []
     waiting, end = [tree_of(line)], -1
     while waiting:
@@ -77,5 +77,5 @@ def tokens(line: str) -> tuple[str, ...]:
 
 
 def plain(token: str) -> str:
-    """A token without its quotation marks."""
+    """Returns a token without its quotation marks."""
     return "".join(shlex.split(token))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ....events.values import Check, Source
+from .inlining import fed, source_of
 from .plan import Plan, Toolchain, command
 
 _PYRIGHT = Toolchain(
@@ -15,20 +16,6 @@ _PYRIGHT = Toolchain(
         command("/opt/pyright/bin/pip install --quiet 'pyright[nodejs]==1.1.*'"),
     ),
 )
-# Missing imports are reported in Python's own words, so that the usual remedies apply.
-_MISSING_IMPORTS = r"""python - <<'PYTHON'
-import json, re, subprocess, sys
-found = subprocess.run(
-    ["/opt/pyright/bin/pyright", ".", "--level", "error", "--outputjson", "--pythonpath", sys.executable],
-    stdout=subprocess.PIPE, universal_newlines=True,
-).stdout
-report = json.loads(found[found.index("{"):])
-missing = [d["message"] for d in report["generalDiagnostics"] if d.get("rule") == "reportMissingImports"]
-for name in sorted({"".join(re.findall(r'"(.*?)"', message)[:1]) for message in missing}):
-    print("ModuleNotFoundError: No module named '%s'" % name)
-print("%d missing imports in %d files" % (len(missing), report["summary"]["filesAnalyzed"]))
-sys.exit(bool(missing))
-PYTHON"""
 
 
 # Exit status 5 is pytest's for "nothing collected", which Repo2Run accepts.
@@ -37,7 +24,10 @@ sys.exit(int(pytest.main(["--collect-only", "-q", "--disable-warnings"])) not in
 
 
 def with_criterion(plan: Plan, criterion: str | None, ecosystems: Sequence[str]) -> Plan:
-    text = {"envbench": _MISSING_IMPORTS, "repo2run": _COLLECTS}.get(criterion or "")
+    pyright = fed(
+        "python - /opt/pyright/bin/pyright", source_of(__file__, "missing_imports_program.py"), "PYTHON"
+    )
+    text = {"envbench": pyright, "repo2run": _COLLECTS}.get(criterion or "")
     if criterion is None or text is None or "python" not in ecosystems:
         return plan
     check = Check(name=criterion, kind="criterion", command=text, source=Source(note="--criterion"))

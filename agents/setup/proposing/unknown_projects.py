@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from ...reading.repository import Repository
+from .inlining import inlined
 
 # Anything else may be source, in some language.
 _NOT_SOURCE = re.compile(
@@ -22,13 +23,7 @@ _PROSE = (
     "cname",
 )
 
-# Programs and scripts that are not tests are made to fail, in the tree and wherever a build put them.
-DISABLE_ANYTHING = r"""find /app /usr/local/bin /usr/local/lib -xdev -name .git -prune -o -type f \
-  ! -ipath '*test*' ! -ipath '*/spec/*' ! -ipath '*example*' ! -path '/usr/local/bin/uv*' \
-  \( -perm /111 -o -regextype posix-extended \
-     -regex '.*\.(sh|bash|awk|py|p[lm]|rb|lua|tcl|php|[cm]?js|ts|[rR]|jl|exs?)' \
-  -o -regex '.*\.(erl|hs|ml|scala|clj|cs|swift|zig|nim|d|f90|so|jar)' \) \
-  -exec sh -c 'for file; do printf "#!/bin/sh\n) disabled (\n" >"$file"; done' sh {} +"""
+DISABLE_ANYTHING = inlined(__file__, "disable_anything.sh", FOLDERS="/app /usr/local/bin /usr/local/lib")
 
 
 def has_source(repo: Repository) -> bool:

@@ -123,7 +123,7 @@ def _requirements(repo: Repository) -> dict[str, str]:
 
 
 def _needs_no_registry(repo: Repository) -> bool:
-    """Whether it asks for nothing but a PHPUnit that Debian has."""
+    """Says whether the project asks for nothing but a PHPUnit that Debian has."""
     return not repo.has("composer.lock") and all(
         "/" not in name or (name == "phpunit/phpunit" and composer_allows(wanted, DEBIAN_PHPUNIT))
         for name, wanted in _requirements(repo).items()
@@ -139,7 +139,7 @@ def _autoloader(repo: Repository) -> str:
 
 
 def _classes(repo: Repository) -> dict[str, str]:
-    """The whole name of each class that Composer loads, by its short name."""
+    """Returns the whole name of each class that Composer loads, by its short name."""
     autoload = table(repo.json(MANIFEST), "autoload")
     stated = [
         *table(autoload, "psr-4").values(),

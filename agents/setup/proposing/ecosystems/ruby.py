@@ -38,7 +38,10 @@ class Ruby(Ecosystem):
     name = "ruby"
 
     def claims(self, repo: Repository) -> int:
-        """A Gemfile beside another language's code is there for its docs or its tests."""
+        """Counts the Ruby sources.
+
+        A Gemfile beside another language's code is there for its docs or tests.
+        """
         sources = [path for path in own_sources(repo, ".rb") if re.match(r"(lib|app|config)/|[^/]*$", path)]
         return len(sources) if _manifest(repo) else 0
 
@@ -155,7 +158,7 @@ def _ruby(repo: Repository) -> str:
 
 
 def _feature(repo: Repository) -> str:
-    """What a user of the gem requires."""
+    """Returns what a user of the gem requires."""
     name = _manifest(repo).removesuffix(".gemspec")
     path = repo.first(*(f"lib/{each}.rb" for each in (name, name.replace("-", "/"), name.replace("-", "_"))))
     shallow = [path for path in repo.glob("lib/*.rb") if path.count("/") == 1 and name != "Gemfile"]

@@ -8,6 +8,7 @@ from itertools import pairwise
 from .....events.values import Check, Expectation, Source
 from ....reading.repository import Repository
 from ..ecosystem import Program
+from ..inlining import inlined
 from .attempts import Attempt
 from .helps import batch_options
 from .invocations import Invocation, bounded, is_for_work
@@ -19,22 +20,6 @@ from .shown import COMPLAINT
 MAX_SEQUENCE = 5
 MAX_TOLD = 100
 OTHER = "fern"  # Takes the marker's place in the second input.
-# Alternating the inputs keeps a clock or a random greeting from passing for a dependence on them.
-_EXPERIMENT = """\
-export LC_COLLATE=C
-observe() {{  # What the program prints and writes when given the input in folder $1.
-  rm -rf work && cp -a "$1" work && cd work
-  {call} 2>> ../messages || {{ cat "../$run" ../messages >&2; exit 1; }}
-  find . -type f | sort | while read -r file; do
-    if cmp -s "$file" "../$1/$file"; then continue; fi
-    if [ -f "../$1/$file" ]; then old=../$1/$file; else old=/dev/null; fi
-    comm -13 <(sort "$old") <(sort "$file") > ../new  # Lines that were there already show nothing.
-    echo "wrote $file: $(cksum < ../new) $(grep -aom1 {marker} ../new)"
-  done
-  cd ..
-}}
-for run in first.1 other.1 first.2 other.2; do observe "${{run%.*}}" > "$run" < /dev/null; done
-head -c 1500 first.1 messages | cat -v"""
 _DEPENDS_ON_INPUT = (
     f"test -s first.1 && ! grep -aEiq '{COMPLAINT}' first.1 messages && "
     f"{{ grep -aq {MARKER} first.1 || "
@@ -44,20 +29,6 @@ _DEPENDS_ON_INPUT = (
 _QUIETLY = '{} > "$PWD.said" 2>&1 < /dev/null || {{ cat "$PWD.said"; exit 1; }}'
 _CONFIRMS = {"-y", "--yes", "--no-input", "--non-interactive", "--batch"}
 _GENERATES = re.compile(r"-{0,2}(gen(erate)?-?\w*|keygen|new|create|scaffold|startproject)")
-# An echo of the operand, or a complaint about it, is not a result: the outputs must differ in something else.
-_OPERAND_EXPERIMENT = """\
-observe() {{  # What the program prints for the operand $1, without the operand itself.
-  rm -rf work && mkdir work
-  printed=$(cd work && HOME=$PWD {call} 2>> ../messages < /dev/null) ||
-    {{ echo "$printed"; cat messages; exit 1; }} >&2
-  echo "$printed" > last
-  echo "${{printed//"$1"/}}"
-}}
-for run in 1 2; do
-  observe {other} > other.$run
-  observe {first} > first.$run
-done
-head -c 1500 last | cat -v"""
 _DEPENDS_ON_OPERAND = (
     f"grep -aq '[[:alnum:]]' last && ! grep -aEiq '{COMPLAINT}' first.1 other.1 messages && "
     "cmp -s first.1 first.2 && cmp -s other.1 other.2 && ! cmp -s first.1 other.1"
@@ -65,7 +36,7 @@ _DEPENDS_ON_OPERAND = (
 
 
 def file_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """One for each subcommand and type of input, in its plainest documented form."""
+    """Yields an attempt for each subcommand and type of input, in its plainest documented form."""
     best: dict[tuple[str, str, str], tuple[tuple[bool, int], Attempt]] = {}
     for call in calls:
         if call.is_work and (given := filled(repo, call, _subject(repo, call.program, calls))):
@@ -82,7 +53,7 @@ def file_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Att
 
 
 def guessed_attempts(repo: Repository, program: Program, calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """The two usual ways to hand a program a file. The proof is as strict as for a documented call."""
+    """Yields the two usual ways to hand a program a file. The proof is as strict as for a documented call."""
     kind = _subject(repo, program, calls)
     options = filter(is_for_work, batch_options(program.help, "garden"))
     for arguments in (f"sample.{kind}", *(f"{one} < sample.{kind}".strip() for one in ["", *options][:3])):
@@ -91,7 +62,7 @@ def guessed_attempts(repo: Repository, program: Program, calls: Sequence[Invocat
 
 
 def operand_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """A call such as `prog 24` or `prog convert "two words"`, against the same call with another operand."""
+    """Yields attempts that compare a call such as `prog 24` with the same call on another operand."""
     for call in filter(_is_as_typed, calls):
         if (at := _operand_of(call)) is None:
             continue
@@ -99,16 +70,18 @@ def operand_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
         other = re.sub(r"\d+", lambda number: str(int(number[0][:9]) * 2 + 5), first, count=1)
         other = other if other != first else f"{MARKER} garden" if " " in first else MARKER
         arguments = " ".join([*call.arguments[:at], '"$1"', *call.arguments[at + 1 :]])
-        text = _OPERAND_EXPERIMENT.format(
-            call=f"{bounded(call.program, 25)} {arguments}",
-            first=shlex.quote(first),
-            other=shlex.quote(other),
+        text = inlined(
+            __file__,
+            "on_two_operands.sh",
+            CALL=f"{bounded(call.program, 25)} {arguments}",
+            FIRST=shlex.quote(first),
+            OTHER=shlex.quote(other),
         )
         yield _attempt(call, call.text, text, Expectation(effect=_DEPENDS_ON_OPERAND))
 
 
 def sequence_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """Calls such as `prog add x` and then `prog list`. The last must give back what the first was told."""
+    """Yields pairs such as `prog add x` and `prog list`. The last must give back what the first was told."""
     typed = [call for call in calls if _is_as_typed(call) and call.line.block >= 0]
     for told in typed[:MAX_TOLD]:
         page = [
@@ -137,7 +110,7 @@ def sequence_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
 
 
 def generator_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """A call that makes the file or project that it names, such as a key or a scaffold."""
+    """Yields the calls that make the file or project that they name, such as a key or a scaffold."""
     for call in calls:
         words = [
             re.sub(r"^\[?(\{\w*(name|dir|path|project)\w*\}|[A-Z_]*NAME)\]?$", "garden", word)
@@ -156,7 +129,7 @@ def generator_attempts(calls: Sequence[Invocation]) -> Iterator[Attempt]:
 
 
 def _is_as_typed(call: Invocation) -> bool:
-    """It can be run as it stands: it has no placeholder, and names no file."""
+    """Says whether a call can be run as it stands: it has no placeholder, and names no file."""
     is_open = any(
         re.fullmatch(r"[A-Z][A-Z_-]+\d?", word) or FILE_NAME.fullmatch(word) or "/" in word
         for word in call.arguments
@@ -165,7 +138,7 @@ def _is_as_typed(call: Invocation) -> bool:
 
 
 def _operand_of(call: Invocation) -> int | None:
-    """The last word that is data: no option or its value, and no subcommand (a first plain word)."""
+    """Returns the last word that is data: no option or its value, and no subcommand (a first plain word)."""
     pairs = enumerate(pairwise(["", *call.words]))
     places = [at for at, (before, word) in pairs if word and word[0] != "-" and not before.startswith("-")]
     return next(
@@ -213,8 +186,11 @@ def _with_file(program: Program, given: Filled, source: Source) -> Attempt:
     check = Check(
         name=f"{program.name} {given.arguments}",
         kind="cli",
-        command=_EXPERIMENT.format(
-            call=f"{bounded(program, 25)} {given.arguments}", marker=shlex.quote(MARKER)
+        command=inlined(
+            __file__,
+            "on_two_files.sh",
+            CALL=f"{bounded(program, 25)} {given.arguments}",
+            MARKER=shlex.quote(MARKER),
         ),
         source=source,
         expect=Expectation(effect=_DEPENDS_ON_INPUT),

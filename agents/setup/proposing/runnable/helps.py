@@ -39,7 +39,7 @@ def subcommands_in(help: str) -> list[str]:
 
 
 def batch_options(help: str, value: str) -> list[str]:
-    """Options that, by their description, make an interactive program print its result instead."""
+    """Returns options that, by their description, make an interactive program print its result instead."""
     return [option + f"={value}" * bool(valued) for option, valued in _BATCH.findall(help)]
 
 

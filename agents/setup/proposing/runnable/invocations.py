@@ -41,7 +41,9 @@ class Invocation(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_work(self) -> bool:
-        """False for help, version and settings, and for what needs another host or credentials."""
+        """Says whether the call asks for more than help, a version or settings, and needs no outside host or
+        credentials.
+        """
         return all(map(is_for_work, self.words))
 
     @property
@@ -63,12 +65,12 @@ def invocations(repo: Repository, programs: Sequence[Program]) -> list[Invocatio
 
 
 def bounded(program: Program, seconds: int) -> str:
-    """The program under a time limit, since one that turns out to be a server never exits."""
+    """Returns the program's command under a time limit, since a server would never exit."""
     return f"timeout {seconds} {'env ' * bool(re.match('[A-Z_]+=', program.command))}{program.command}"
 
 
 def calls_in(line: Line, programs: Sequence[Program]) -> Iterator[Invocation]:
-    """The first call of a program in the line's first pipeline."""
+    """Yields the first call of a program in the line's first pipeline."""
     start = 0
     for end, token in enumerate((*line.tokens, ";")):
         if not OPERATOR.fullmatch(token):
@@ -87,7 +89,7 @@ def calls_in(line: Line, programs: Sequence[Program]) -> Iterator[Invocation]:
 
 
 def _name_length(stage: tuple[str, ...], program: Program, is_first: bool) -> int:
-    """How many of a command's words name the program; 0 if they name something else."""
+    """Returns how many of a command's words name the program, or 0 if they name something else."""
     text = " ".join(stage) + " "
     if is_first and (cargo := re.match(r"cargo run (--release |-q )*-- ", text)):
         return len(cargo[0].split())

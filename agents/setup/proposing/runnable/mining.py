@@ -44,7 +44,7 @@ _SERVES = re.compile(r"serve|server|runserver|run|dev|start|web|http")
 
 
 def mine(repo: Repository, plan: Plan, seen: Sequence[Observation], is_naive: bool = False) -> MiningFinished:
-    """The next round. `seen` holds the answer to each question that earlier rounds have asked."""
+    """Returns the next round. `seen` holds the answer to each question that earlier rounds have asked."""
     first, answers = () if seen else checks_of(plan), iter(seen)
     if is_naive:
         return MiningFinished(checks=first)
@@ -93,7 +93,7 @@ def _start(repo: Repository, attempt: Attempt) -> Start:
 
 
 def _as_advised(found: Sequence[tuple[Attempt, Launch]]) -> Iterator[Attempt]:
-    """A server that will not start often says which option it wants."""
+    """Yields each server that would not start, with the option that it asked for."""
     for attempt, launch in found:
         advice = _ADVICE.search(launch.output) if launch.status and not attempt.check else None
         if advice and is_for_work(option := advice[1]):
@@ -101,7 +101,10 @@ def _as_advised(found: Sequence[tuple[Attempt, Launch]]) -> Iterator[Attempt]:
 
 
 def foreseeable(repo: Repository, plan: Plan) -> list[Check]:
-    """The checks that the files alone suggest. A run asks the built container first, and may find others."""
+    """Returns the checks that the files alone suggest.
+
+    A run asks the built container first, and may find others.
+    """
     programs = _declared(repo)
     checks = [attempt.check for attempt in _attempts(repo, programs) if attempt.check][:MAX_CHECKS]
     return [*checks_of(plan), *_pyramid(repo, plan, programs, checks, Observation())]
@@ -133,7 +136,7 @@ def _subcommands(programs: Sequence[Program]) -> Iterator[tuple[str, str]]:
 
 
 def _attempts(repo: Repository, programs: Sequence[Program]) -> list[Attempt]:
-    """Those with the best evidence first. Each kind has a quota, so that none crowds out the rest."""
+    """Returns the calls to try, best evidence first. Each kind has a quota, so none crowds out the rest."""
     calls = invocations(repo, programs)
     # `python -m tool` is usually `tool` again.
     distinct = {program.name.rpartition(" ")[2].replace("_", "-"): program for program in reversed(programs)}
@@ -157,7 +160,10 @@ def _attempts(repo: Repository, programs: Sequence[Program]) -> list[Attempt]:
 
 
 def _as_documented(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    """Calls that may start a server, with the files that the page gives them. The likeliest come first."""
+    """Yields calls that may start a server, with the files that the page gives them.
+
+    The likeliest come first.
+    """
     blocks = code_blocks(repo)
 
     def is_visited(call: Invocation) -> bool:
@@ -188,7 +194,7 @@ def _as_documented(repo: Repository, calls: Sequence[Invocation]) -> Iterator[At
 
 
 def _bare(repo: Repository, program: Program) -> Iterator[Attempt]:
-    """Nothing but its sockets can tell that a program is a server."""
+    """Yields the program alone and with `serve`, since only its sockets can tell that it is a server."""
     is_likely = bool(application_routes(repo) or documented_urls(repo))
     for words in ([], *([word] for word in subcommands_in(program.help) if _SERVES.fullmatch(word))):
         start = " ".join([f"cd {shlex.quote(repo.folder)} &&", program.command, *words])

@@ -32,7 +32,7 @@ class Filled(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def filled(repo: Repository, call: Invocation, kind: str) -> Filled | None:
-    """`kind` is the extension for an input whose type the call leaves open."""
+    """Returns the call with a sample for its placeholder, of the extension `kind` if it leaves that open."""
     documented = files_before(repo, call.line)
     inputs: dict[str, str] = {}
     words: list[str] = []
@@ -92,7 +92,7 @@ def _is_path(word: str) -> bool:
 
 
 def _input(repo: Repository, word: str, kind: str, documented: dict[str, str]) -> tuple[str, str, str] | None:
-    """The operand to give in place of the word, and the path and text of the file behind it."""
+    """Returns the operand to give in place of the word, and the path and text of the file behind it."""
     path = posixpath.normpath(word)
     if path in documented:
         return path, path, documented[path]
@@ -113,7 +113,9 @@ def _input(repo: Repository, word: str, kind: str, documented: dict[str, str]) -
 
 
 def _piped(call: Invocation) -> str | None:
-    """The name of the file on standard input; empty if something else is there, and None if nothing is."""
+    """Returns the name of the file on standard input, or nothing if something else is there, and None if
+    nothing is.
+    """
     if call.rest[:1] == ("<",) and len(call.rest) > 1:
         return plain(call.rest[1])
     if call.feed[:1] == ("cat",):
@@ -122,7 +124,7 @@ def _piped(call: Invocation) -> str | None:
 
 
 def _without_brackets(tokens: tuple[str, ...]) -> list[str]:
-    """A synopsis without its optional parts, except for the first of them that is an input."""
+    """Returns a synopsis without its optional parts, except for the first of them that is an input."""
     kept: list[str] = []
     group: list[str] = []
     has_input = False

@@ -99,7 +99,10 @@ def _replay(repo: Repository, call: Invocation) -> Check | None:
 
 
 def _findings(repo: Repository, call: Invocation) -> Check | None:
-    """A linter, on a file that the docs give with its findings. Linters exit 1 when they find something."""
+    """Makes the check of a linter on a file that the docs give with its findings.
+
+    Linters exit 1 when they find something.
+    """
     files = {name: text for name, text in files_before(repo, call.line, 3).items() if name in call.words}
     nearby = "".join(block.text for block in code_blocks(repo)[call.line.block : call.line.block + 4])
     for name in files:
@@ -125,7 +128,7 @@ def _typed(command: str, line: Line) -> str:
 
 
 def is_plain(tokens: Sequence[str]) -> bool:
-    """Whether this is a pipeline of everyday tools, with nothing left for the reader to fill in."""
+    """Says whether this is a pipeline of everyday tools, with nothing left for the reader to fill in."""
     starts = [
         token for before, token in zip(("|", *tokens), tokens, strict=False) if before == "|" and token != "|"
     ]
@@ -135,7 +138,7 @@ def is_plain(tokens: Sequence[str]) -> bool:
 
 
 def _has_literal_input(call: Invocation, shown: Sequence[str]) -> bool:
-    """A number or a phrase is data. A lone word may be a subcommand, unless the help knows of none."""
+    """Says whether a call is given data. A lone word may be a subcommand, unless the help knows of none."""
     operands, help = [word for word in call.words if not re.match(r"--?[A-Za-z]", word)], call.program.help
     is_echoed = any(word in " ".join(shown) for at, word in enumerate(operands) if at or word[:1].isupper())
     # A name that follows an option only chooses a setting, as in `-c app.settings --banner`.

@@ -35,7 +35,7 @@ class Request(msgspec.Struct, frozen=True):
 
 
 def route_request(port: int, routes: Iterable[str], holding: str = "", options: str = "") -> Request:
-    """Asks for each route until one is answered, with `holding` in the body if that is given."""
+    """Returns a request that tries each route until one answers, with `holding` in the body if given."""
     chosen = sorted(dict.fromkeys(routes), key=lambda route: bool(_SIGN_OF_LIFE.search(route)))
     chosen = chosen if len(chosen) <= MAX_ROUTES else [*chosen[: MAX_ROUTES - 1], chosen[-1]]
     good = f"grep -aqF -- {shlex.quote(holding)} answer" if holding else "test -s answer"
@@ -54,7 +54,7 @@ def route_request(port: int, routes: Iterable[str], holding: str = "", options: 
 
 
 def documented_requests(repo: Repository, port: int, near: Line | None = None) -> Iterator[Request]:
-    """The docs' own curl commands for that port: those that follow `near`, or else any."""
+    """Yields the docs' own curl commands for that port: those that follow `near`, or else any."""
     for line in documented_lines(repo):
         if line.tokens[0] != "curl" or (near and not 0 <= line.block - near.block <= 4):
             continue
@@ -79,7 +79,7 @@ def routes_in(text: str) -> list[str]:
 
 
 def answer_in(text: str) -> str:
-    """The words that a small application's first route answers with, if they are spelled out."""
+    """Returns the words that a small application's first route answers with, if they are spelled out."""
     route = _ROUTE.search(text)
     body = _ROUTE.split(text[route.end() :])[0] if route else ""
     found = re.search(
@@ -90,7 +90,7 @@ def answer_in(text: str) -> str:
 
 @once
 def documented_urls(repo: Repository) -> list[tuple[int, str]]:
-    """The port and route of each loopback address in the docs, in order."""
+    """Returns the port and route of each loopback address in the docs, in order."""
     found = (url for path in doc_files(repo) for url in LOCAL_URL.finditer(repo.text(path)))
     return [(int(url[1]), (url[2] or "/").rstrip(".") or "/") for url in found]
 

@@ -77,7 +77,7 @@ def extension(name: str) -> str:
 
 @once
 def documented_files(repo: Repository) -> dict[int, tuple[str, str]]:
-    """The name and text of each code block that the docs present as a file, by the block's place."""
+    """Returns the name and text of each code block that the docs present as a file, by the block's place."""
     blocks = code_blocks(repo)
     files: dict[int, tuple[str, str]] = {}
     for index, block in enumerate(blocks):
@@ -111,7 +111,7 @@ def documented_files(repo: Repository) -> dict[int, tuple[str, str]]:
 
 
 def files_before(repo: Repository, line: Line, reach: int = 1000) -> dict[str, str]:
-    """The files that a reader of the page has made on reaching the line; the latest is last."""
+    """Returns the files that a reader of the page has made on reaching the line; the latest is last."""
     blocks = code_blocks(repo)
     return dict(
         file
@@ -121,7 +121,7 @@ def files_before(repo: Repository, line: Line, reach: int = 1000) -> dict[str, s
 
 
 def repository_files(repo: Repository, name: str) -> list[str]:
-    """Small text files of that name, from examples first."""
+    """Returns small text files of that name, from examples first."""
     paths = [path for path in repo.paths if f"/{path}".endswith(f"/{name}")][:50]
     paths.sort(key=lambda path: (path != name, not re.search(r"example|sample|demo", path), path.count("/")))
     texts = ((path, repo.text(path)) for path in paths)
@@ -129,7 +129,7 @@ def repository_files(repo: Repository, name: str) -> list[str]:
 
 
 def subject(repo: Repository, operands: Iterable[str]) -> str:
-    """The extension of the files that a program works on, by its operands or the README's opening."""
+    """Returns the extension of the files that a program works on, by its operands or the README's opening."""
     seen = Counter(kind for kind in map(extension, operands) if kind in SAMPLES and kind != "txt")
     if not seen:
         readmes = [path for path in doc_files(repo)[:3] if path.lower().startswith("readme")]
@@ -141,7 +141,7 @@ def subject(repo: Repository, operands: Iterable[str]) -> str:
 
 
 def marked(text: str) -> str | None:
-    """The text with the marker added to its names and titles, or else to one value or one long word."""
+    """Returns the text with the marker added to its names and titles, or else to one value or long word."""
     value = r"""["']? *[:=] *["']?[\w -]*[A-Za-z]{3}(?=["'\n,])(?<!true)(?<!false)(?<!null)"""
     for pattern, count in ((f"(?:name|title){value}", 0), (rf"\w{value}", 1), (r"[A-Za-z]{4,}", 1)):
         changed, made = re.subn(pattern, rf"\g<0>{MARKER}", text, count=count)

@@ -65,7 +65,7 @@ def server_check(
 
 
 def routes_for(repo: Repository, attempt: Attempt) -> list[str]:
-    """What to ask for, should it open a port: what it was given, what the docs visit, what the code has."""
+    """Returns the routes to ask a server for: those that it was given, the docs' and the code's."""
     own = [route for text in attempt.files.values() for route in routes_in(text)[:1]]
     own += _marked_routes(attempt)
     documented = list(dict.fromkeys(route for _, route in documented_urls(repo)))
@@ -131,7 +131,7 @@ def served_checks(
 
 
 def ignores_its_input(attempt: Attempt, launch: Launch) -> bool:
-    """It is documented to take a file, and answers for that file without its content."""
+    """Says whether a server that is documented to take a file answers for it without its content."""
     routes = _marked_routes(attempt) if attempt.source.note in ("docs", HELP) else []
     return any(answer.route in routes and not answer.shows_input for answer in launch.answers)
 
@@ -141,7 +141,9 @@ def _marked_routes(attempt: Attempt) -> list[str]:
 
 
 def deployed_attempts(repo: Repository, programs: Sequence[Program]) -> Iterator[Attempt]:
-    """The application, as its Dockerfile, Procfile, start script or README starts it in its own folder."""
+    """Yields the application, as its Dockerfile, Procfile, start script or README starts it in its own
+    folder.
+    """
     for line, env in _start_lines(repo):
         call = next(calls_in(line, programs), None)
         if command := call.text * call.is_work if call else _in_tree(repo, line.tokens):
@@ -153,7 +155,7 @@ def deployed_attempts(repo: Repository, programs: Sequence[Program]) -> Iterator
 
 
 def _start_lines(repo: Repository) -> Iterator[tuple[Line, dict[str, str]]]:
-    """Each with its variables."""
+    """Yields each command that starts the application, with its variables."""
     for file in dockerfiles(repo)[:3]:
         if file.command:
             line = Line(tokens=tokens(file.command.text), source=file.command.source)
@@ -192,7 +194,9 @@ def _files_named(repo: Repository, word: str) -> list[str]:
 
 
 def _in_tree(repo: Repository, line: tuple[str, ...]) -> str:
-    """A start command with the checkout's paths for the image's; empty unless it runs one of them."""
+    """Returns a start command with the checkout's paths for the image's, or nothing unless it runs one of
+    them.
+    """
     commands = commands_in(" ".join(line))
     if not commands or any(command.piped or command.outputs for command in commands):
         return ""
@@ -217,7 +221,7 @@ def _in_tree(repo: Repository, line: tuple[str, ...]) -> str:
 
 
 def _is_node_application(repo: Repository) -> bool:
-    """A library's start script serves a demonstration, which need not even use the library."""
+    """Says whether `npm start` starts the project. A library's only serves a demonstration."""
     try:
         return "start" in scripts(repo) and not library_entry(repo)
     except BadInput:  # Its own ecosystem reports that.

@@ -21,7 +21,10 @@ _VOLATILE = re.compile(
 
 
 def expectation(shown: Sequence[str], command: str) -> Expectation:
-    """Up to three steady pieces of the output. Empty if it is a complaint, or only repeats the command."""
+    """Returns up to three steady pieces of the output.
+
+    The result is empty if it is a complaint, or only repeats the command.
+    """
     if re.search(COMPLAINT, "\n".join(shown), re.IGNORECASE):
         return Expectation()
     rows = [row.strip()[:MAX_ROW] for row in shown if row.strip()][:MAX_ROWS]
@@ -40,5 +43,5 @@ def expectation(shown: Sequence[str], command: str) -> Expectation:
 
 
 def escaped(text: str) -> str:
-    """Text as a POSIX extended regular expression."""
+    """Returns text as a POSIX extended regular expression."""
     return re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", text)

@@ -73,7 +73,7 @@ def example_files(repo: Repository, *suffixes: str) -> Iterator[Listing]:
 
 
 def checkable(listing: Listing, dialect: Dialect, names: Collection[str]) -> Example | None:
-    """The example, made to show one result of the library, whose imported names are `names`."""
+    """Returns the example, made to show one result of the library, whose imported names are `names`."""
     code, lines = listing.code, listing.code.split("\n")
     if not names or len(code) > MAX_CHARACTERS or _CANNOT_RUN.search(without_comments(code, dialect.comment)):
         return None
@@ -94,7 +94,7 @@ def checkable(listing: Listing, dialect: Dialect, names: Collection[str]) -> Exa
 
 
 def _printed(statement: Statement, dialect: Dialect) -> str:
-    """The expression, if the statement prints one and nothing else."""
+    """Returns the expression, if the statement prints one and nothing else."""
     found = re.fullmatch(dialect.printing or "(?!)", statement.text.strip().removesuffix(";").strip(), re.S)
     return found[1] if found and not re.search("[,\"'`]", outermost(found[1])) else ""
 
@@ -132,7 +132,9 @@ def _showing(listing: Listing, lines: list[str], statement: Statement, dialect: 
 
 
 def _words_of(arguments: str) -> list[str]:
-    """What a print of words and values has around the values, in its first line that brings good news."""
+    """Returns what a print of words and values has around the values, in its first line that brings good
+    news.
+    """
     parts = re.split(f"({STRING.pattern})", re.sub(r"(std::)?endl", r'"\\n"', outermost(arguments)))
     has_slots = any(map(_SLOT.search, parts[1::2]))
     template = "".join(
@@ -148,7 +150,9 @@ def _words_of(arguments: str) -> list[str]:
 
 
 def _with_a_value(words: list[str]) -> Expectation:
-    """Something stands between each two, and the first thing is no empty value or bare address."""
+    """Returns a pattern with something between each two words, of which the first is no empty value or bare
+    address.
+    """
     empty = f"{words[0]} *{_NO_VALUE}? *{words[1] or '$'}".replace("'", ".")
     effect = f"""test -s "$OUTPUT" && ! grep -aEq -e '{empty}' "$OUTPUT\""""
     return Expectation(pattern=" *[^ ].*".join(words), effect=effect)

@@ -9,7 +9,10 @@ _TRACES = "/tmp/programs-started"
 
 
 def traced_suite(program: str, command: str, report: str, source: Source) -> Check:
-    """The negative control cannot tell a program from its unit tests, so the dynamic loader is asked."""
+    """Returns a check that asks the dynamic loader whether the suite starts the program.
+
+    The negative control cannot tell a program from its unit tests.
+    """
     started = shlex.quote(f"transferring control: (.*/)?(lt-)?{escaped(program)}$")
     return Check(
         name=f"end-to-end tests of {program}",

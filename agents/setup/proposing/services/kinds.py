@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from ..inlining import inlined
 from ..plan import Service, Toolchain, command
 
 BROWSER = "a browser"
@@ -27,18 +28,8 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
 def _postgres(service: Service) -> str:
     user = _given(service, "POSTGRES_USER", "POSTGRESQL_USERNAME", default="postgres")
     database = _given(service, "POSTGRES_DB", "POSTGRESQL_DATABASE", default=user)
-    lines = [
-        f"export PGHOST=127.0.0.1 PGPORT={service.port} PGUSER={shlex.quote(user)}",
-        'PATH="$PATH:$(echo /usr/lib/postgresql/*/bin)"',
-        "if ! pg_isready -q; then",
-        '  data="$(mktemp -d)"',
-        '  initdb -D "$data" -U "$PGUSER" -A trust -E UTF8 --locale=C.UTF-8 --no-sync > /dev/null',
-        '  pg_ctl -D "$data" -l "$data/log" -o "-h 127.0.0.1 -k $data -F" -s -w start',
-        *([f"  createdb -- {shlex.quote(database)}"] if database != "postgres" else []),
-        *(f"  {line}" for line in service.then),
-        "fi",
-    ]
-    return "\n".join(lines)
+    first = [f"createdb -- {shlex.quote(database)}"] * (database != "postgres")
+    return _starting("start_postgres.sh", service, first, ROLE=shlex.quote(user))
 
 
 def _mariadb(service: Service) -> str:
@@ -54,25 +45,14 @@ def _mariadb(service: Service) -> str:
             who = f"{_sql(name)}@{_sql(host)} IDENTIFIED BY {_sql(password)}"
             statements.append(f"GRANT ALL ON *.* TO {who} WITH GRANT OPTION")
     # Where the project states no account, whichever one its settings name is let in.
-    options = "" if service.account else " --skip-grant-tables"
-    lines = [
-        f"export MYSQL_TCP_PORT={service.port} MYSQL_UNIX_PORT=/tmp/mysql.sock",
-        "if ! mariadb-admin -S /tmp/mysql.sock --silent ping > /dev/null 2>&1; then",
-        '  data="$(mktemp -d)"',
-        '  mariadb-install-db --no-defaults --datadir="$data" --auth-root-authentication-method=normal \\',
-        "    --skip-test-db > /dev/null",
-        '  /usr/sbin/mariadbd --no-defaults --datadir="$data" --bind-address=127.0.0.1 \\',
-        f'    --character-set-server=utf8mb4{options} > "$data/log" 2>&1 &',
-        f"  {_wait('test -S /tmp/mysql.sock')}",
-        *(
-            [f"  mariadb -S /tmp/mysql.sock -u root -e {shlex.quote('; '.join(statements))}"]
-            if service.account
-            else []
-        ),
-        *(f"  {line}" for line in service.then),
-        "fi",
-    ]
-    return "\n".join(lines)
+    options = "--character-set-server=utf8mb4" + " --skip-grant-tables" * (not service.account)
+    grants = f"mariadb -S /tmp/mysql.sock -u root -e {shlex.quote('; '.join(statements))}"
+    return _starting("start_mariadb.sh", service, [grants] * bool(service.account), OPTIONS=options)
+
+
+def _starting(name: str, service: Service, first: list[str], **words: str) -> str:
+    then = "\n  ".join([*first, *service.then])
+    return inlined(__file__, name, PORT=str(service.port), THEN=then, **words).replace("\n  \nfi", "\nfi")
 
 
 def _redis(service: Service) -> str:

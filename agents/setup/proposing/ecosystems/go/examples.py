@@ -32,7 +32,7 @@ def example_checks(repo: Repository) -> list[Check]:
 
 
 def _functions(repo: Repository) -> Iterator[tuple[int, Check]]:
-    """Go compares the output with the comment."""
+    """Yields checks for the `Example` functions, whose output Go compares with their comments."""
     paths = [
         path for path in repo.glob("*_test.go") if not re.search(r"(^|/)(internal|vendor|testdata)/", path)
     ]
@@ -65,7 +65,7 @@ def _programs(repo: Repository) -> Iterator[tuple[int, Check]]:
 
 
 def _imported(repo: Repository, code: str) -> set[str]:
-    """The names under which the code knows the project's packages."""
+    """Returns the names under which the code knows the project's packages."""
     own = "|".join(re.escape(module.path) for module in modules(repo))
     imports = re.findall(rf'(?m)^\s*(?:import\s+)?(?:(\w+)\s+)?"((?:{own})(?:/[^"]*)?)"', code)
     last = [(alias, re.sub(r"[/.]v\d+$", "", path).rpartition("/")[2]) for alias, path in imports]

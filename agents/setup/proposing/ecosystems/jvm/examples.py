@@ -46,7 +46,7 @@ def _examples(repo: Repository, build: Build) -> Iterator[tuple[int, Check]]:
 
 
 def _whole(code: str, imports: list[str]) -> tuple[str, str]:
-    """A compilation unit, and the class that starts it."""
+    """Returns a compilation unit, and the class that starts it."""
     stated = [line.strip() for line in _IMPORT.findall(code) if "import" in line]
     opening = "\n".join([*(f"import {name};" for name in imports), *stated])
     body = _IMPORT.sub("", code)

@@ -50,7 +50,7 @@ def _check(
 
 @once
 def _resolved(repo: Repository, name: str) -> tuple[str, str] | None:
-    """The project's header that an #include means, and the folder to search for it to be found."""
+    """Returns the project's header that an #include means, and the folder to search for it to be found."""
     tail = re.sub(r"^(\.\.?/)+", "", name)
     for header in sorted(own_files(repo, HEADER), key=len):
         if f"/{header}".endswith(f"/{tail}"):
@@ -78,7 +78,7 @@ def _declared(repo: Repository) -> frozenset[str]:
 
 
 def _inputs(repo: Repository, code: str, folder: str) -> dict[str, str]:
-    """The small text files that an example opens by name."""
+    """Returns the small text files that an example opens by name."""
     found: dict[str, str] = {}
     for name in re.findall(r'"(?:\./)?(\w[\w-]*\.\w+)"', _INCLUDE.sub("", code)):
         nearby = [path for path in repo.glob(f"*/{name}") if matches(EXAMPLES, path)]

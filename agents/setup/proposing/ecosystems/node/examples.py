@@ -85,7 +85,7 @@ def _examples(repo: Repository, package: Repository) -> Iterator[tuple[int, Chec
 
 
 def _served(listing: Listing, file: str, before: str) -> Iterator[tuple[int, Check]]:
-    """Only where the answer is spelled out."""
+    """Yields a check for a documented server, if its code spells the answer out."""
     code = listing.code
     port = re.search(r"(?i)(?:\.listen\(\s*(?:\{\s*port:)?|\bport *=[^\n\d]*) *(\d{4,5})\b", code)
     if port and (answer := answer_in(code)):

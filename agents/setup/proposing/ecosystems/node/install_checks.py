@@ -113,7 +113,7 @@ def _starts(package: Repository) -> list[str]:
 
 
 def _imported(package: Repository) -> set[str]:
-    """The packages that its entry files import, and the files that those import in turn.
+    """Returns the packages that its entry files import, and the files that those import in turn.
 
     A bundler or TypeScript may give a name another meaning, so then only declared ones count.
     """

@@ -1,4 +1,4 @@
-"""The plan that install a package's dependencies and build it."""
+"""The plan that installs a package's dependencies and builds it."""
 
 import posixpath
 import re
@@ -21,6 +21,7 @@ from .....reading.node.manifest import (
 from .....reading.repository import Repository, once, table
 from .....reading.versions import Version, commit_day, dotted, numbers
 from ...ecosystem import Call, options_in, with_role
+from ...inlining import inlined
 from ...plan import Command, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS as C_COMPILERS
 from ..rust.toolchain import toolchain as rust_toolchain
@@ -52,20 +53,6 @@ _PNPM_BY_LOCK: dict[Version, str] = {
     (6, 1): "8",
 }
 _PNPM_10 = "2025-01-07"  # Its release. It writes the same lock files as 9.
-_KEPT = (
-    r".*/(_*(tests?|specs?|mocks|fixtures|examples?)_*/.*"
-    r"|[^/]*[._-](test|spec|config|conf)\..*|(test|\.)[^/]*)"
-)
-# The files still parse and link, so only running them fails. Tests, examples and settings stay.
-_DISABLE = rf"""find . \( -name node_modules -o -name .git -o -name .yarn \) -prune -o -type f \
-  -regextype posix-extended \( -regex '.*\.([cm]?[jt]sx?)' -o -path '*/bin/*' \) ! -name '*.d.ts' \
-  ! -regex '{_KEPT}' \
-  -exec perl -0pi -e 's/\A(#!.*\n)?/$1throw new Error("disabled");\n/' {{}} +"""
-_INVENTORY = r"""echo "node==$(node --version)"
-find . -regextype posix-extended -regex '.*/node_modules/(@[^/]+/)?[^/@.][^/]*/package\.json' -print0 |
-  xargs -0r node -e 'for (const file of process.argv.slice(1)) try {
-    const { name, version } = require(file); console.log(name + "==" + version)
-  } catch (error) {}' | sort -u"""
 
 
 class Manager(NamedTuple):
@@ -185,8 +172,8 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
         ),
         suites=tuple(suites_of(repo, calls)),
         checks=tuple(install_checks(repo, "bun" if tool.name == "bun" else "node")),
-        disable=_DISABLE,
-        inventory=_INVENTORY,
+        disable=inlined(__file__, "disable.sh"),
+        inventory=inlined(__file__, "inventory.sh"),
     )
 
 
@@ -200,7 +187,7 @@ def entries(repo: Repository) -> list[tuple[Repository, str]]:
 
 
 def _builds(repo: Repository) -> Iterator[str]:
-    """Nothing is built for a package that runs from its sources, unless its tests ask for it."""
+    """Yields the build commands. A package that runs from its sources has none, unless its tests ask."""
     run = f"{manager(repo).name} run"
     paths = entries(repo)
     is_made = not paths or any(

@@ -87,7 +87,7 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
 
 
 def with_global_tool(repo: Repository, plan: Plan, program: str) -> Plan | None:
-    """CI's global installations are left out, until a program is missing that one of them is named for."""
+    """Returns the plan with the global installation of CI's that is named for a missing program."""
     for snippet in ci_commands(repo):
         for words in re.findall(r"\b(?:npm|pnpm) (?:i|install|add)( [^\n;&|]*)", snippet.text):
             for spec in words.split() if re.search(r" (-g|--global)\b", words) else ():
@@ -100,7 +100,7 @@ def with_global_tool(repo: Repository, plan: Plan, program: str) -> Plan | None:
 
 
 def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
-    """The build's other scripts, when one of them wants an outside host."""
+    """Yields a repair that runs the build's other scripts, when one of them wants an outside host."""
     stage, run = plan.stage(BUILD), f"{manager(repo).name} run"
     started = re.findall(r"(?m)^> \S+@\S* (\S+)", output)
     failed = [*started, *re.findall(r'ERROR: "(\S+)" exited with', output)][-1:]
@@ -211,7 +211,9 @@ def _in_a_browser(repo: Repository, plan: Plan, check: Check, name: str | None) 
 
 
 def _tools_from_elsewhere(repo: Repository) -> list[str]:
-    """Development dependencies that need a git repository or a loose archive, if the product needs none."""
+    """Returns development dependencies that need a git repository or a loose archive, if the product needs
+    none.
+    """
     locked = table(repo.json(manager(repo).lock), "packages")
     listed = [(path.rpartition("node_modules/")[2], table(entry)) for path, entry in locked.items() if path]
     names = {name for name, entry in listed if re.match(r"git|https?:(?!.*/-/)", str(entry.get("resolved")))}

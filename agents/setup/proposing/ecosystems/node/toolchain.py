@@ -63,7 +63,7 @@ def toolchain(asked: Asked) -> Toolchain:
 
 
 def for_add_ons(major: int) -> list[Toolchain]:
-    """The node-gyp of an old Node.js does not run under today's Python."""
+    """Returns the Python for an old Node.js, whose node-gyp does not run under today's."""
     version, name = "2.7" if major < 12 else "3.10", "gyp-python"
     env = {"PATH": "$PATH", "npm_config_python": f"/opt/{name}/bin/python"}
     why = f"node-gyp of Node.js {major} needs Python {version}"

@@ -26,7 +26,7 @@ def role_of(call: Call) -> Role | None:
 
 
 def runner_of(call: Call) -> tuple[str, ...]:
-    """A test runner's command, without the `python -m` or `coverage run` in front of it."""
+    """Returns a test runner's command, without the `python -m` or `coverage run` in front of it."""
     words = (posixpath.basename(call.words[0]), *call.words[1:])
     if not _STARTS_RUNNERS.fullmatch(words[0]):
         places = [0]
@@ -39,7 +39,7 @@ def runner_of(call: Call) -> tuple[str, ...]:
 
 
 def asked_by(call: Call, folder: str) -> Iterator[str]:
-    """Requirements, `-r FILE`, `.[extra]` and `--group NAME`, for the project in `folder`."""
+    """Returns what a call installs for `folder`: names, `-r FILE`, `.[extra]`, `--group NAME`."""
     words = (*call.wrappers, *call.words) if call.role == "install" else call.wrappers
     for option in options_in(
         words, "--all-(extras|groups)", "-r|--requirement|-E|--extras?|--group|--with|--only|-d?G"

@@ -92,7 +92,7 @@ def _script(repo: Repository, listing: Listing) -> Iterator[tuple[int, Check]]:
 
 
 def _names(repo: Repository, tree: ast.Module) -> set[str]:
-    """Those that it imports from the project. A `*` brings whatever is not defined."""
+    """Returns the names that an example imports from the project. A `*` brings whatever is not defined."""
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom))
     names = {name for node in imports if imported(node) & own_names(repo) for name in bound(node)}
     return names | (used(tree) - bound(tree) - set(dir(builtins))) if "*" in names else names
@@ -101,7 +101,7 @@ def _names(repo: Repository, tree: ast.Module) -> set[str]:
 def _check(
     repo: Repository, source: Source, example: Example, tree: ast.Module, arguments: str
 ) -> tuple[int, Check]:
-    """Examples that lack a file are tried last."""
+    """Returns an example's rank and its check. Examples that lack a file are tried last."""
     read = (
         text for text in texts_in(tree) if _DATA_FILE.fullmatch(text) and text not in example.expect.effect
     )
@@ -116,7 +116,7 @@ def _check(
 
 
 def _input(repo: Repository, name: str, is_exact: bool) -> str:
-    """The repository's file for one that the example reads: of that name, or else of that kind."""
+    """Returns the repository's file for one that the example reads: of that name, or else of that kind."""
     same = [path for path in repo.paths if path.endswith(posixpath.splitext(name)[1])]
     choices = [path for path in same if posixpath.basename(path) == posixpath.basename(name)]
     choices += [path for path in same if not is_exact and re.search(r"(test|example|sample|data)\w*/", path)]

@@ -94,7 +94,7 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
 
 
 def interpreter_repairs(plan: Plan) -> Iterator[Repair]:
-    """Debian's Python and conda-forge's stand in for each other."""
+    """Yields repairs in which Debian's Python and conda-forge's stand in for each other."""
     specs = interpreter.conda_packages(plan)
     for names in ([re.split(r"[<>=!]", spec)[0] for spec in specs], list[str]()) if specs else ():
         why = f"conda cannot solve the environment file with its {'versions' if names else 'packages'}"
@@ -176,7 +176,7 @@ def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -
 
 
 def _pythons_before(version: str) -> list[str]:
-    """Newest first."""
+    """Returns the versions of Python before this one, newest first."""
     return [f"3.{minor}" for minor in range(int(version[2:]) - 1, 6, -1)]
 
 

@@ -25,6 +25,7 @@ from .....reading.python.requirements import name_of
 from .....reading.python.setup_files import setup_arguments
 from .....reading.repository import Repository, strings
 from ...ecosystem import Call
+from ...inlining import inlined
 from ...plan import Command, Plan, Stage, Suite, Toolchain, command
 from ...rendering import UV
 from .calls import asked_by
@@ -56,11 +57,6 @@ _EXPORTS = {
     "Pipfile.lock": ("pipenv", "pipenv requirements --dev >"),
 }
 RUST = Toolchain(name="rust-for-python", why="an extension is written in Rust", conda=("rust",))
-# What an installation from the checkout has put into the environment's bin folder.
-_DISCOVERY = rf"""for origin in $(grep -l '"file:///app' {VENV}/lib/*/site-packages/*/direct_url.json); do
-  names=$(sed -n 's|^\(\.\./\)*bin/\([^/,]*\),.*|\2|p' "${{origin%/*}}/RECORD")
-  for name in $names; do program "$name" "$name"; done
-done"""
 
 
 def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
@@ -76,7 +72,7 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
         checks=tuple(install_checks(repo)),
         disable=_disable(repo),
         inventory="python -m pip list --format=freeze --no-cache-dir --disable-pip-version-check",
-        discovery=_DISCOVERY if is_installed(repo) else "",
+        discovery=inlined(__file__, "discover.sh", VENV=VENV) if is_installed(repo) else "",
     )
     if re.search(
         r"maturin|setuptools.rust", " ".join([*manifest(repo).build_requires, repo.text("setup.py")])
@@ -134,7 +130,7 @@ def install_command(repo: Repository, needs: Needs, suites: Sequence[Suite]) -> 
 
 
 def with_requirements(repo: Repository, plan: Plan, lines: Iterable[str]) -> Plan:
-    """Installs more, in a stage of its own so that the long first installation is not repeated."""
+    """Returns the plan with more to install, in a stage of its own so that the first is not repeated."""
     first = plan.stage(STAGE)
     stage = plan.stage(ADDED_STAGE) or Stage(
         name=ADDED_STAGE, why="imported, and not installed so far", env={} if first else as_of(repo)
@@ -159,7 +155,7 @@ def as_of(repo: Repository) -> dict[str, str]:
 
 
 def _disable(repo: Repository) -> str:
-    """Overwrite the project's modules, in the tree and wherever they were copied, but not its tests."""
+    """Returns bash that overwrites the project's modules, wherever they were copied, but not its tests."""
     places = (
         " -o ".join(f"-path {shlex.quote(pattern)}" for pattern in dict.fromkeys(_own_places(repo)))
         or "-false"
@@ -185,5 +181,5 @@ def _own_places(repo: Repository) -> Iterator[str]:
 
 
 def script_files(repo: Repository) -> list[str]:
-    """Programs that setuptools copies as they are."""
+    """Returns programs that setuptools copies as they are."""
     return [path for path in strings(setup_arguments(repo).get("scripts")) if repo.has(path)]

@@ -63,7 +63,7 @@ _ENV = {"VIRTUAL_ENV": VENV, "PATH": f"{VENV}/bin:$PATH", "UV_NO_CACHE": "1", "U
 
 
 def commit_day(repo: Repository) -> datetime.date | None:
-    """None if the files have no commit, and so belong to today."""
+    """Returns the commit's day, or None if the files have no commit and so belong to today."""
     stamp = repo.checkout.committed_at
     return datetime.date.fromisoformat(stamp[:10]) if stamp else None
 
@@ -74,7 +74,7 @@ def allowed(requirement: str) -> list[str]:
 
 @once
 def chosen(repo: Repository) -> tuple[str, str]:
-    """The version, and what called for it."""
+    """Returns the project's version of Python, and what called for it."""
     declared = manifest(repo)
     possible = allowed(declared.requires_python) or list(RELEASED)
     day = commit_day(repo) or datetime.date.max
@@ -92,7 +92,7 @@ def chosen(repo: Repository) -> tuple[str, str]:
 
 
 def toolchain(version: str, why: str, debians: bool | None = None, conda: tuple[str, ...] = ()) -> Toolchain:
-    """`conda` are further packages, which the virtual environment then sees."""
+    """Returns a Python with its virtual environment, which also sees the packages in `conda`."""
     is_debians = not conda and (version == DEBIANS if debians is None else debians)
     python = f"python{version}" if is_debians else f"/opt/{NAME}/bin/python"
     sharing = "--system-site-packages" * bool(conda)
@@ -124,7 +124,7 @@ def conda_packages(plan: Plan) -> tuple[str, ...]:
 
 
 def with_its_installer(plan: Plan) -> Plan:
-    """Each installation by uv or by pip, whichever can serve the plan's Python."""
+    """Returns the plan with each installation made by uv or by pip, whichever can serve its Python."""
     is_old = version_in(plan) in BEFORE_UV
 
     def fitted(old: Command) -> Command:
@@ -143,7 +143,7 @@ def version_in(plan: Plan) -> str:
 
 
 def other_python(repo: Repository, plan: Plan, versions: Iterable[str], reason: str) -> Iterator[Repair]:
-    """The first of these versions that the project allows, if that is not the one in use."""
+    """Yields a repair to the first of these versions that the project allows, unless that is in use."""
     possible = allowed(manifest(repo).requires_python) or RELEASED
     version = next((version for version in versions if version in possible), None)
     if version and version != version_in(plan):
@@ -167,7 +167,7 @@ def _settled(repo: Repository, versions: list[str], days: int) -> str:
 
 
 def _named(repo: Repository) -> Iterator[tuple[str, list[str]]]:
-    """Files that name versions, the most binding first."""
+    """Yields files that name versions, the most binding first."""
     if pin := pinned(repo, "python", ".python-version", "runtime.txt"):
         yield pin.why, [dotted(pin.version[:2])]
     for path in repo.glob("environment.y*ml"):

@@ -51,7 +51,7 @@ class Needs(msgspec.Struct):
 
 
 def is_conda_project(repo: Repository) -> bool:
-    """Where pip is told the dependencies too, an environment file only repeats them."""
+    """Says whether only an environment file lists the dependencies. Otherwise it just repeats pip's."""
     is_for_pip = manifest(repo).dependencies or repo.first("Pipfile", *LOCKS, *_RUNTIME_FILES)
     return not is_for_pip and any(conda_environment(repo)[1:])
 
@@ -82,7 +82,7 @@ def runtime_needs(repo: Repository) -> Needs:
 
 @once
 def all_needs(repo: Repository, stated: tuple[str, ...] = ()) -> Needs:
-    """`stated` is what the project's recipe installs for its tests."""
+    """Returns what the project and its tests need, given what its recipe installs in `stated`."""
     base = runtime_needs(repo)
     needs = Needs([*base.extras], [*base.files], [*base.lines], [*base.sources])
     if not suite_files(repo):
@@ -119,18 +119,18 @@ def names_in(repo: Repository, needs: Needs) -> set[str]:
 
 
 def declared_for(repo: Repository, module: str) -> list[str]:
-    """Requirements, anywhere in the project's files, that seem to provide a module."""
+    """Returns requirements, anywhere in the project's files, that seem to provide a module."""
     return [line for name, line in _declared(repo).items() if provides(name, module)]
 
 
 def declared_plugins(repo: Repository, feature: str) -> list[str]:
-    """Those that the project names anywhere, and that may add a fixture, option or mark to pytest."""
+    """Returns the plugins that the project names, and that may add a fixture, option or mark to pytest."""
     plugins = [line for name, line in _declared(repo).items() if "pytest" in name and not is_side_tool(line)]
     return declared_for(repo, feature.lstrip("-")) or plugins
 
 
 def declared_as(repo: Repository, name: str) -> str:
-    """A distribution, with the versions that the project asks for if it does."""
+    """Returns a distribution, with the versions that the project asks for if it does."""
     return _declared(repo).get(name_of(name), name)
 
 
@@ -212,7 +212,10 @@ def _extras_in(repo: Repository, line: str) -> list[str] | None:
 
 
 def _is_wanted(repo: Repository, line: str) -> bool:
-    """Tests can mostly do without what is not in the registry; if not, a repair brings it."""
+    """Says whether to install a requirement.
+
+    If tests need one from outside the registry, a repair adds it.
+    """
     if name_of(line) in ("setuptools", "wheel") and name_of(line) == line:
         return False
     return (

@@ -32,7 +32,7 @@ def server_needs(repo: Repository) -> list[str]:
 
 
 def _documented(repo: Repository) -> Iterator[Check]:
-    """An application that the docs build with the project's package, and give a route."""
+    """Yields a check for each application that the docs build with the package, and give a route."""
     for piece in pieces(repo) if is_packaged(repo) else []:
         code, source = piece.prelude_text + piece.block.text, piece.block.source
         found = _APPLICATION.search(code)

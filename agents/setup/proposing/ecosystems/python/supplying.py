@@ -26,7 +26,7 @@ _HEAVY = re.compile(
 
 
 def foresee(repo: Repository, failure: Failure) -> Iterator[Cause]:
-    """A file reports only its first missing import. Finding the rest one by one would take a round each."""
+    """Yields the imports that would fail next. A file reports only its first, and each would take a round."""
     is_asked = failure.check and failure.check.level != "runnable" and not failure.passed
     if not is_asked or all(cause.kind != "Python module" for cause in failure.causes):
         return
@@ -80,7 +80,7 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
 
 
 def _with_folder_on_path(repo: Repository, plan: Plan, name: str, module: str) -> Plan | None:
-    """For tests that count on a folder being on the path, as their author's editor put it."""
+    """Returns the plan with a folder on the tests' path, as their author's editor put it there."""
     # Inside an installed package, a module only shares the name of what is missing.
     inside = tuple(f"{one.path}/" for one in packages(repo) if is_packaged(repo))
     folders = [] if is_packaged(repo) and module in own_names(repo) else folders_holding(repo, module)[:1]
