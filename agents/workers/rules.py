@@ -38,10 +38,10 @@ from ..reading.repository import Repository
 from ..roster import worker
 from ..setup.proposing import diagnosis, drafting
 from ..setup.proposing.ecosystem import Failure
+from ..setup.proposing.overrides import repository_for
 from ..setup.proposing.plan import Plan
 from ..setup.proposing.rendering import check_of
 from ..setup.proposing.runnable import mining
-from ..setup.proposing.wishes import repository_for
 from ..tasks.kit import files_in
 from .checkouts import open_tree
 

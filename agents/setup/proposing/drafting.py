@@ -23,13 +23,13 @@ from .ecosystem import Call, Ecosystem, Role, with_role
 from .ecosystems.parts import Part
 from .ecosystems.tested_parts import TestedPart
 from .line_ends import with_unix_scripts
+from .overrides import with_variables, within_scope
 from .plan import Command, Plan, Stage, Suite
 from .recipe.choosing import Recipe, recipe_of
 from .recipe.keeping import is_in_tree, stages_of, why_left_out
 from .rendering import checks_of, steps_of
 from .services.needs import with_services
 from .unknown_projects import DISABLE_ANYTHING
-from .wishes import with_variables, within_scope
 
 MAX_LEFT_OUT = 20
 _DEBIAN_INVENTORY = "echo '# debian'\ndpkg-query -W -f '${Package}==${Version}\\n'"

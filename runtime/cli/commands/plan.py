@@ -10,10 +10,10 @@ from ....agents.judging.integrity.screen import refuse_check
 from ....agents.reading.repository import Repository
 from ....agents.setup.proposing.claims import ecosystems_of
 from ....agents.setup.proposing.drafting import plans
+from ....agents.setup.proposing.overrides import repository_for
 from ....agents.setup.proposing.rendering import steps_of
 from ....agents.setup.proposing.runnable.mining import foreseeable
 from ....agents.setup.proposing.user_checks import with_user_checks
-from ....agents.setup.proposing.wishes import repository_for
 from ....events.run import RunSettings
 from ....events.values import LEVELS, Check
 from ....projections.results import pyramid_of

@@ -207,7 +207,7 @@ def _checks(repo: Repository, attempt: Attempt, launch: Launch, own: Sequence[Ca
     if launch.ports:
         yield from served_checks(repo, attempt, launch, own)
     elif attempt.check and launch.status is not None:
-        # What the docs promise is checked whatever came of it. What lacks something may be mended.
+        # What the docs promise is checked whatever came of it. What lacks something may be repaired.
         is_worth_it = launch.status == 0 and not is_advice(launch.output)
         if is_worth_it or not attempt.check.guessed or causes_in([launch.output]):
             yield attempt.check

@@ -2,8 +2,8 @@
 
 import pytest
 from heragent.agents.setup.proposing import drafting
+from heragent.agents.setup.proposing.overrides import repository_for
 from heragent.agents.setup.proposing.rendering import checks_of, steps_of
-from heragent.agents.setup.proposing.wishes import repository_for
 from heragent.events.errors import BadInput
 from heragent.events.run import RunSettings
 from heragent.events.values import Checkout
@@ -27,8 +27,8 @@ CRATES = {
 NODE = {"index.js": "", "test/a.js": ""}
 
 
-def planned(files, touched=(), **wishes):
-    settings = RunSettings(**wishes)
+def planned(files, touched=(), **overrides):
+    settings = RunSettings(**overrides)
     checkout = Checkout(tree="0" * 64, committed_at="2025-06-01T12:00:00Z")
     return drafting.plans(repository_for(MemoryTree(files), checkout, settings, touched), settings).first
 
