@@ -36,7 +36,7 @@ def entry_modules(repo: Repository) -> list[str]:
 
 @once
 def import_root(repo: Repository) -> str:
-    """Returns the folder, such as src, that must be on the path for an unpackaged project to import itself."""
+    """Returns the folder, such as src, that an unpackaged project needs on the path to import itself."""
     if is_installed(repo):
         return ""
     roots = (

@@ -14,7 +14,7 @@ from ....reading.repository import Repository
 from ....reading.versions import Asked, dotted, gem_allows, numbers, pinned
 from ..conda_forge import any_of
 from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
-from ..plan import Plan, Stage, Suite, Toolchain, command, packages
+from ..plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
 
 DEBIAN_RUBY = (3, 3)
@@ -24,8 +24,8 @@ RUBY = Dialect(("ruby", "rb"), "#", r"(?:puts|pp?)\b\s*(.+)", 'puts "result: #{(
 _COMES_WITH_RUBY = {"rake", "minitest", "test-unit", "bundler"}
 _COMPILERS = ("build-essential", "ruby-dev", "libyaml-dev", "pkgconf")
 _GEM = re.compile(r"""(?m)^\s*(?:gem|\w+\.add_\w*dependency)[ (]+["']([\w.-]+)""")
-_EVERY_TEST = """ruby -Ilib -Itest -Ispec -e 'Dir["{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort
-  .each { |file| require "./#{file}" }' -- -v"""
+_USUAL_TESTS = "{test,spec}/**/{test_*,*_test,*_spec}.rb"
+_RAKE_FILES = re.compile(r"(?m)^\s*\w+\.(?:pattern|test_files) *\+?= *(.*)")
 _INVENTORY = """ruby -e 'puts "ruby==#{RUBY_VERSION}"
   Gem::Specification.each { |gem| puts "#{gem.name}==#{gem.version}" }'"""
 # A gemspec reads the version file, and Bundler has to go on working.
@@ -61,10 +61,14 @@ class Ruby(Ecosystem):
             )
             env = {"RUBYLIB": f"{repo.folder}/lib"}
         stated = next((call.env for call in with_role(calls, "test")), dict[str, str]())
+        compiling = tuple(_extensions(repo))
         return Plan(
             toolchains=(_toolchain(repo),),
-            packages=packages(() if is_local else _COMPILERS, "gems may be compiled"),
-            stages=(Stage(name=STAGE, why=_manifest(repo), commands=tuple(install), env=env),),
+            packages=packages(() if is_local and not compiling else _COMPILERS, "gems may be compiled"),
+            stages=(
+                Stage(name=STAGE, why=_manifest(repo), commands=tuple(install), env=env),
+                Stage(name="gem-extensions", why=_manifest(repo), commands=compiling, is_build=True),
+            ),
             suites=tuple(replace(one, runner=one.runner.having(**stated)) for one in _suites(repo, source)),
             checks=(_install_check(repo, source),),
             disable=_DISABLE,
@@ -165,25 +169,53 @@ def _feature(repo: Repository) -> str:
     return (path or "".join(shallow[:1])).removeprefix("lib/").removesuffix(".rb")
 
 
+def _extensions(repo: Repository) -> list[Command]:
+    """Returns the commands that compile a gem's own extensions into lib/, as RubyGems would on installing."""
+    is_declared = "extensions" in repo.text(_manifest(repo))
+    into = " ".join(f"{place}={absolute(repo, 'lib')}" for place in ("sitearchdir", "sitelibdir"))
+    return [
+        command(text, folder=posixpath.dirname(f"{repo.folder}/{path}"))
+        for path in (repo.glob("ext/*extconf.rb") if is_declared else ())
+        for text in ("ruby extconf.rb", f"make install {into}")
+    ]
+
+
 def _suites(repo: Repository, source: Source) -> Iterator[Suite]:
-    tests = repo.glob("test/*_test.rb", "test/*test_*.rb", "spec/*_spec.rb")
-    opening = "".join(
-        repo.text(path)[:2000] for path in [*repo.glob("*_helper.rb", "*/helper.rb"), *tests][:8]
-    )
-    if repo.glob("spec/*_spec.rb") and "minitest" not in opening:
+    """Yields RSpec's suite and Minitest's or test-unit's. A project may have both."""
+    specs = repo.glob("spec/*_spec.rb")
+    is_rspec = bool(specs) and "minitest" not in _opening(repo, [*repo.glob("spec/*helper.rb"), *specs])
+    if is_rspec:
         options = '--no-fail-fast --format progress --format json --out "$REPORTS/rspec.json"'
         yield Suite(
             name="rspec", source=source, report="rspec", runner=command(f"{_run(repo)}rspec", options)
         )
-    elif tests and repo.has("bin/rails"):
-        prepare, runner = (
-            command(f"RAILS_ENV=test {_run(repo)}rails db:prepare"),
-            command(f"{_run(repo)}rails test -v"),
-        )
+    stated = [one for one in _rake_patterns(repo) if not (is_rspec and "spec/" in one)]
+    tests = repo.glob("test/*_test.rb", "test/*test_*.rb", *(one.replace("**/", "") for one in stated))
+    tests = [path for path in tests if "helper" not in posixpath.basename(path)] + specs * (not is_rspec)
+    if tests and repo.has("bin/rails"):
+        prepare = command(f"RAILS_ENV=test {_run(repo)}rails db:prepare")
+        runner = command(f"{_run(repo)}rails test -v")
         yield Suite(name="rails test", source=source, report="minitest", runner=runner, before=(prepare,))
     elif tests:
+        opening = _opening(repo, [*repo.glob("*_helper.rb", "*/helper.rb"), *tests])
         report = "auto" if re.search(r"test[/-]unit", opening) else "minitest"
-        yield Suite(name="ruby tests", source=source, report=report, runner=command(_run(repo) + _EVERY_TEST))
+        usual = _USUAL_TESTS.replace("{test,spec}", "test") if is_rspec else _USUAL_TESTS
+        patterns = ", ".join(f'"{one}"' for one in (usual, *stated))
+        code = f'Dir[{patterns}].sort\n  .each {{ |file| require "./#{{file}}" }}'
+        runner = command(f"{_run(repo)}ruby -Ilib -Itest -Ispec -e {shlex.quote(code)} -- -v")
+        yield Suite(name="ruby tests", source=source, report=report, runner=runner)
+
+
+def _opening(repo: Repository, paths: Sequence[str]) -> str:
+    return "".join(repo.text(path)[:2000] for path in paths[:8])
+
+
+def _rake_patterns(repo: Repository) -> list[str]:
+    """Returns the files of the Rakefile's `test` task, which need not have the usual names."""
+    task = r"(?ms)TestTask\.new(?:\W+test\b[^\n]*?)? *(?:do|\{) *\|\w+\|(.*?)^\s*(?:end|\})"
+    lines = _RAKE_FILES.findall("".join(re.findall(task, repo.text("Rakefile"))))
+    included = " ".join(re.split(r"\.exclude| - ", line)[0] for line in lines)
+    return list(dict.fromkeys(re.findall(r"""["'](\w[\w/*{},.-]*\.rb)["']""", included)))
 
 
 def _examples(repo: Repository, feature: str) -> Iterator[tuple[int, Check]]:

@@ -101,10 +101,22 @@ def finding(package: Repository) -> str:
     plain = [path for path in (*programs, *_starts(package)) if re.search(r"\.[cm]?js$", path)]
     if "build" not in scripts(package):
         lines += [f"node --check {shlex.quote(path)}" for path in plain[:3]]
+    if made := sorted(_untracked(package)):
+        code = "process.argv.slice(1).forEach((file) => require.resolve(file))"
+        lines.append(f"node -e {shlex.quote(code)} {shlex.join(made)}")
     names = sorted(_imported(package)) or list(table(package.json(MANIFEST), "dependencies"))
     if names:
         lines.append(_FINDS + shlex.join(name for name in names if not name.startswith("-")))
     return "\n".join(lines if len(lines) > 1 else [*lines, "npm ls"])
+
+
+def _untracked(package: Repository) -> Iterator[str]:
+    """Yields the files that an entry file imports and the repository lacks. The build must have made them."""
+    for path in dict.fromkeys(_starts(package)):
+        for target in _IMPORT.findall(package.text(path)) if re.search(r"\.[cm]?js$", path) else ():
+            inner = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+            if target.startswith(".") and not resolved(package, inner):
+                yield f"./{inner}"
 
 
 def _starts(package: Repository) -> list[str]:

@@ -1,7 +1,17 @@
 import json
 
 import pytest
+from support.cli import project, set_up
 from support.plans import Plan
+
+RAKEFILE = """
+Rake::TestTask.new(:speed) do |t|
+  t.pattern = "speed/*.rb"
+end
+Rake::TestTask.new(:test) do |t|
+  t.test_files = FileList["test/**/tc_*.rb"]
+end
+"""
 
 
 def gem(files=None):
@@ -87,3 +97,34 @@ def test_a_php_snippet_gets_the_autoloader_and_its_imports():
     assert check.files["example.php"].startswith(
         "<?php\nrequire '/app/vendor/autoload.php';\nuse Still\\Pond;"
     )
+
+
+def test_a_project_with_rspec_and_minitest_is_judged_on_both():
+    files = {"spec/pond_spec.rb": "RSpec.describe", "test/test_pond.rb": "require 'minitest/autorun'"}
+    rspec, minitest = gem(files).of("unit")
+    assert (rspec.report, minitest.report, "spec}/" in minitest.command) == ("rspec", "minitest", False)
+
+
+@pytest.mark.docker
+@pytest.mark.full
+def test_a_gems_extension_is_compiled_and_the_tests_that_its_rakefile_names_count(tmp_path):
+    test = (
+        "require 'minitest/autorun'\nrequire 'pond'\nclass %s < Minitest::Test\ndef test_a = assert(%s)\nend"
+    )
+    files = {
+        "pond.gemspec": "Gem::Specification.new { |s| s.extensions = ['ext/pond/extconf.rb'] }",
+        "ext/pond/extconf.rb": "require 'mkmf'\ncreate_makefile('pond/depth')",
+        "ext/pond/depth.c": '#include <ruby.h>\nvoid Init_depth(void) { rb_define_module("Depth"); }',
+        "lib/pond.rb": "require 'pond/depth'",
+        "Rakefile": RAKEFILE,
+        "test/test_usual.rb": test % ("Usual", "Depth"),
+        "test/tc_other.rb": test % ("Other", "false"),
+    }
+    result = set_up(tmp_path, project(tmp_path / "pond", files))["pond"]
+    found = result["level"], result["tests"]["passed"], result["tests"]["found"]
+    assert found == ("installable", 1, 2), result["levels"]
+
+
+def test_the_files_of_the_rakefiles_test_task_are_run_and_not_those_of_another_task():
+    [check] = gem({"Rakefile": RAKEFILE, "test/tc_pond.rb": "", "speed/a.rb": ""}).of("unit")
+    assert '"test/**/tc_*.rb"' in check.command and "speed" not in check.command

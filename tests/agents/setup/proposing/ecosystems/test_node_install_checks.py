@@ -62,3 +62,12 @@ def test_only_the_library_that_loads_somewhere_is_installable(tmp_path):
     throws = project(tmp_path / "throws", files(SERVER_SIDE, "Reads files on a server"))
     results = set_up(tmp_path, widget, throws)
     assert (results["widget"]["level"], results["throws"]["level"]) == ("installable", "none"), results
+
+
+def test_a_program_is_not_installed_without_the_built_file_that_it_starts(tmp_path):
+    manifest = {"name": "pond", "bin": "bin/pond.js", "scripts": {"build": "tsc"}}
+    plan = Plan({"package.json": json.dumps(manifest), "src/a.ts": "", "bin/pond.js": "require('../dist/a')"})
+    write(plan.repo, tmp_path)
+    command = plan.of("install")[0].command.replace("cd /app", "cd .")
+    assert "Cannot find module './dist/a'" in bash(command, tmp_path).stderr
+    assert bash(command, project(tmp_path, {"dist/a.js": ""})).returncode == 0
