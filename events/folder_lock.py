@@ -1,10 +1,11 @@
 """One process at a time writes in a batch folder."""
 
-import contextlib
 import fcntl
 import os
 import time
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 from .errors import BadInput
 
@@ -12,6 +13,7 @@ from .errors import BadInput
 def is_being_written(folder: Path) -> bool:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
+        # filelock has no shared lock on a folder, and with an exclusive one two readers would see a writer.
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
@@ -28,8 +30,7 @@ def lock_folder(folder: Path) -> int:
     except OSError as error:
         raise BadInput(f"cannot use {folder} as a batch folder: {error.strerror}") from error
     for _ in range(20):  # `is_being_written` holds the lock for an instant.
-        with contextlib.suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if lock_descriptor(descriptor, blocking=False):
             return descriptor
         time.sleep(0.01)
     os.close(descriptor)

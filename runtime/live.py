@@ -5,6 +5,8 @@ import fcntl
 from collections.abc import Generator
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 
 @contextlib.contextmanager
 def at_work(home: Path, batch: str) -> Generator[None]:
@@ -12,7 +14,7 @@ def at_work(home: Path, batch: str) -> Generator[None]:
     path = home / "live" / batch
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as mark:
-        fcntl.flock(mark, fcntl.LOCK_SH)
+        fcntl.flock(mark, fcntl.LOCK_SH)  # Copies of a batch share a mark, which filelock cannot do.
         try:
             yield
         finally:
@@ -31,8 +33,6 @@ def live_batches(home: Path) -> list[str]:
     live: list[str] = []
     for path in (home / "live").glob("*"):
         with contextlib.suppress(FileNotFoundError), path.open() as mark:
-            try:
-                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not lock_descriptor(mark.fileno(), blocking=False):
                 live.append(path.name)
     return live

@@ -5,7 +5,6 @@ as they are.
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import shutil
@@ -17,6 +16,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import lock_descriptor
 from heragent.runtime.adapters.docker import bootstrap, host
 from heragent.runtime.adapters.docker.private import listens
 
@@ -133,7 +133,7 @@ def tool(name):
     folder = TOOLS / name
     TOOLS.mkdir(exist_ok=True)
     with (TOOLS / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_descriptor(lock.fileno())
         if not (folder / "whole").exists():
             shutil.rmtree(folder, ignore_errors=True)
             _TOOLS[name](folder)

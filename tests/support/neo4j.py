@@ -1,7 +1,6 @@
 """A real Neo4j server on loopback, made from the jars that its makers publish for Maven."""
 
 import contextlib
-import fcntl
 import os
 import secrets
 import shutil
@@ -11,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from filelock import lock_descriptor
 
 from . import missing
 
@@ -109,7 +110,7 @@ def _jars():
     jars = cache / f"neo4j-{VERSION}"
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "neo4j.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_descriptor(lock.fileno())
         _require("javac", "default-jdk-headless")
         if not jars.exists():
             _require("mvn", "maven")

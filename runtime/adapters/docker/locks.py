@@ -1,39 +1,26 @@
-"""Locks that hold between tasks and between processes, and that die with their holder."""
+"""These locks hold between tasks and between processes, and die with their holder."""
 
-import fcntl
-import os
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
+from filelock import FileLock, Timeout
 
-_LONGEST_PAUSE_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 
 
 @asynccontextmanager
 async def file_lock(path: Path) -> AsyncGenerator[None]:
-    # Polling keeps the wait cancellable, and takes no thread from the pool.
-    pause = 0.005
-    while (descriptor := _try_lock(path)) is None:
-        await anyio.sleep(pause)
-        pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+    # Polling keeps the wait cancellable, and the release has no await that a cancellation could skip.
+    lock = FileLock(path, blocking=False, thread_local=False, mode=0o600, fallback_to_soft=False)
+    while True:
+        with suppress(Timeout):
+            lock.acquire()
+            break
+        await anyio.sleep(_POLL_SECONDS)
     try:
         yield
     finally:
-        path.unlink(missing_ok=True)
-        os.close(descriptor)
-
-
-def _try_lock(path: Path) -> int | None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # The last holder may have unlinked the file between our opening and our locking it.
-        if os.path.samestat(os.fstat(descriptor), path.stat()):
-            return descriptor
-    except (BlockingIOError, FileNotFoundError):
-        pass
-    os.close(descriptor)
-    return None
+        path.unlink(missing_ok=True)  # Every snapshot has a lock, so their files would pile up.
+        lock.release()

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import fcntl
 import hashlib
 import os
 import re
@@ -11,6 +10,7 @@ from collections.abc import AsyncGenerator, Iterable
 from pathlib import Path
 
 import anyio
+from filelock import lock_descriptor
 
 from ....events.errors import BadInput, HerAgentError, InfrastructureError
 from ....events.masking import without
@@ -116,7 +116,7 @@ class Clones:
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         git_dir = self._folder / f"{hashlib.sha256(url.encode()).hexdigest()[:32]}.git"
         with git_dir.with_suffix(".lock").open("w") as lock:
-            while not _take(lock.fileno()):
+            while not lock_descriptor(lock.fileno(), blocking=False):
                 await anyio.sleep(0.05)
             await _make_ready(git_dir)
             config = [*_FETCH_CONFIG, ("remote.origin.url", url)]
@@ -140,18 +140,10 @@ class Clones:
             if total <= max_bytes:
                 break
             with git_dir.with_suffix(".lock").open("w") as lock:
-                if _take(lock.fileno()):
+                if lock_descriptor(lock.fileno(), blocking=False):
                     (git_dir / "ready").unlink(missing_ok=True)
                     shutil.rmtree(git_dir, ignore_errors=True)
                     total -= size
-
-
-def _take(lock: int) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 async def _make_ready(git_dir: Path) -> None:

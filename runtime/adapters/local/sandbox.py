@@ -1,7 +1,6 @@
-"""Jobs as processes of this machine, each in a scratch root of its own."""
+"""This sandbox runs jobs as processes of this machine, each in a scratch root of its own."""
 
 import contextlib
-import fcntl
 import json
 import os
 import shutil
@@ -13,6 +12,7 @@ from typing import Literal
 import anyio
 import msgspec
 from anyio import to_thread
+from filelock import lock_descriptor
 from msgspec.structs import replace
 
 from ....agents.ports.sandbox import OWNER_UID, TREE, Job, JobResult
@@ -126,7 +126,7 @@ class LocalSandbox:
             command = [*UNSHARE, *([] if job.network else ["--net"]), *command]
         # The supervisor inherits the lock on this file, and so holds it for exactly as long as it lives.
         with (folder / "supervisor.log").open("wb") as log:
-            fcntl.flock(log, fcntl.LOCK_EX)
+            lock_descriptor(log.fileno())
             (folder / "order.json").write_text(json.dumps(order))
             subprocess.run(
                 ["setsid", "--fork", *command],
@@ -138,9 +138,7 @@ class LocalSandbox:
 
     async def _until_over(self, folder: Path) -> None:
         with (folder / "supervisor.log").open("rb") as log:
-            while True:
-                with contextlib.suppress(BlockingIOError):
-                    return fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            while not lock_descriptor(log.fileno(), blocking=False):
                 await anyio.sleep(_POLL_SECONDS)
 
     def _collect(self, job: Job, folder: Path, is_first: bool) -> JobResult:
