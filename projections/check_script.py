@@ -1,8 +1,9 @@
-"""Checks as bash. The sandbox runs the same text that `test.sh` and `run.sh` hold."""
+"""Checks are rendered as bash here. The sandbox runs the same text that `test.sh` and `run.sh` hold."""
 
 import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
+from importlib.resources import files
 
 from ..events.values import Check, Expectation, Server
 from .setup_script import HOME, LOAD_ENV, comment, folder_of, subshell
@@ -16,51 +17,22 @@ set -euo pipefail
 REPORTS=${{REPORTS:-$(mktemp -d)}}
 export HOME={HOME} LANG=${{LANG:-C.UTF-8}} REPORTS"""
 
-# A mounted folder is the user's own, so the checks are given the right to write there instead of its files.
-_AS_OWNER = f"""\
-if [ "$(id -u)" = 0 ]; then  # Checks run as the owner of the tree, or as user 1000 if that is root.
-  owner=$(stat -c %u /app) mounted=() rights=()
-  [ "$owner" != 0 ] || owner=1000
-  for folder in /app {HOME} "$REPORTS"; do
-    if grep -qsE "^([^ ]+ ){{4}}${{folder}}[ /]" /proc/self/mountinfo; then mounted+=("$folder")
-    else find "$folder" -xdev ! -uid "$owner" -exec chown -h "$owner:$owner" {{}} +; fi
-  done
-  hand_over() {{  # In a mounted folder, only what a user made since the container started goes to its owner.
-    since=$(stat -c %.3Y /etc/hostname)
-    for folder in "${{mounted[@]}}"; do
-      find "$folder" -uid "$1" ! -uid "$(stat -c %u "$folder")" -exec stat --printf '%.3W %n\\0' {{}} + |
-        while IFS= read -rd '' file; do
-          born=${{file%% *}}
-          if ((10#0${{born//[!0-9]/}} > ${{since//[!0-9]/}})); then printf '%s\\0' "${{file#* }}"; fi
-        done | xargs -0r chown -h --reference="$folder" || echo "Some new files keep their owner." >&2
-    done
-  }}
-  for stream in /dev/stdout /dev/stderr; do [ ! -p $stream ] || chmod a+rw $stream; done
-  as_owner=(--reuid "$owner" --regid "$owner" --clear-groups env USER=tester LOGNAME=tester bash "$0")
-  [ ${{#mounted[@]}} != 0 ] || exec setpriv "${{as_owner[@]}}"
-  hand_over 0
-  trap 'hand_over "$owner"' EXIT
-  [ -z "$(find "${{mounted[@]}}" ! -uid "$owner" -print -quit)" ] ||
-    rights=("--"{{inh,ambient}}"-caps=+dac_override,+fowner" --securebits=+no_setuid_fixup)
-  setpriv "${{rights[@]}}" "${{as_owner[@]}}"
-  exit
-fi"""
-
 _PYTEST_REPORT = "--junitxml=$REPORTS/pytest.xml -o junit_family=xunit1"
 _FAIL = f"""fail() {{ echo "{UNMET}$*" >&2; exit 1; }}"""
 
 
-# The TCP ports on which this container's own processes listen, whatever network it shares.
-LISTENING = r"""listening() {
-  find /proc/[0-9]*/fd -lname 'socket:*' -printf '%l\n' 2>/dev/null | tr -dc '0-9\n' |
-    awk 'FILENAME == "-" { own[$1]; next } $4 == "0A" && $10 in own { sub(/.*:/, "", $2); print $2 }' \
-      - /proc/net/tcp* |
-    sort -u | while read -r hex; do echo $((16#$hex)); done
-}"""
+def _program(name: str) -> str:
+    """Returns a bash file of this package without its heading, which ends at the first empty line."""
+    return files("heragent.projections").joinpath(name).read_text().partition("\n\n")[2].rstrip()
+
+
+HAND_OVER = _program("hand_over.sh")
+_AS_OWNER = HAND_OVER + "\n" + _program("as_owner.sh")
+LISTENING = _program("listening.sh")
 
 
 def check_script(title: str, checks: Sequence[Check], root: str, as_root: bool) -> str:
-    """Runs every check, and exits as the last one that failed did."""
+    """Returns a script that runs every check, and exits as the last one that failed did."""
     blocks = [f"#!/usr/bin/env bash\n{comment(title)}\n{_PREAMBLE}", *([] if as_root else [_AS_OWNER])]
     if any(check.expect or check.server for check in checks):
         blocks.append(_FAIL)

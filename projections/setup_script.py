@@ -1,4 +1,4 @@
-"""Steps as bash. The exported script and a single step's job are made of the same text."""
+"""Steps are rendered as bash here. The exported script and a single step's job are made of the same text."""
 
 import posixpath
 import re
@@ -17,7 +17,7 @@ set -euo pipefail
 export DEBIAN_FRONTEND=noninteractive HOME={HOME}
 remember() {{ export "${{@?}}" && printf 'export %q\\n' "$@" >>{ENV_FILE}; }}"""
 
-# Whatever could change the shell for the steps after it. A false match costs only a pair of brackets.
+# This matches whatever could change the shell for later steps. A false match costs only a pair of brackets.
 _LEAKS = re.compile(
     r"""(?:^|[;&|({!]|\b(?:then|do|else|if|elif|while|until|builtin|command|time)\s)\s*
         (?: (?:cd|pushd|popd|set|shopt|export|source|\.|trap|umask|ulimit|exit|exec|eval|unset|declare
@@ -33,7 +33,7 @@ def folder_of(root: str) -> str:
 
 
 def comment(text: str, limit: int = 200) -> str:
-    """One line that bash ignores, whatever the text holds."""
+    """Returns one line that bash ignores, whatever the text holds."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return f"# {line if len(line) <= limit else line[: limit - 3] + '...'}"
 
@@ -70,7 +70,7 @@ def whole_script(name: str, steps: Sequence[Step], root: str) -> str:
 
 
 def step_script(step: Step, root: str) -> str:
-    """One step, in the state in which the whole script would reach it."""
+    """Returns a script for one step, in the state in which the whole script would reach it."""
     folder = folder_of(root if step.layer == "project" else "")
     return f"{_PREAMBLE}\ntouch {ENV_FILE}\n{LOAD_ENV}\ncd {folder}\n{_body(step)}\n"
 
@@ -86,7 +86,7 @@ def _body(step: Step) -> str:
 
 
 def _remembering(env: dict[str, str]) -> Iterator[str]:
-    """Several variables to a line, unless one is made from another on that line."""
+    """Yields `remember` lines with several variables each, unless one is made from another on that line."""
     line: dict[str, str] = {}
     for name, value in env.items():
         word = f"{name}={_expanding(value)}"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from heragent.events.values import Expectation, Server
-from heragent.projections.check_script import check_script, uncertified_script
+from heragent.projections.check_script import LISTENING, check_script, uncertified_script
 from heragent.projections.setup_script import ENV_FILE, step_script, whole_script
 from support import missing
 from support.scripted import check, step
@@ -159,3 +159,10 @@ def test_the_scripts_are_shellcheck_clean(tmp_path):
     for text in (whole_script("demo", steps, ""), check_script("t", checks, "", as_root=False)):
         found = subprocess.run(["shellcheck", "-"], input=text, capture_output=True, text=True)
         assert found.returncode == 0, found.stdout
+
+
+def test_listening_names_a_port_that_is_listened_on_and_not_one_that_is_only_bound(bash):
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        ports = bash(f"{LISTENING}\nlistening").stdout.split()
+        assert [str(one.getsockname()[1]) in ports for one in (server, bound)] == [True, False]

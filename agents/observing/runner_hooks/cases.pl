@@ -44,8 +44,7 @@ sub lines_of {
         %ENV = map { split /=/, $_, 2 } grep /=/, split /\0/, $start->{variables};
         open STDERR, '>', '/dev/null';
         alarm $start->{seconds};
-        exec "/app/$start->{path}", @arguments;
-        POSIX::_exit(127);
+        exec "/app/$start->{path}", @arguments or POSIX::_exit(127);
     }
     chomp(my @lines = <$said>);
     close $said;

@@ -56,6 +56,7 @@ node() {
     [ "$word" = --test-reporter=tap ] || continue
     given+=("--test-reporter=${HOOKS}reporter.mjs" --test-reporter-destination={stdout,stdout})
     [ -e "$WITNESS_OUT/done" ] || continue
+    # shellcheck disable=SC2016  # The dollar signs are sed's.
     mapfile -t left < <(awk -F '\t' '$1 == "found" { print $2 }' "$WITNESS_OUT/ledger" | grep -vxFf "$WITNESS_OUT/done" |
       sed -E 's/ #[0-9]+$//; s/^[^:]*:://; s/.* > //; s/[][\\.*+?^$(){}|/]/\\&/g; s/.*/--test-name-pattern=^&$/' | sort -u)
     given+=("${left[@]}")

@@ -26,7 +26,7 @@ open my $list, '>>', "$ENV{WITNESS_OUT}/programs";
 my $shown = readlink '/proc/self/fd/1';
 my $owner = (stat '/app')[4] || 1000;
 my (%running, %above, %plain, $count);
-require "$ENV{HOOKS}cases.pl";
+require "$ENV{HOOKS}cases.pl";    ## no critic (RequireBarewordIncludes)
 
 # Only a process's own user may look at its folder.
 sub about {

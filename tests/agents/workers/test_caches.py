@@ -2,10 +2,9 @@
 
 import json
 import os
-import subprocess
 
 import pytest
-from support.cli import OFFLINE, TOP, heragent, project, set_up
+from support.cli import OFFLINE, heragent, project, set_up
 
 MAKE = {
     "Makefile": "sum: main.o part.o\n\t$(CC) -o $@ $^\ntest: sum\n\t./sum\n",
@@ -28,11 +27,6 @@ PYTHON = {
     "tests/test_part.py": "import summing\n\n\ndef test_part():\n    assert summing.part() == 2\n",
 }
 TRACES = "grep -rIls /heragent/[cj] /app /opt/venv /usr/bin/*gcc; find ~ /app -lname '/heragent/*'"
-
-
-def test_the_script_is_clean():
-    done = subprocess.run(["shellcheck", TOP / "agents/workers/caches.sh"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.docker
