@@ -1,1 +1,1 @@
-"""Sandboxes on several machines, through Dask. The log and the keys stay on the coordinator."""
+"""This package runs sandboxes on several machines through Dask. The log and keys stay on the coordinator."""

@@ -1,4 +1,4 @@
-"""The one place that speaks to Dask: mutual TLS, the list of machines, and a call to one of them."""
+"""This module alone speaks to Dask: it sets up mutual TLS, lists the machines and calls them."""
 
 import contextlib
 import importlib
@@ -28,7 +28,7 @@ class Cluster:
         self._consent = consent
 
     async def machines(self) -> list[str]:
-        """The Dask workers' addresses."""
+        """Returns the Dask workers' addresses."""
         try:
             with anyio.fail_after(CONNECT_SECONDS * 2):
                 return sorted(await self._client.scheduler.ncores())
@@ -44,7 +44,7 @@ class Cluster:
         *args: P.args,
         **_: P.kwargs,
     ) -> T:
-        """A job must run where its container is, so it is sent to one machine and never rescheduled."""
+        """Calls a method on one machine. It is never rescheduled, since a job stays with its container."""
         try:
             answers = await self._client.run(serve, self._consent, method.__name__, args, workers=[address])
             value, error = answers[address]

@@ -1,4 +1,4 @@
-"""What runs inside a Dask worker: that machine's own Docker sandbox, and the files that it is sent."""
+"""This module runs inside a Dask worker, with that machine's Docker sandbox and the files that it is sent."""
 
 import asyncio
 import importlib.metadata
@@ -22,7 +22,7 @@ CHUNK_BYTES = 16 << 20
 
 
 class Consent(NamedTuple):
-    """What the user allowed on the coordinator, and the version that they did so with."""
+    """A consent holds what the user allowed on the coordinator, and the version that runs there."""
 
     install_engine: bool
     pull: bool
@@ -31,7 +31,7 @@ class Consent(NamedTuple):
 
 
 class Machine:
-    """Parcels are tar files, known by a name that starts with the run or batch that they are for."""
+    """A machine runs jobs. Files reach it as parcels: tar files named after their run or batch."""
 
     def __init__(self, consent: Consent) -> None:
         options = SandboxOptions(
@@ -46,7 +46,7 @@ class Machine:
         return await self._sandbox.prepare(name, path)
 
     async def run(self, job: Job, parcel: str | None) -> JobResult:
-        """A job outlives the coordinator that asked for it, and the next one joins it."""
+        """Runs a job in a task that outlives the coordinator, so that the next coordinator can join it."""
         if parcel:
             job = replace(job, tree=await self._unpacked(parcel))
         if job.name not in self._running:
@@ -121,7 +121,7 @@ class Machine:
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             with tarfile.open(self._archive(parcel)) as archive:
-                archive.extractall(partial, filter="tar")  # Keeps links, and writes through none.
+                archive.extractall(partial, filter="tar")  # The filter keeps links, and writes through none.
             os.rename(partial, whole)
             self._archive(parcel).unlink()
 
@@ -134,7 +134,7 @@ _machines: dict[Consent, Machine] = {}
 
 
 async def serve(consent: Consent, method: str, arguments: tuple[Any, ...]) -> tuple[Any, Exception | None]:
-    """Errors come back as values, so that the caller can tell ours from those of the connection."""
+    """Calls a method, and returns its error as a value to tell it from the connection's."""
     try:
         if (version := importlib.metadata.version("heragent")) != consent.version:
             raise BatchStopped(f"a machine has HerAgent {version}, not {consent.version}. Install the same.")

@@ -1,4 +1,4 @@
-"""The sandbox port over several machines. Losing one is the same case as losing a container."""
+"""This sandbox spans several machines. Losing a machine is the same case as losing a container."""
 
 import contextlib
 import itertools
@@ -27,15 +27,15 @@ class ClusterSandbox:
     def __init__(self, cluster: Cluster, notify: Callable[[str], None]) -> None:
         self._cluster = cluster
         self._notify = notify
-        self._homes: dict[str, str] = {}  # By run: the machine that has its containers and snapshots.
-        self._jobs: dict[str, str] = {}  # By job name.
+        self._homes: dict[str, str] = {}  # This maps a run to the machine that has its containers.
+        self._jobs: dict[str, str] = {}  # This maps a job's name to its machine.
         self._images: dict[tuple[str | None, str | None], Image] = {}
-        self._stocked: set[tuple[str, str]] = set()  # (machine, image id)
+        self._stocked: set[tuple[str, str]] = set()  # Each pair is a machine and an image id that it has.
         self._stocking: dict[str, anyio.Lock] = {}
-        self._broken: dict[str, str] = {}  # Why a machine's engine cannot be used.
+        self._broken: dict[str, str] = {}  # This says why a machine's engine cannot be used.
 
     async def prepare(self, name: str | None, dockerfile: str | None) -> Image:
-        """On one machine. The others get a copy, so that every run starts from the same image id."""
+        """Prepares the image on one machine. The others get a copy, which has the same image id."""
         async with self._stocking.setdefault("", anyio.Lock()):
             if (name, dockerfile) not in self._images:
                 machine = (await self._machines())[0]
@@ -81,7 +81,7 @@ class ClusterSandbox:
         return b""
 
     async def has(self, snapshot: str) -> bool:
-        """Only if every machine does. A step that is made again where it exists costs nothing."""
+        """Returns whether every machine has the snapshot. Making it again where it exists costs nothing."""
         answers = await self._ask(lambda at: self._cluster.call(at, Machine.has, snapshot))
         return bool(answers) and all(answers.values())
 
@@ -95,7 +95,7 @@ class ClusterSandbox:
         return {run for runs in answers.values() for run in runs}
 
     async def release(self, batch: str, run: str) -> None:
-        """Everywhere, since a machine that was lost may have come back with the run's container."""
+        """Releases the run on every machine, since a lost one may have come back with the run's container."""
         self._homes.pop(run, None)
         await self._ask(lambda at: self._cluster.call(at, Machine.release, batch, run))
 
@@ -127,7 +127,7 @@ class ClusterSandbox:
         raise BatchStopped("the cluster has no Dask worker. Start one, then resume.")
 
     async def _ask(self, question: Callable[[str], Awaitable[T]]) -> dict[str, T]:
-        """The answers of the machines that can give one."""
+        """Returns the answers of the machines that can give one."""
         answers: dict[str, T] = {}
 
         async def ask(machine: str) -> None:
@@ -141,7 +141,7 @@ class ClusterSandbox:
         return dict(sorted(answers.items()))
 
     async def _home_of(self, job: Job) -> str:
-        """Where its container is, or its run; else the least busy machine, with its parent if any."""
+        """Returns the machine of the job or its run, else the least busy one, with its parent if any."""
         if job.name in self._jobs:
             self._homes[job.run] = self._jobs[job.name]
         if job.run not in self._homes:

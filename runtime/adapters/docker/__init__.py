@@ -1,1 +1,1 @@
-"""The Docker adapter behind the sandbox port."""
+"""This package implements the sandbox port on Docker and Podman."""

@@ -1,4 +1,4 @@
-"""Holding a job back until the engine's machine has the memory and the disk for it."""
+"""Admission holds a job back until the engine's machine has the memory and the disk for it."""
 
 import math
 import re
@@ -54,7 +54,7 @@ class Admission:
         self._surveyed = -math.inf
 
     def hold(self, job: Job) -> None:
-        """Keep the job's snapshots and cache from pruning until its run is released."""
+        """Keeps the job's snapshots and cache from pruning until its run is released."""
         keys = filter(None, (job.parent, job.snapshot, job.cache))
         self._held.setdefault((job.batch, job.run), set()).update(keys)
 
@@ -84,7 +84,7 @@ class Admission:
                 self._started.pop(job.name, None)
 
     async def _wait_for_room(self) -> None:
-        """Wait only while a job of ours may yet give something back, so that the wait always ends."""
+        """Waits only while a job of ours may yet give something back, so that the wait always ends."""
         announced = False
         while True:
             await self._prune(urgently=not self._started)

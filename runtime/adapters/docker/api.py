@@ -1,4 +1,4 @@
-"""The Docker Engine API, with deadlines and with our own errors."""
+"""This module calls the Docker Engine API, with deadlines and with our own errors."""
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterable, Mapping
@@ -18,7 +18,7 @@ Upload = bytes | AsyncIterable[bytes]
 
 # Long enough for an engine that is starting fifty containers on two cores.
 _ANSWER_SECONDS = 600
-_NO_CONNECTION = 900  # aiodocker's status for it
+_NO_CONNECTION = 900  # aiodocker gives this status when it cannot connect.
 
 
 class Refused(InfrastructureError):
@@ -33,7 +33,7 @@ class Refused(InfrastructureError):
 
 
 async def _raise_refusal(response: aiohttp.ClientResponse) -> None:
-    """aiodocker expects a `message`, but Podman answers a failed pull or push with its progress."""
+    """Raises the engine's error. aiodocker expects a `message`, but Podman may answer with its progress."""
     if response.status >= 400:
         reason = (await response.read()).decode(errors="replace").strip()
         with suppress(ValueError, AttributeError):
@@ -43,7 +43,7 @@ async def _raise_refusal(response: aiohttp.ClientResponse) -> None:
 
 
 class EngineApi(aiodocker.Docker):
-    """aiodocker's transport. Its own methods lack arguments we need, such as a build's network."""
+    """This client uses only aiodocker's transport, whose methods lack arguments such as a build's network."""
 
     def __init__(
         self, url: str | None = None, *, context: str | None = None, tls: SSLContext | None = None
@@ -106,7 +106,7 @@ class EngineApi(aiodocker.Docker):
         return json.loads(answer) if answer.strip() else None
 
     async def find(self, path: str) -> Json | None:
-        """Inspect a container or an image that may not be there."""
+        """Inspects a container or an image, and returns None if it is not there."""
         try:
             return await self.call("GET", f"{path}/json")
         except Refused as refusal:
@@ -115,7 +115,7 @@ class EngineApi(aiodocker.Docker):
             raise
 
     async def remove(self, path: str, params: Params | None = None) -> bool:
-        """False if the thing is gone already, on its way out, or in use."""
+        """Removes a container, volume or image. Returns False if it is gone, on its way out, or in use."""
         try:
             await self.call("DELETE", path, params)
         except Refused as refusal:
@@ -131,7 +131,7 @@ class EngineApi(aiodocker.Docker):
         upload: Upload | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> AsyncGenerator[Json]:
-        """The messages of a pull, build or import. These report failure in the stream, after a 200."""
+        """Yields the messages of a pull, build or import, which report failure in the stream, after a 200."""
         async with self.stream("POST", path, params, upload=upload, headers=headers) as response:
             pending = b""
             async for chunk in response.content.iter_any():

@@ -1,4 +1,4 @@
-"""Tar streams for the engine, made piece by piece so that a large tree needs little memory."""
+"""This module makes tar streams piece by piece, so that a large tree needs little memory."""
 
 import os
 import stat
@@ -27,7 +27,7 @@ def file_entry(name: str, content: bytes, mode: int = 0o644, owner: int = 0) -> 
 def tree_entries(
     folder: Path, name: str, owner: int, wanted: Callable[[str], bool] = lambda path: True
 ) -> Iterator[bytes]:
-    """A host folder under another name. Links stay links; devices, pipes and sockets are left out."""
+    """Yields a host folder under another name. Links stay links; devices, pipes and sockets are left out."""
     yield _header(name, tarfile.DIRTYPE, 0o755, owner)
     pending = [""]
     while pending:
@@ -60,7 +60,7 @@ def file_chunks(path: Path, size: int) -> Iterator[bytes]:
 
 
 class Streamed:
-    """An upload that is read off the event loop, about a megabyte at a time."""
+    """This upload is read off the event loop, about a megabyte at a time."""
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces = iter(pieces)

@@ -1,4 +1,4 @@
-"""Whether a failed pull or build is the user's to correct.
+"""This module decides whether a failed pull or build is the user's to correct.
 
 Only what is known to be theirs counts. Bad input ends a run for good, whereas a run that was suspended
 by mistake goes on once the Dockerfile is corrected.
@@ -18,7 +18,7 @@ _NO_SUCH_IMAGE = re.compile(
 _COMMAND_FAILED = re.compile(
     r"(?:returned a non-zero code:|while running runtime: exit status|exit code:) (\d+)$"
 )
-_KILLED = ("137", "143")  # As when the engine shuts down, or memory runs out.
+_KILLED = ("137", "143")  # A command gets these when the engine shuts down or memory runs out.
 _HOST_FAULT = re.compile(r"no space left|input/output error|read-only file system|too many open files", re.I)
 _WRONG_INSTRUCTION = re.compile(
     "|".join(

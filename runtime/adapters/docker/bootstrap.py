@@ -1,4 +1,4 @@
-"""A Debian base image made from the host's package mirror, for hosts that reach no image registry."""
+"""This module makes a Debian base image from a package mirror, for hosts that reach no image registry."""
 
 import hashlib
 import io
@@ -51,7 +51,7 @@ async def bootstrapped_archive(options: SandboxOptions, processor: str, suite: s
 
 
 async def load_bootstrapped(engine: Engine, options: SandboxOptions, suite: str = SUITE) -> None:
-    """Every engine that loads the cached archive gets the same image id, and so the same snapshot keys."""
+    """Loads the cached archive, which gives every engine the same image id and the same snapshot keys."""
     archive = await bootstrapped_archive(options, engine.processor, suite)
     content = Streamed(file_chunks(archive, archive.stat().st_size))
     await engine.api.complete("images/load", {"quiet": True}, content)
@@ -90,7 +90,7 @@ async def _make_root(scratch: Path, processor: str, suite: str, mirror: list[str
 
 
 async def host_mirror() -> list[str]:
-    """The Debian mirror that the host's apt uses. With none, the tools use Debian's own."""
+    """Returns the Debian mirror that the host's apt uses. With none, the tools use Debian's own."""
     if not host.program("apt-get"):
         return []
     query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]

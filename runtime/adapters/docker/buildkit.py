@@ -1,4 +1,4 @@
-"""BuildKit, Docker's newer builder. It is used only for a Dockerfile that the older one cannot read."""
+"""BuildKit is Docker's newer builder, which is used only for a Dockerfile that the older one cannot read."""
 
 import base64
 import os
@@ -23,7 +23,7 @@ STABLE_SYNTAX = re.compile(
 _NEWER_FLAG = re.compile(
     r"^[ \t]*(?:RUN[\s\\]+--\w|(?:COPY|ADD)\s+(?:--\S+\s+)*--(?!from|chown))", re.I | re.M
 )
-_LOGS, _TEXT = 3, 4  # Field numbers in its StatusResponse, and in a VertexLog.
+_LOGS, _TEXT = 3, 4  # These are field numbers in a StatusResponse and in a VertexLog.
 
 
 def has_heredoc(dockerfile: str) -> bool:
@@ -61,7 +61,7 @@ async def build_by_client(engine: Engine, context: Streamed, options: Sequence[s
 
 
 def output_in(message: Json) -> str:
-    """What the build's commands printed, from one message of its progress."""
+    """Returns what the build's commands printed, from one message of its progress."""
     if message.get("id") != "moby.buildkit.trace":
         return ""
     logs = _fields(base64.b64decode(message.get("aux") or ""), _LOGS)
@@ -69,7 +69,7 @@ def output_in(message: Json) -> str:
 
 
 def _fields(message: bytes, number: int) -> Iterator[bytes]:
-    """From a protocol buffer. These messages hold only whole numbers and strings of bytes."""
+    """Yields the values of one field of a protocol buffer that holds only whole numbers and byte strings."""
     at = 0
     while at < len(message):
         key, at = _varint(message, at)

@@ -1,4 +1,4 @@
-"""Caches: a volume for each key, which only jobs with that key can see."""
+"""A cache is a volume that only the jobs with its key can see."""
 
 import json
 import re
@@ -28,7 +28,7 @@ class Caches:
         (self._folder / key).touch()
 
     async def prune(self, keep: int, spared: Collection[str] = ()) -> int:
-        """Remove all but the most recently used. The engine refuses to remove one that a container has."""
+        """Removes all but the most recently used caches. The engine keeps any that a container has."""
         listing = await self._api.call("GET", "volumes", {"filters": json.dumps({"name": [_PREFIX]})})
         volumes: list[Json] = listing["Volumes"] or []
         keys = {one["Name"].removeprefix(_PREFIX) for one in volumes if one["Name"].startswith(_PREFIX)}

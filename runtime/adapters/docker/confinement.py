@@ -1,4 +1,4 @@
-"""Finding out whether an engine can start a container that may not gain privileges."""
+"""This module finds out whether an engine can start a container that may not gain privileges."""
 
 import uuid
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""One job's container, from creation to removal. Each step can be repeated after a crash."""
+"""This module takes a job's container from creation to removal. Each step can be repeated after a crash."""
 
 import contextlib
 import io
@@ -20,7 +20,7 @@ from .engines import Engine
 from .passthrough import Passthrough
 
 _HOSTNAME = "sandbox"
-_GRACE_SECONDS = 120  # For the supervisor to end a job that is past its deadline.
+_GRACE_SECONDS = 120  # The supervisor gets this long to end a job that is past its deadline.
 _KILLED = 137
 
 
@@ -43,7 +43,7 @@ def container_settings(
         "User": "0:0",
         "WorkingDir": TREE,
         "Hostname": _HOSTNAME,
-        # Over twice as quick to start as the network "none" alone, but a snapshot would inherit it.
+        # This starts over twice as quickly as the network "none" alone, but a snapshot would inherit it.
         "NetworkDisabled": is_cut_off,
         "Labels": ours,
         "Healthcheck": {"Test": ["NONE"]},
@@ -60,7 +60,7 @@ def container_settings(
             "CapAdd": ["NET_ADMIN"] * (is_cut_off or is_fenced),  # Only routes.pl gets to use it.
             "CapDrop": ["MKNOD", *["NET_RAW"] * job.network],  # A raw packet would get past the routes.
             "LogConfig": {"Type": "none"},
-            # A volume, because a commit leaves volumes out.
+            # The spool is a volume, because a commit leaves volumes out.
             "Mounts": [
                 {"Type": "volume", "Target": spool.MOUNT, "VolumeOptions": {"Labels": ours}},
                 *([cache_mount(job.cache)] if job.cache else []),
@@ -114,7 +114,7 @@ class Container:
         return await self.api.remove(self.path, {"force": True, "v": True})
 
     async def outcome(self, job: Job, *, start: bool = False) -> JobResult:
-        """Wait for the job's end. Raises `Interrupted` if the container ended without a result."""
+        """Waits for the job's end. Raises `Interrupted` if the container ended without a result."""
         with anyio.move_on_after(job.limits.seconds + _GRACE_SECONDS) as overdue:
             spoken = (
                 await to_thread.run_sync(spool.unpack_spoken, await self._start_listening())
@@ -139,7 +139,7 @@ class Container:
         raise Interrupted(f"The container {self.name} was stopped from outside before its command ended.")
 
     async def latest_output(self, job: Job) -> bytes:
-        """The end of what the job has printed so far."""
+        """Returns the end of what the job has printed so far."""
         limit, archive = job.limits.output_bytes // 2, io.BytesIO()
         async with self.api.stream(
             "GET", f"{self.path}/archive", {"path": f"{spool.RESULT}/head"}
@@ -152,7 +152,7 @@ class Container:
         return spool.unpack_latest(archive, limit)
 
     async def _start_listening(self) -> bytes:
-        """The first line that the container prints, or nothing if it ends without one."""
+        """Starts the container, and returns the first line that it prints, or nothing if it prints none."""
         line = bytearray()
         async with self.api.stream(
             "POST", f"{self.path}/attach", {"stream": True, "stdout": True}

@@ -1,4 +1,4 @@
-"""The private engine's background processes, which outlive HerAgent and are found again by their ids."""
+"""The private engine's background processes outlive HerAgent, and are found again by their ids."""
 
 import os
 import signal

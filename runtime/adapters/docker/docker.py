@@ -1,4 +1,4 @@
-"""The sandbox port on a Docker engine."""
+"""This module implements the sandbox port on a Docker engine."""
 
 import math
 import os
@@ -41,7 +41,7 @@ class Cleaned:
 
 @asynccontextmanager
 async def open_sandbox(options: SandboxOptions) -> AsyncGenerator["DockerSandbox"]:
-    """Connects on first use. Leaving stops nothing: running jobs can be picked up later."""
+    """Yields a sandbox that connects on first use. Leaving stops no job, so each can be picked up later."""
     sandbox = DockerSandbox(options)
     try:
         yield sandbox
@@ -56,14 +56,14 @@ class DockerSandbox:
         self._jobs: Jobs | None = None
         self._predecessor: Predecessor | None = None
         self._lease: Path | None = None
-        self._latest: dict[tuple[str, str], Job] = {}  # In flight, by batch and run.
+        self._latest: dict[tuple[str, str], Job] = {}  # These jobs are in flight, by batch and run.
         self._connecting = anyio.Lock()
         self._preparing: dict[tuple[str | None, str | None], anyio.Lock] = {}
         self._prepared: dict[tuple[str | None, str | None], Image | BadInput] = {}
 
     @property
     def engine_url(self) -> str | None:
-        """The value for DOCKER_HOST. None before the first use."""
+        """Returns the value for DOCKER_HOST, or None before the first use."""
         return self._jobs.engine.api.url if self._jobs else None
 
     async def engine(self) -> Engine:
@@ -92,7 +92,7 @@ class DockerSandbox:
             self._latest.pop((job.batch, job.run), None)
 
     async def start_early(self, job: Job) -> None:
-        """Only while every run at work has two cores, and never past a limit that the user has set."""
+        """Starts a job early while every run at work has two cores, unless containers are limited."""
         at_work = len({*self._latest, (job.batch, job.run)})
         with suppress(InfrastructureError, SnapshotMissing):  # `run` will meet it too, and tell of it.
             async with self._connected() as jobs:
@@ -100,14 +100,14 @@ class DockerSandbox:
                     await jobs.start_early(job)
 
     async def latest_output(self, batch: str, run: str) -> bytes:
-        """The end of what a run's job in flight has printed. Looking never disturbs the job."""
+        """Returns the end of what a run's job in flight has printed. Looking never disturbs the job."""
         if self._jobs and (job := self._latest.get((batch, run))):
             with suppress(InfrastructureError):  # It may not have started yet, or may just have gone.
                 return await self._jobs.container(job.name).latest_output(job)
         return b""
 
     async def local_name(self, image: str) -> str | None:
-        """What the engine calls the base image with this recorded id, if it has it."""
+        """Returns what the engine calls the base image with this recorded id, if it has it."""
         async with self._connected() as jobs:
             return await jobs.identities.find(image)
 
@@ -146,7 +146,7 @@ class DockerSandbox:
                     await jobs.snapshots.drop(key)
 
     async def keep(self, job: Job) -> str:
-        """Leave a container running until `clean`, with the job's files in /app. Returns its id."""
+        """Leaves a container running until `clean`, with the job's files in /app. Returns its id."""
         async with self._connected() as jobs:
             container = jobs.container(job.name, labels.KEPT)
             settings = jobs.settings(job, labels.KEPT, ["bash", "-c", "while :; do sleep 1d & wait; done"])
@@ -159,7 +159,7 @@ class DockerSandbox:
             return identity
 
     async def shell(self, job: Job, mount: Path | None = None, command: Sequence[str] = ()) -> int:
-        """Source the job's script, then start `command` or bash, with `mount` as /app. Returns its status."""
+        """Sources the job's script and starts `command` or bash with `mount` as /app. Returns its code."""
         if mount and not mount.is_dir():
             raise BadInput(f"Cannot mount {mount}: it is not a folder. Name the folder of a checkout.")
         interactive = terminal.is_interactive()
@@ -184,7 +184,7 @@ class DockerSandbox:
                     await container.remove()
 
     async def clean(self, live: Collection[str] = ()) -> Cleaned:
-        """Remove our containers, volumes and snapshots, except what the `live` batches may be using."""
+        """Removes our containers, volumes and snapshots, except what the `live` batches may be using."""
         if self._jobs is None and not await has_any_engine(self._options):
             return Cleaned()
         containers = volumes = snapshots = 0
@@ -204,7 +204,7 @@ class DockerSandbox:
         return Cleaned(containers, volumes, snapshots)
 
     async def stop_engine(self) -> bool:
-        """Stop this home's private engine, if it runs. The user's own engine is never stopped."""
+        """Stops this home's private engine, if it runs. The user's own engine is never stopped."""
         private = PrivateEngine(self._options.home)
         return any([await one.stop() for one in (private.predecessor(), private) if one])
 

@@ -1,4 +1,4 @@
-"""What the sandbox has and lacks on this machine. It installs nothing, and starts no engine."""
+"""The doctor says what the sandbox lacks on this machine. It installs nothing, and starts no engine."""
 
 import os
 import uuid

@@ -1,4 +1,4 @@
-"""Which of the servers that the user's settings name lie at an address that containers cannot reach."""
+"""This module finds which servers in the user's settings lie at addresses that containers cannot reach."""
 
 import ipaddress
 import re
@@ -12,6 +12,7 @@ import anyio
 
 RESOLVER_SETTINGS = Path("/etc/resolv.conf")
 _USUAL_PORTS = {"": 80, "http": 80, "https": 443}
+_GO_KEYWORDS = ("direct", "off")
 _SOCKS_PORT = 1080
 _LOOKUP_SECONDS = 2
 
@@ -26,9 +27,7 @@ def endpoints_in(settings: Iterable[str]) -> Iterator[Endpoint]:
     for word in (word for value in settings for word in re.split(r"[\s,|]+", value)):
         with suppress(ValueError):
             url = urlsplit(word if "://" in word else f"//{word}")
-            if (
-                url.hostname and url.scheme != "file" and word not in ("direct", "off")
-            ):  # These are Go's words.
+            if url.hostname and url.scheme != "file" and word not in _GO_KEYWORDS:
                 yield Endpoint(url.hostname, url.port or _USUAL_PORTS.get(url.scheme, _SOCKS_PORT))
 
 

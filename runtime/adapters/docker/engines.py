@@ -1,4 +1,4 @@
-"""Which engine to use: the one the user named, else one that runs here, else our own."""
+"""This module chooses the engine: the one that the user named, else one that runs here, else our own."""
 
 import json
 import os
@@ -29,10 +29,10 @@ class Engine:
     version: str
     processor: str
     storage_driver: str
-    data_folder: Path | None  # None when the engine is on another machine, or in a virtual one.
+    data_folder: Path | None  # This is None for an engine on another machine, or a virtual one.
     private: PrivateEngine | None
     cores: int = 1
-    names_by_manifest: bool = False  # The containerd image store does. See `identities`.
+    names_by_manifest: bool = False  # The containerd store names images so. See `identities`.
     has_limits: bool = True  # A rootless engine has none under cgroup v1.
     is_podman: bool = False
 
@@ -42,7 +42,7 @@ class Engine:
 
     @property
     def network(self) -> str:
-        """The network mode of a container. To a private engine, "host" is the engine's own network."""
+        """Returns a container's network mode. To a private engine, "host" is the engine's own network."""
         return "host" if self.private_network else "default"
 
 
@@ -79,7 +79,7 @@ async def install_network(options: SandboxOptions) -> None:
 
 
 async def has_any_engine(options: SandboxOptions) -> bool:
-    """Whether one runs, or a private one has run and left its data."""
+    """Returns whether an engine runs, or a private one has run and left its data."""
     private = PrivateEngine(options.home)
     if engine := await running_engine(private):
         await engine.api.close()
@@ -89,7 +89,7 @@ async def has_any_engine(options: SandboxOptions) -> bool:
 async def running_engine(private: PrivateEngine) -> Engine | None:
     if not _names_our_own(private) and (named := await _named_engine()):
         return named
-    if private.is_running():  # Before the usual sockets: it may hold jobs to pick up.
+    if private.is_running():  # It comes before the usual sockets, since it may hold jobs to pick up.
         return await greet_private(private)
     for path in () if _names_our_own(private) else usual_sockets():
         if listens(path):
@@ -120,7 +120,7 @@ def _names_our_own(private: PrivateEngine) -> bool:
 
 
 async def _named_engine() -> Engine | None:
-    """An engine that the user chose. If it is dead we say so: another would hold other images and jobs."""
+    """Returns the engine that the user chose. No other stands in for a dead one, whose jobs it would lack."""
     url, context = os.environ.get("DOCKER_HOST"), _current_context()
     if not url and not context:
         return None
@@ -186,7 +186,7 @@ async def _greet(api: EngineApi, private: PrivateEngine | None, seconds: float) 
 
 
 def _engine_packages() -> list[str]:
-    """Where the kernel has AppArmor, no container starts without the tool that loads its profile."""
+    """Returns the packages of an engine. Under AppArmor it also needs the tool that loads its profile."""
     return ["docker.io", "apparmor"] if Path("/sys/kernel/security/apparmor").exists() else ["docker.io"]
 
 

@@ -1,4 +1,4 @@
-"""The host's own programs: finding them, running them and, with consent, installing them."""
+"""This module finds the host's own programs, runs them and, with consent, installs them."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ def is_linux_root() -> bool:
 
 
 def environment() -> dict[str, str]:
-    """Enough for system programs. A daemon outlives us, and must not hold the user's keys."""
+    """Returns only the variables that system programs need, since a daemon must not hold the user's keys."""
     inherited = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/local/sbin", "/usr/sbin", "/sbin"])
     return inherited | {"PATH": path, "LC_ALL": "C", "DEBIAN_FRONTEND": "noninteractive"}
@@ -60,7 +60,7 @@ async def run_program(command: Sequence[str], purpose: str, advice: str = _CHECK
 
 
 async def _end_gently(process: Process) -> None:
-    """Killed outright, a bootstrap would leave its mounts behind."""
+    """Asks a process to end before killing it, since a killed bootstrap would leave its mounts behind."""
     for end in (process.terminate, process.kill):
         if process.returncode is None:
             with suppress(ProcessLookupError), anyio.move_on_after(_TIDYING_SECONDS, shield=True):
@@ -73,7 +73,7 @@ def last_lines(text: str) -> str:
 
 
 async def install(options: SandboxOptions, packages: Sequence[str], provides: str, problem: str) -> None:
-    """Make sure that the host has a program. `problem` says why it matters, should it be missing."""
+    """Makes sure that the host has a program. `problem` says why it matters, should it be missing."""
     if program(provides):
         return
     package = packages[0]

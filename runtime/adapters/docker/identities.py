@@ -1,4 +1,4 @@
-"""A base image's id that is the same on every engine: the digest of its configuration.
+"""A base image's recorded id is the digest of its configuration, which is the same on every engine.
 
 Docker's containerd store knows an image by the digest of its manifest instead, which changes when the image
 is saved and loaded. There the one is translated into the other.
@@ -25,7 +25,7 @@ class Identities:
         self._local: dict[str, str] = {}
 
     async def of(self, local: str) -> str:
-        """The id to record for the image that this engine calls `local`."""
+        """Returns the id to record for the image that this engine calls `local`."""
         if not self._engine.names_by_manifest:
             return local
         if not (note := self._note(local)).exists():
@@ -45,7 +45,7 @@ class Identities:
         return self._local.get(recorded, recorded)
 
     async def find(self, recorded: str) -> str | None:
-        """What this engine calls the image, if it has it."""
+        """Returns what this engine calls the image, if it has it."""
         api = self._engine.api
         if await api.find(f"images/{self.known_as(recorded)}"):
             return self.known_as(recorded)

@@ -1,4 +1,4 @@
-"""The base image: found, pulled, bootstrapped or built, and checked before a run depends on it."""
+"""The base image is found, pulled, bootstrapped or built, and is checked before a run depends on it."""
 
 import re
 import uuid
@@ -56,7 +56,7 @@ class Images:
         ours = f"heragent-base:{suite}"
         official = OFFICIAL.replace(f":{SUITE}", f"/eol:{suite}" if suite in ARCHIVED else f":{suite}")
         async with file_lock(self._options.home / f"base-image-{suite}.lock"):
-            # Ours first: once in use it stays in use, and its snapshots stay valid.
+            # Ours comes first, so that once it is in use it stays in use, and its snapshots stay valid.
             for name in (ours, official):
                 found = await self._engine.api.find(f"images/{name}")
                 if found and found["Architecture"] == self._engine.processor:
@@ -115,7 +115,7 @@ class Images:
         return await self._arrived(name)
 
     async def _built(self, template: Template) -> Image:
-        # Fetched here, because the builder would go to a registry even under --no-pull.
+        # The bases are fetched here, because the builder would go to a registry even under --no-pull.
         bases = {name: (await self._named(name)).name for name in template.bases()}
         template = await template.screened(self._options.notify)
         self._options.notify(f"Building the base image from {template.path}.")

@@ -1,4 +1,4 @@
-"""Running a job exactly once. The engine's own state says how far an earlier process got with it."""
+"""Each job runs exactly once. The engine's own state says how far an earlier process got with it."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -78,7 +78,7 @@ class Jobs:
             await container.start()
 
     async def release(self, batch: str, run: str) -> list[str]:
-        """Remove a run's containers. Returns the snapshots that it made, the newest first."""
+        """Removes a run's containers. Returns the snapshots that it made, the newest first."""
         made = self.admission.release(batch, run)
         ours = {labels.ROLE: labels.JOB, labels.BATCH: batch, labels.RUN: run}
         for found in await labelled_containers(self.engine.api, ours):
@@ -112,7 +112,7 @@ class Jobs:
         return spool.pack(job, self.passthrough, self._share_of_cores(job))
 
     def _share_of_cores(self, job: Job) -> int:
-        """Twice an even share, since runs are seldom all compiling. A compiler may take a gigabyte."""
+        """Returns twice an even share, since runs seldom all compile at once. A core needs 1 GB."""
         even = self.engine.cores / self._options.workers
         return max(min(self.engine.cores, max(round(2 * even), 2), job.limits.memory_mb >> 10), 1)
 
@@ -148,7 +148,7 @@ class Jobs:
             return await container.outcome(job)
 
     async def _adopt(self, job: Job, key: str) -> JobResult | None:
-        """See through another job with this key, whose own client was cancelled or killed."""
+        """Returns the result of another job with this key, whose own client was cancelled or killed."""
         for found in await labelled_containers(self.engine.api, {labels.ROLE: labels.JOB, labels.KEY: key}):
             if found["State"] in ("running", "exited"):
                 other = Container(self.engine.api, found["Id"])
@@ -177,7 +177,7 @@ class Jobs:
 
 @asynccontextmanager
 async def removed_if_lost(container: Container) -> AsyncGenerator[None]:
-    """A container with no result to give must go, so that the same job can be asked for again."""
+    """Removes a container that has no result to give, so that the same job can be asked for again."""
     try:
         yield
     except (Interrupted, DiskFull):

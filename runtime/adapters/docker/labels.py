@@ -1,4 +1,4 @@
-"""The labels by which we know our own things in an engine that others use too.
+"""These labels tell our own things from the rest in an engine that others use too.
 
 A container inherits its image's labels, so ownership is the value of ROLE, not its presence: a
 container that somebody else starts from a snapshot has the role "snapshot", and is left alone.
@@ -21,5 +21,5 @@ CONTAINER_ROLES = (JOB, KEPT, SHELL)
 
 
 def matching(labels: dict[str, str]) -> str:
-    """The engine's filter for things that have all these labels."""
+    """Returns the engine's filter for things that have all these labels."""
     return json.dumps({"label": [f"{name}={value}" for name, value in labels.items()]})

@@ -1,4 +1,4 @@
-"""The private engine's own network, which reaches neither the host's loopback nor a link-local address.
+"""The private engine's own network reaches neither the host's loopback nor a link-local address.
 
 network.sh lays it out, and slirp4netns connects it. The only way to such an address is a relay for one port.
 """
@@ -22,7 +22,7 @@ from .locks import file_lock
 
 # A socket's path holds about 100 bytes, which the path of a home folder alone may exceed.
 RUNTIME_ROOT = Path("/run/heragent")
-PROGRAMS = {"slirp4netns": "slirp4netns", "ip": "iproute2", "nsenter": "util-linux"}  # With their packages.
+PROGRAMS = {"slirp4netns": "slirp4netns", "ip": "iproute2", "nsenter": "util-linux"}  # Each has its package.
 TUN_DEVICE = Path("/dev/net/tun")
 # This subnet is reserved for documentation. The default one would hide hosts of many private networks.
 _SUBNET = "198.51.100"
@@ -59,7 +59,7 @@ class PrivateNetwork:
 
     @property
     def inside(self) -> list[str]:
-        """The words that run a command in this network."""
+        """Returns the words that run a command in this network."""
         return ["nsenter", f"--net={self.namespace}"]
 
     def holds_the_engine(self) -> bool:
@@ -160,7 +160,7 @@ class PrivateNetwork:
         await self.daemons.end(name)
 
     async def _add_address(self, endpoint: Endpoint) -> None:
-        """A relay listens on the server's own address, so that settings and certificates still hold."""
+        """Gives the network a server's own address for the relay, so that settings and certificates hold."""
         if not ipaddress.ip_address(endpoint.host).is_loopback:
             command = [*self.inside, "ip", "address", "replace", endpoint.host, "dev", "lo"]
             await host.run_program(command, f"relay {endpoint.host} to the private engine", _advice())

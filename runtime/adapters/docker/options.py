@@ -1,4 +1,4 @@
-"""What the user decides about the sandbox."""
+"""These options hold what the user decides about the sandbox."""
 
 import os
 from collections.abc import Callable
@@ -24,11 +24,11 @@ class SandboxOptions:
     install_engine: bool = False
     pull: bool = True
     notify: Callable[[str], None] = say_nothing
-    # Apart from `home`, so that the engines of several homes bootstrap one base image between them.
+    # This lies outside `home`, so that the engines of several homes bootstrap one base image between them.
     image_cache: Path = field(default_factory=lambda: user_cache() / "images")
     max_containers: int | None = None
-    workers: int = 1  # Runs that share the engine's cores.
+    workers: int = 1  # This many runs share the engine's cores.
     snapshots_mb: int = 40 << 10
-    idle_caches: int = 4  # Kept beside those of the runs at work.
+    idle_caches: int = 4  # This many are kept beside those of the runs at work.
     free_disk_mb: int = 2 << 10
     free_memory_mb: int = 1 << 10

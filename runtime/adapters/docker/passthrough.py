@@ -1,4 +1,4 @@
-"""What a container needs of the host to reach the network: certificates, proxies and package indexes.
+"""A container needs the host's certificates, proxies and package indexes to reach the network.
 
 These travel in the job's folder, which no snapshot includes. A setting with credentials stays behind.
 """
@@ -49,7 +49,7 @@ class Passthrough:
         return {"certificates.pem": self.certificates} if self.certificates else {}
 
     def environment(self, folder: str) -> dict[str, str]:
-        """The variables for a container that has `files` in this folder."""
+        """Returns the variables for a container that has `files` in this folder."""
         named = _CERTIFICATE_VARIABLES if self.certificates else ()
         return self.variables | dict.fromkeys(named, f"{folder}/certificates.pem")
 
@@ -81,7 +81,7 @@ def read_passthrough(environment: Mapping[str, str], home: Path) -> Passthrough:
 
 
 def _certificates(environment: Mapping[str, str]) -> bytes:
-    """Every authority that the host trusts, and nothing else: such files may hold private keys too."""
+    """Returns the authorities that the host trusts and nothing else, since their files may hold keys too."""
     named = (environment.get(name) for name in _CERTIFICATE_VARIABLES)
     paths = dict.fromkeys([*named, ssl.get_default_verify_paths().openssl_cafile, *_SYSTEM_BUNDLES])
     found = (pem for path in paths if path for pem in _CERTIFICATE.findall(_read(Path(path))))

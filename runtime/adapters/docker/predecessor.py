@@ -1,4 +1,4 @@
-"""A private engine that was at work on the host's network when an isolated one took its place.
+"""A predecessor is a private engine that was at work on the host's network when another took its place.
 
 It gets no new job. The jobs that it has are seen to their end, and its images are copied on demand.
 """

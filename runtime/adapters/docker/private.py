@@ -1,4 +1,4 @@
-"""An engine of our own, for a host where none runs. It outlives us, so that running jobs do too."""
+"""The private engine serves a host where no other runs. It outlives HerAgent, so that running jobs do too."""
 
 import hashlib
 import os
@@ -38,7 +38,7 @@ def listens(path: Path) -> bool:
 
 
 def _self_mounted(folder: Path) -> list[Path]:
-    """The folder, unless a disk of the user's is mounted there: `ismount` sees only another device."""
+    """Returns the folder, unless the user's disk is mounted there. `ismount` sees only another device."""
     return [] if os.path.ismount(folder) else [folder]
 
 

@@ -1,4 +1,4 @@
-"""The credentials that the user's Docker configuration holds for a registry. Only the engine is sent them."""
+"""This module reads a registry's login from the user's Docker configuration. Only the engine is sent it."""
 
 import base64
 import contextlib
@@ -38,7 +38,7 @@ def registry_of(image: str) -> str:
 
 
 async def login_for(image: str) -> dict[str, str]:
-    """The header for a pull or a push. The engine wants it even when there is no login."""
+    """Returns the header for a pull or a push. The engine wants it even when there is no login."""
     registry = registry_of(image)
     login = await _login(_config(), registry)
     encoded = base64.urlsafe_b64encode(json.dumps(login | {"serveraddress": registry}).encode())

@@ -1,4 +1,4 @@
-"""Snapshots: images tagged by key, each with the result of the job that made it."""
+"""A snapshot is an image that is tagged by its key, with a record of the result of the job that made it."""
 
 import os
 import re
@@ -23,7 +23,7 @@ _DEFAULT_PREFIX = re.compile(r"^(?:localhost|docker\.io/library)/")  # Podman sp
 
 
 def snapshot_image(key: str) -> str:
-    """The name under which `docker run` finds a snapshot."""
+    """Returns the name under which `docker run` finds a snapshot."""
     if not re.fullmatch(r"\w{1,128}", key, re.ASCII):
         raise ValueError(f"{key!r} is not a snapshot key")
     return f"{_REPOSITORY}:{key}"
@@ -48,14 +48,14 @@ class Snapshots:
         return file_lock(self._folder / f"{key}.lock")
 
     async def use(self, key: str) -> bool:
-        """Whether the snapshot is there. Asking counts as a use, which puts off its pruning."""
+        """Returns whether the snapshot is there. Asking counts as a use, which puts off its pruning."""
         found = await self._api.find(f"images/{snapshot_image(key)}") is not None
         with suppress(FileNotFoundError):
             os.utime(self._record(key))
         return found
 
     async def result(self, key: str) -> JobResult | None:
-        """Without its record a snapshot is made again: an invented result could hide what the job found."""
+        """Returns the recorded result. Without one the snapshot is made again, since none may be invented."""
         if not await self.use(key):
             return None
         try:
@@ -87,7 +87,7 @@ class Snapshots:
             await self._api.complete("images/create", params, files.content.iter_any())
 
     async def drop(self, key: str) -> None:
-        """Unless a container, a later snapshot or somebody's own name keeps it."""
+        """Removes a snapshot, unless a container, a later snapshot or somebody's own name keeps it."""
         found = await self._api.find(f"images/{snapshot_image(key)}")
         if found and len(found["RepoTags"]) == 1:
             await self._remove(Stored(found["Id"], key, "", (snapshot_image(key),), 0, 0))
@@ -113,7 +113,7 @@ class Snapshots:
     async def prune(
         self, stored: list[Stored], wanted_bytes: float, spared: Collection[str], idle_seconds: float
     ) -> list[Stored]:
-        """Remove the least recently used until enough is freed, children before their parents.
+        """Removes the least recently used snapshots until enough is freed, children before their parents.
 
         The engine itself refuses to remove one that a container, or somebody's own image, is made from.
         """
@@ -139,7 +139,7 @@ class Snapshots:
         # Another name means that somebody exported it, or built on it and inherited its labels.
         if any(name != f"{_REPOSITORY}:{snapshot.key}" for name in snapshot.names):
             return False
-        # `noprune`, or an untagged base image would go with its last snapshot.
+        # Without `noprune`, an untagged base image would go with its last snapshot.
         if not await self._api.remove(f"images/{snapshot.id}", {"noprune": True}):
             return False
         if snapshot.names:

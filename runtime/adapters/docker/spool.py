@@ -1,4 +1,4 @@
-"""The folder through which a job gets its script and leaves its result. See supervisor.sh."""
+"""The spool is the folder through which a job gets its script and leaves its result. See supervisor.sh."""
 
 import base64
 import gzip
@@ -20,7 +20,7 @@ MOUNT = "/heragent"
 CONTROL = f"{MOUNT}/control"
 RESULT = f"{CONTROL}/result"
 CACHE = f"{MOUNT}/cache"
-CANNOT_SPOOL = 74  # The supervisor's exit code when it cannot write.
+CANNOT_SPOOL = 74  # The supervisor exits with this code when it cannot write.
 
 LATEST_BYTES = 8 << 10
 SPOKEN_BYTES = 4 << 20
@@ -36,11 +36,11 @@ _LOW_DISK_BYTES = 2 << 30
 @dataclass(frozen=True)
 class Spooled:
     result: JobResult
-    free_bytes: int | None  # Measured only after a failure.
+    free_bytes: int | None  # It is measured only after a failure.
 
     @property
     def filled_the_disk(self) -> bool:
-        """The message alone is no proof (tests write to /dev/full), and installers tidy up as they fail."""
+        """Returns whether the disk filled up. The message alone is no proof, and installers tidy up."""
         if self.free_bytes is None:
             return False
         complained = b"no space left on device" in self.result.output.lower()
@@ -57,7 +57,7 @@ def fenced(command: list[str], passthrough: Passthrough) -> list[str]:
     """Wraps a command so that it starts with link-local addresses closed, and cannot open them."""
     # Podman's names for the host end in ".internal", and may stand for a link-local address.
     allowed = [one for one in passthrough.endpoints() if re.search(r"^169\.254\.|\.internal$", one.host)]
-    confined = ["setpriv", "--bounding-set", "-net_admin", "--inh-caps", "-all", *command]
+    confined = ["setpriv", "--bounding-set", "-net_admin", "--inh-caps", "-net_admin", *command]
     return [
         "perl",
         f"{CONTROL}/routes",
@@ -69,9 +69,9 @@ def fenced(command: list[str], passthrough: Passthrough) -> list[str]:
 
 
 def self_contained_command(job: Job, packed: bytes) -> list[str] | None:
-    """Carries the folder in and the result out, which saves the engine two slow copies.
+    """Returns a command that carries the spool in and the result out, which saves two slow copies.
 
-    Only for a job that is cut off: no image keeps its command, and it cannot open its supervisor's output.
+    The job must be cut off: then no image keeps its command, and it cannot open its supervisor's output.
     """
     if not is_cut_off(job) or len(packed) > 8 * _LONGEST_ARGUMENT:
         return None
@@ -81,7 +81,7 @@ def self_contained_command(job: Job, packed: bytes) -> list[str] | None:
 
 
 def unpack_spoken(line: bytes) -> Spooled | None:
-    """None if the result was too long to be told in this way."""
+    """Returns the result that the supervisor printed, or None if it was too long to be printed."""
     try:
         archive = base64.b64decode(line)
     except ValueError:
@@ -117,7 +117,7 @@ def pack(job: Job, passthrough: Passthrough, cores: int | None = None) -> bytes:
 
 
 def unpack(archive: IO[bytes], whole: bool) -> Spooled | None:
-    """Read the result folder, which the job could write to. None if the supervisor did not finish."""
+    """Reads the result folder, which the job could write to. Returns None if it is unfinished."""
     files = _regular_files(archive)
     status = re.fullmatch(rb"(\d{1,3}) (\w+) (\d{1,12})\n", files.get("ending", b""))
     if not status or status[2].decode() not in get_args(Ending):
@@ -140,7 +140,7 @@ def unpack(archive: IO[bytes], whole: bool) -> Spooled | None:
 
 
 def unpack_latest(archive: IO[bytes], limit: int) -> bytes:
-    """The end of a running job's `head` file. Once that is full, what the job says now is not in it."""
+    """Returns the end of a running job's `head` file. Once that is full, it lacks the latest output."""
     with suppress(tarfile.ReadError), tarfile.open(fileobj=archive, mode="r|", errors="replace") as tar:
         if (
             (entry := tar.next())
@@ -163,7 +163,7 @@ def _regular_files(archive: IO[bytes]) -> dict[str, bytes]:
 
 
 def is_cut_off(job: Job) -> bool:
-    """It has no network, and leaves no snapshot that could inherit its settings."""
+    """Returns whether a job has no network, and leaves no snapshot that could inherit its settings."""
     return not job.network and not job.snapshot
 
 

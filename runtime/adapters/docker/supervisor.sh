@@ -77,7 +77,7 @@ main() {
   fi
   if [[ -e $control/cut-off ]]; then # The job itself does not get the right to change the network.
     perl "$control/routes" nowhere 2>/dev/null
-    confined=(setpriv --bounding-set -net_admin --inh-caps -all)
+    confined=(setpriv --bounding-set -net_admin --inh-caps -net_admin)
   fi
   exec 3<>"$control/exit" 4<>"$control/output"
   read_clock

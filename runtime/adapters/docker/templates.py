@@ -1,4 +1,4 @@
-"""Building a base image from the user's Dockerfile."""
+"""This module builds a base image from the user's Dockerfile."""
 
 import hashlib
 import json
@@ -56,10 +56,9 @@ class Template:
         return Template(path, text)
 
     def bases(self) -> list[str]:
-        """The images that it needs from outside itself."""
-        text = buildkit.HEREDOC.sub(
-            "", self.text
-        )  # Its lines may be Python's or SQL's, which have a FROM too.
+        """Returns the images that the Dockerfile needs from outside itself."""
+        # A here-document's lines may be Python's or SQL's, which have a FROM too.
+        text = buildkit.HEREDOC.sub("", self.text)
         own = {"scratch", *(stage.lower() for stage in _STAGE.findall(text))}
         named = [found[2] for found in _FROM.finditer(text)] + _COPY_FROM.findall(text)
         return [name for name in map(self._expanded, named) if name.lower() not in own and not name.isdigit()]
@@ -77,7 +76,7 @@ class Template:
         return replace(self, withheld=frozenset(keys))
 
     def context(self) -> Iterable[bytes]:
-        """The files beside it that a build gets, as the entries of a tar file."""
+        """Returns the files beside the Dockerfile that a build gets, as the entries of a tar file."""
         folder = self.path.resolve().parent
         return (
             tree_entries(folder, ".", 0, Context(folder, self.withheld).includes)
@@ -96,7 +95,7 @@ class Template:
 
 
 class Context:
-    """Which files beside the Dockerfile the builder gets: never a `.env`, nor what .dockerignore names."""
+    """A context decides which files the builder gets: never a `.env`, nor what .dockerignore names."""
 
     def __init__(self, folder: Path, withheld: frozenset[str] = frozenset()) -> None:
         self._withheld = withheld
@@ -125,7 +124,7 @@ class Context:
 
 
 def _matches(pattern: tuple[str, ...], parts: tuple[str, ...]) -> bool:
-    """Whether the pattern names this path or a folder above it."""
+    """Returns whether the pattern names this path or a folder above it."""
     if not pattern:
         return True
     if pattern[0] == "**":
@@ -152,7 +151,7 @@ async def build(engine: Engine, template: Template, bases: dict[str, str], proxi
                 f"this engine is {engine.version}. Put those lines in a file, and COPY it."
             )
         params["version"] = "2"
-    # Last, so that it replaces the copy from the folder.
+    # The Dockerfile comes last, so that it replaces the copy from the folder.
     context = Streamed(chain(template.context(), [file_entry(template.path.name, text.encode()), END]))
     said: deque[str] = deque(maxlen=20)
     began = time.time()
@@ -191,5 +190,5 @@ async def _build_by_client(
     options = [f"--tag={name}", f"--file={template.path.name}", f"--network={engine.network}"]
     options += [f"--label={labels.ROLE}={labels.BASE}", *(f"--build-arg={k}={v}" for k, v in proxies.items())]
     if (printed := await buildkit.build_by_client(engine, context, options)) is not None:
-        said.extend(re.findall(r"(?m)^#\d+ \d+\.\d+ (.*\n)", printed))  # What its commands printed.
+        said.extend(re.findall(r"(?m)^#\d+ \d+\.\d+ (.*\n)", printed))  # Its commands printed these.
         raise Refused(500, printed.rpartition("\n")[2])

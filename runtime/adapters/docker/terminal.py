@@ -1,4 +1,4 @@
-"""Joining the user's terminal, or pipes, to a container."""
+"""This module joins the user's terminal, or pipes, to a container."""
 
 import os
 import signal
@@ -23,7 +23,7 @@ def is_interactive() -> bool:
 
 
 async def converse(container: Container, *, interactive: bool) -> int:
-    """Start the container and relay its input and output. Returns its exit code."""
+    """Starts the container and relays its input and output. Returns its exit code."""
     handle = DockerContainer(container.api, id=container.name)
     async with handle.attach(stdin=True, stdout=True, stderr=True) as stream:
         await container.start()

@@ -1,1 +1,1 @@
-"""The sandbox port without Docker: a scratch Debian root, entered with chroot. It isolates nothing."""
+"""This sandbox needs no Docker: it enters a scratch Debian root with chroot, and isolates nothing."""

@@ -1,4 +1,4 @@
-"""The files that local jobs start from: Debian's root, and snapshots on top of it."""
+"""Local jobs start from Debian's root folder, or from a snapshot on top of it."""
 
 import hashlib
 import os
@@ -27,12 +27,12 @@ _PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64"}
 
 class Snapshot(msgspec.Struct):
     result: JobResult
-    under: list[str]  # The layers below its own files. Empty if those are a whole copy.
-    run: str  # Whose repository it holds, if any.
+    under: list[str]  # These layers lie below its files. A whole copy has none.
+    run: str  # It holds this run's repository, if any.
 
 
 def may_mount(folder: Path) -> bool:
-    """An ordinary container may not, and neither may a folder that is itself on an overlay."""
+    """Returns whether an overlay can be mounted. It cannot in an ordinary container, or on an overlay."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         test = "mkdir a b c d && mount -t overlay -o lowerdir=a,upperdir=b,workdir=c overlay d"
         try:
@@ -62,7 +62,7 @@ class Roots:
         self._options = options
 
     async def base(self) -> Image:
-        """From the archive that an engine would load, so the image id is the same."""
+        """Unpacks the archive that an engine would load, so that the image id is the same."""
         archive = await bootstrapped_archive(
             self._options, _PROCESSORS.get(platform.machine(), platform.machine())
         )
@@ -88,7 +88,7 @@ class Roots:
             return None
 
     def layers(self, image: str, parent: str | None) -> list[str]:
-        """The topmost first."""
+        """Returns the folders that a job starts from, the topmost first."""
         if parent is None:
             return [str(self._folder / image.removeprefix("sha256:"))]
         if (snapshot := self.find(parent)) is None:
@@ -96,7 +96,7 @@ class Roots:
         return [str(self._folder / parent), *snapshot.under]
 
     def lay_out(self, files: Path, layers: list[str], *, as_copy: bool) -> None:
-        """A job's own files: nothing much over an overlay, and otherwise a whole root."""
+        """Makes a job's own folder, which is nearly empty over an overlay, and is otherwise a whole root."""
         if as_copy:
             _run(["cp", "--archive", "--reflink=auto", layers[0], str(files)])
         files.mkdir(0o755, exist_ok=True)
@@ -114,7 +114,7 @@ class Roots:
             (files / "etc" / name).write_bytes(content)
 
     def keep(self, key: str, files: Path, snapshot: Snapshot) -> None:
-        if files.exists():  # Else a crash fell between the two renames.
+        if files.exists():  # If it is gone, a crash fell between the two renames.
             shutil.rmtree(self._folder / key, ignore_errors=True)
             os.rename(files, self._folder / key)
         partial = self._folder / f"{key}.partial"

@@ -26,11 +26,11 @@ _LATEST_BYTES, _LATEST_SECONDS = 8 << 10, 1
 
 
 def _mount(folder: Path, layers: list[str], network: bool) -> Path:
-    """Only in namespaces of our own. The job's own files are the top layer of an overlay."""
+    """Mounts an overlay with the job's own files on top. The caller must be in namespaces of its own."""
     root = folder / "merged"
     for made in (root, folder / "work"):
         made.mkdir()
-    for number, layer in enumerate(layers):  # Short names, since all the options must fit in one page.
+    for number, layer in enumerate(layers):  # The names are short, since the options must fit in a page.
         (folder / str(number)).symlink_to(layer)
     options = f"lowerdir={':'.join(map(str, range(len(layers))))},upperdir=files,workdir=work"
     for kind, place, more in (
@@ -49,7 +49,7 @@ def _mount(folder: Path, layers: list[str], network: bool) -> Path:
 
 
 def _end_descendants() -> None:
-    """Orphans fall to us, so ending our children until none is left ends them all."""
+    """Ends every descendant. Orphans fall to this process, so it ends its children until none is left."""
     while True:
         for stat in Path("/proc").glob("[0-9]*/stat"):
             with contextlib.suppress(OSError):
@@ -62,7 +62,7 @@ def _end_descendants() -> None:
 
 
 class _Output:
-    """The first and the last bytes of any amount."""
+    """This buffer keeps the first and the last bytes of any amount of output."""
 
     def __init__(self, limit: int) -> None:
         self.total = 0
