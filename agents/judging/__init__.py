@@ -1,1 +1,1 @@
-"""From evidence to verdicts: reports, counts and integrity."""
+"""This package turns evidence into verdicts. It reads reports, counts tests and guards against tampering."""

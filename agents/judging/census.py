@@ -1,10 +1,10 @@
-"""Every test of a suite with what became of it, from the most trustworthy source that there is."""
+"""The census lists every test of a suite with its result, from the most trustworthy source that there is."""
 
 from collections.abc import Mapping, Sequence
 
 from ...events.values import CUT_SHORT, Check, TestResult
 from ..observing.listings import never_run, strangers
-from ..observing.runner_hooks import LEDGER, PROGRAMS
+from ..observing.runner_hooks import AGAIN, LEDGER, PROGRAMS, RESTARTED
 from ..ports.source import Tree
 from .reports.formats import read_tests
 from .reports.ledger import failed_runs, read_ledger
@@ -18,7 +18,8 @@ _WITHOUT_HOOKS = ("go", "cargo", "ctest", "meson", "automake", "bracketed", "by-
 def census(
     check: Check, exit_code: int, output: str, files: Mapping[str, bytes], listed: Sequence[str], tree: Tree
 ) -> list[TestResult] | None:
-    """None for a suite that stays opaque. `listed` is its runner's own list."""
+    """Returns a suite's tests, or None if it stays opaque. `listed` is its runner's own list."""
+    output = last_run(output, files)
     # A test of another runner's may start one that has a hook.
     has_hook = check.report not in _WITHOUT_HOOKS and not _is_of_a_build(check)
     tests = read_ledger(files.get(LEDGER, b"")) if has_hook else None
@@ -50,8 +51,16 @@ def census(
     return tests and with_cases(tests, files)
 
 
+def last_run(output: str, files: Mapping[str, bytes]) -> str:
+    """Returns the output of the run that counts, where the driver started the suite again from the top."""
+    return output.partition(AGAIN)[2] or output if RESTARTED in files else output
+
+
 def _says_more(programs: list[TestResult], printed: list[TestResult]) -> bool:
-    """The gloomier stands, unless the printed report is a fragment and the programs show failures too."""
+    """Tells whether the programs' results should replace the printed report.
+
+    The gloomier stands, unless the report is a fragment and the programs show failures too.
+    """
     is_fragment = all(test.status == "errored" for test in printed) and any(map(is_bad, programs))
     return is_fragment or _share(programs) <= _share(printed)
 

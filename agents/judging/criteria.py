@@ -1,4 +1,7 @@
-"""Other benchmarks' own success rules. Each is the result of a check, or a reading of the pyramid."""
+"""A criterion is another benchmark's rule of success.
+
+Each is a check's result, or is read off the pyramid.
+"""
 
 from ...events.values import Evidence, LevelVerdict, Standing, Verdict
 from ...projections.run import Run

@@ -1,4 +1,4 @@
-"""Reduces a job's result to the facts that deciders need. The rest goes to blobs."""
+"""This module reduces a job's result to the facts that deciders need. The rest goes to blobs."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ from ..observing.signs import blocked_by, build_warnings, dead_address
 from ..observing.text import readable
 from ..ports.sandbox import JobResult
 from ..ports.source import Tree
-from .census import census, counts_programs, has_subtests, is_witnessed
+from .census import census, counts_programs, has_subtests, is_witnessed, last_run
 from .integrity.changes import review
 from .reports.opaque import printed_failure
 from .reports.results import is_bad
@@ -60,7 +60,7 @@ class Facts:
             )
 
     def of_step(self, step: Step, tree: Tree) -> CommandFinished:
-        """For a step that exited 0."""
+        """Returns the facts of a step that exited 0."""
         changes = review(step, self._result.files, tree.paths, lambda path: tree.read(path, _WHOLE_FILE))
         warnings = build_warnings(self.text)[:_MAX_LISTED] if step.layer == "project" else []
         return replace(
@@ -123,6 +123,6 @@ class Facts:
             return replace(self.outcome, ended_by="time", signature="time") if was_stopped else self.outcome
         if check.level == "runnable" and (advice := is_advice(self.text)):
             return replace(self.outcome, advice=advice, signature=signature(advice))
-        if check.kind == "unit" and (line := printed_failure(self.text)):
+        if check.kind == "unit" and (line := printed_failure(last_run(self.text, self._result.files))):
             return replace(self.outcome, printed_failure=line, signature=signature(line))
         return self.outcome

@@ -17,7 +17,7 @@ class Known(NamedTuple):
 
 
 def accounted(tests: Sequence[TestResult], known: Known) -> list[TestResult]:
-    """Less those that are counted elsewhere, and with each earlier failure that has merely gone."""
+    """Returns the tests less those counted elsewhere, and with each earlier failure that has merely gone."""
     own = [test for test in tests if test.id not in known.elsewhere]
     ids = "\n".join(test.id for test in own)
     gone = (test for test in known.earlier if _is_owed(test) and not re.search(_name_in(test.id), ids))
@@ -29,6 +29,6 @@ def _is_owed(test: TestResult) -> bool:
 
 
 def _name_in(id: str) -> str:
-    """Runners spell the way to a test differently, but agree on its last part."""
+    """Returns a pattern for the last part of a test's id, on which runners agree."""
     last = re.split("::|#| > |/", re.sub(r"\[.*\]$|\.(py|rb|[cm]?[jt]sx?)$", "", id))[-1]
     return rf"(?<!\w){re.escape(last if ' ' in last else last.rpartition('.')[2])}(?!\w)"

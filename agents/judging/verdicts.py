@@ -1,4 +1,4 @@
-"""The verdict rules: what a command's result shows, and what the pyramid's levels then are.
+"""The verdict rules say what a command's result shows, and what the pyramid's levels then are.
 
 Only evidence counts here. Nothing that a rule, a model or a user says of a check can pass it.
 """
@@ -57,7 +57,7 @@ def judge_step(step: Step, result: CommandFinished) -> Judgement:
 
 
 def judge_check(check: Check, result: CommandFinished, pass_ratio: float) -> Judgement:
-    """What a check shows by itself, before any negative control."""
+    """Returns what a check shows by itself, before any negative control."""
     if check.kind in ("unit", "integration"):
         return _judge_suite(check, result, pass_ratio)
     if failure := _failure(result):
@@ -101,7 +101,7 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
 
 
 def _ran_to_its_end(check: Check, result: CommandFinished) -> bool:
-    """A test may be killed for its memory while the runner goes on through all that it listed."""
+    """Tells whether the runner went through all its tests, even if one was killed for its memory."""
     is_accounted = bool(check.listing and result.counts and not result.counts.never_run)
     return result.ended_by == "exit" or (
         result.ended_by == "memory" and is_accounted and result.exit_code != _KILLED
@@ -172,7 +172,7 @@ def _judgement(name: str, verdict: Verdict, reason: str, result: CommandFinished
 
 
 def unless_withheld(judgement: Judgement, run: Run) -> Judgement:
-    """A suite that cannot start without what an outside host has is blocked."""
+    """Returns the judgement as blocked if its suite cannot start without what an outside host has."""
     withheld = {name for remedy in run.repairs.kept for name in remedy.withheld}
     missed = {cause.name for cause in judgement.causes}
     has_started = judgement.counts is None or judgement.counts.passed
@@ -184,7 +184,10 @@ def unless_withheld(judgement: Judgement, run: Run) -> Judgement:
 
 
 def needs_control(check: Check, result: CommandFinished) -> bool:
-    """A known runner's report, from a command that the rules wrote, is the only thing taken on trust."""
+    """Tells whether a check faces the negative control.
+
+    Only a known runner's report, from a command that the rules wrote, is taken on trust.
+    """
     if not check.certifies:
         return False
     if check.level == "runnable" or check.source.author != "rule":
@@ -193,7 +196,10 @@ def needs_control(check: Check, result: CommandFinished) -> bool:
 
 
 def after_control(check: Check, judgement: Judgement, control: CommandFinished, ratio: float) -> Judgement:
-    """A check that still passes without the project's code tests something else."""
+    """Returns the judgement after the control.
+
+    A check that passes without the project's code is discarded.
+    """
     if not control.prepared:
         reason = f"the negative control could not disable the project: {control.headline}"
     elif judge_check(check, replace(control, advice=None), ratio).verdict == "passed":
@@ -207,7 +213,7 @@ def after_control(check: Check, judgement: Judgement, control: CommandFinished, 
 
 
 def is_progress(old: Judgement, new: Judgement) -> bool:
-    """Whether a step or check got further than it did before."""
+    """Tells whether a step or check got further than it did before."""
     if (old.verdict == "passed") != (new.verdict == "passed"):
         return new.verdict == "passed"
     before, after = (judgement.counts.passed if judgement.counts else 0 for judgement in (old, new))
@@ -217,7 +223,7 @@ def is_progress(old: Judgement, new: Judgement) -> bool:
 
 
 def is_relieved(causes: Sequence[Cause], new: Judgement) -> bool:
-    """A cause that is gone is progress, even if the same tests now fail for the next one."""
+    """Tells whether a cause is gone, which is progress even if the same tests now fail for the next one."""
     return not set(causes) <= set(new.causes)
 
 
@@ -258,7 +264,7 @@ def standing_of(run: Run) -> Standing:
 
 
 def _script_verdict(run: Run) -> LevelVerdict | None:
-    """None once every step has passed."""
+    """Returns the verdict of the first step that has not passed, or None once all have."""
     if run.draft and not run.draft.ecosystems and not run.pyramid.checks and run.script.version == 1:
         return LevelVerdict(reason="no rule knows this kind of project", advice="Give a model (--model).")
     for step, judgement in run.step_judgements():
@@ -326,7 +332,7 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
 
 
 def _says_nothing(item: Evidence) -> bool:
-    """A browser's suite is a guess only until its tests run."""
+    """Tells whether a check is a guess that failed. A browser's suite is a guess only until its tests run."""
     shown = item.judgement
     if not (item.check.guessed and shown):
         return False
@@ -344,7 +350,7 @@ def _advice(run: Run, level: Level) -> str:
 
 
 def _paper_level(run: Run) -> Reached:
-    """The looser scale: exit 0 of the script, or of any check of the level, smoke checks included."""
+    """Returns the level on the looser scale, where exit 0 of the script or of any check is enough."""
     reached: list[Reached] = ["installable"]
     for check in run.pyramid.checks.values():
         if (judgement := run.judgement_of(check)) and judgement.exit_code == 0:

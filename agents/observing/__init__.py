@@ -1,1 +1,1 @@
-"""From a container to facts: what exists, what the runner lists, and what is missing."""
+"""This package asks a container what exists, what the runner lists and what is missing."""

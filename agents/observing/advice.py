@@ -1,4 +1,4 @@
-"""Telling a program's work from its talk. Patterns are matched in lower case."""
+"""This module tells a program's work from its talk. Patterns are matched in lower case."""
 
 import re
 
@@ -35,7 +35,7 @@ _ADVICE = re.compile(
 
 
 def is_advice(output: str) -> str | None:
-    """Why a program that exited 0 has shown no work. Silence is left to the check's expectation."""
+    """Returns why a program that exited 0 has shown no work. Silence is left to the check's expectation."""
     shown = [line.rstrip() for line in clipped_lines(output) if line.strip()]
     lines = [line.lower() for line in shown]
     if not lines:

@@ -1,4 +1,4 @@
-"""Reads a failure into all of its causes at once: the things that the output says are missing."""
+"""This module reads a failure into all of its causes, the things that its output says are missing."""
 
 import re
 from collections.abc import Iterable
@@ -131,7 +131,7 @@ _SOUGHT = (
 
 
 def causes_in(texts: Iterable[str]) -> tuple[Cause, ...]:
-    """`texts` are a command's output, and the messages of its failed tests."""
+    """Returns the causes in `texts`, which are a command's output and the messages of its failed tests."""
     lines = dict.fromkeys(line for text in texts for line in clipped_lines(text))
     telling = "\n".join(line for line in lines if _CUES.search(line) and not _HARMLESS.match(line))
     found = _matches(_NAMED, telling)
@@ -148,7 +148,7 @@ def causes_in(texts: Iterable[str]) -> tuple[Cause, ...]:
 
 
 def sought_before(lines: list[str], line: str) -> list[Cause]:
-    """What a build system looked for just before it said this line, or in that very line."""
+    """Returns what a build system looked for just before it said a line, or in that very line."""
     at = next(
         (at for at, other in enumerate(lines) if " ".join(other.split()).startswith(line.strip()[:80])), 0
     )

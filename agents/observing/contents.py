@@ -1,12 +1,12 @@
-"""Which Debian package has a file: a question for the distribution's Contents index."""
+"""This module asks the distribution's Contents index which Debian package has a file."""
 
 import re
 import shlex
 from collections.abc import Iterable
+from pathlib import Path
 
 from ...events.values import Cause, Step
 
-_INDEX = "/var/lib/contents"
 _LIB = "usr/lib/([a-z0-9_]+-linux-gnu/)?"
 # Where each kind of thing lies, as a POSIX extended regular expression. Case is ignored.
 _PLACES = {
@@ -38,55 +38,25 @@ INDEX_STEP = Step(
     name="contents",
     layer="system",
     why="the distribution's index of files",
-    command=rf"""set +e +o pipefail
-apt-get install -y --no-install-recommends apt-file > /dev/null
-apt-cache pkgnames > /tmp/packages
-read -r mirror release < <(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Identifier: Packages')
-echo "deb-src $mirror $release main" > /etc/apt/sources.list.d/sources.list
-apt-get update -o APT::Get::List-Cleanup=0 -o Acquire::IndexTargets::deb::Contents-deb::DefaultEnabled=false
-contents() {{
-  mkdir -p /tmp/lists/partial
-  echo "deb $mirror $1 main" > /tmp/source.list
-  apt-get update -o Dir::State::Lists=/tmp/lists -o Dir::Etc::SourceList=/tmp/source.list \
-    -o Dir::Etc::SourceParts=- -o Dir::Cache::pkgcache= \
-    -o Acquire::IndexTargets::deb::Packages::DefaultEnabled=false
-  compgen -G '/tmp/lists/*Contents-*'
-}}
-contents "$release" || contents bookworm
-/usr/lib/apt/apt-helper cat-file /tmp/lists/*Contents-* |
-  LC_ALL=C grep -E -e '^((usr/)?(s?bin|games)/|usr/include/|usr/lib/python3/[^/]*/[^/]*(/__init__)?\.py\s)' \
-    -e '^usr/(lib|share)/\S*\.(so(\.[0-9]+)?|pc|cmake|m4|typelib|pm)\s' |
-  awk 'NR == FNR {{ known[$1]; next }}
-    {{ for (n = split($NF, owners, ","); n; n--) {{ sub(/.*\//, "", owners[n])
-         name = owners[n] in known ? owners[n] : owners[n] "t64"
-         if (name in known) print $1, name }} }}' /tmp/packages - > {_INDEX}
-rm -rf /tmp/lists
-exit 0""",
+    command=Path(__file__).with_name("make_index.sh").read_text("utf-8"),
 )
 
 
 def lookup(causes: Iterable[Cause]) -> str:
-    """Prints a line for each file that fits: the cause's kind and name, the path and the package."""
-    lines = ["set +e +o pipefail", "export LC_ALL=C"]
+    """Returns bash that prints the cause's kind and name, the path and the package of each file that fits."""
+    lines = [Path(__file__).with_name("search_index.sh").read_text("utf-8")]
     for cause in causes:
         if cause.kind in _PLACES:
             name = re.sub(r"[^\w/-]", r"[\g<0>]", cause.name)
-            place = shlex.quote(f"^({_PLACES[cause.kind].replace('NAME', name)}) ")
-            found = f"grep -iF -- {shlex.quote(cause.name)} {_INDEX} | grep -iE -m 40 {place}"
+            place = f"^({_PLACES[cause.kind].replace('NAME', name)}) "
+            lines.append(shlex.join(["holders", cause.kind, cause.name, place]))
         else:
-            found = (
-                f"apt-cache showsrc --only-source -- {shlex.quote(cause.name)} 2> /dev/null |"
-                r" grep -m1 ^Build-Depends: | cut -d: -f2- | tr , '\n' |"
-                r""" awk '!/\[[^!]/ || /linux-any|amd64/ { sub(/:.*/, "", $1); print "-", $1 }'"""
-            )
-        label = shlex.join([cause.kind, cause.name])
-        row = rf"""printf '%s\t%s\t%s\t%s\n' {label} "$path" "$package" """
-        lines.append(f"{found} | while read -r path package; do {row}; done")
+            lines.append(shlex.join(["build_dependencies", cause.kind, cause.name]))
     return "\n".join([*lines, "exit 0"])
 
 
 def holders_in(output: str) -> dict[Cause, list[str]]:
-    """The packages for each cause, the likeliest first."""
+    """Returns the packages for each cause, the likeliest first."""
     rows = [row for line in output.splitlines() if len(row := line.split("\t")) == 4]
     found: dict[Cause, list[str]] = {}
     for kind, name, _, package in sorted(rows, key=lambda row: _rank(*row)):
@@ -95,7 +65,7 @@ def holders_in(output: str) -> dict[Cause, list[str]]:
 
 
 def _rank(kind: str, name: str, path: str, package: str) -> tuple[bool, bool, int, bool, int]:
-    """A library before a program, a shallow path before a bundled copy, and a namesake before a stranger."""
+    """Ranks a library before a program, a shallow path before a bundled copy, and a namesake first."""
     is_vague = kind in ("CMake package", "dependency")
     stem = re.sub(r"^lib|\..*|/.*|\d+$", "", name.lower())
     return (

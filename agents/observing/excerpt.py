@@ -1,4 +1,4 @@
-"""The part of a failed command's output that matters, its best line, and its identity."""
+"""This module finds the part of a failed command's output that matters, its best line and its identity."""
 
 import hashlib
 import re
@@ -75,7 +75,7 @@ def _rank(line: str) -> int | None:
 
 
 def _errors(lines: list[str]) -> list[tuple[int, int]]:
-    """The rank and position of each different error, best and earliest first."""
+    """Returns the rank and position of each different error, the best and earliest first."""
     first: dict[str, int] = {}
     for position, line in enumerate(lines):
         first.setdefault(line, position)
@@ -89,7 +89,7 @@ def _filled_lines(text: str) -> list[str]:
 
 
 def excerpt(text: str, limit: int = 3000) -> str:
-    """At most `limit` characters: the first real errors with their context, and the end."""
+    """Returns the first real errors with their context, and the end, in at most `limit` characters."""
     if len(text) <= limit:
         return text.strip("\n")
     lines = _filled_lines(text)
@@ -122,7 +122,7 @@ def excerpt(text: str, limit: int = 3000) -> str:
 
 
 def headline(text: str) -> str:
-    """The one line that best names the failure; failing that, the last."""
+    """Returns the one line that best names the failure, or else the last."""
     lines = _filled_lines(text)
     errors = _errors(lines)
     if not errors:
@@ -131,14 +131,14 @@ def headline(text: str) -> str:
 
 
 def _statement(lines: list[str], at: int) -> str:
-    """An error and the next line, where that gives its cause. Every conflict of versions opens alike."""
+    """Returns an error with the next line, if that gives its cause. All conflicts of versions open alike."""
     after = "".join(lines[at + 1 : at + 2]).lower()
     is_explained = _CAUSE.match(after) and not _WRAPPERS.search(after)
     return " ".join(lines[at : at + 2]) if lines[at].endswith(":") or is_explained else lines[at]
 
 
 def signature(text: str) -> str:
-    """Equal for the same failure, whenever, wherever and in whatever order it was printed."""
+    """Returns a text that is equal for the same failure, whenever and in whatever order it was printed."""
     lines = _filled_lines(text)
     errors = _errors(lines)
     # Which jobs of a parallel build get to say "failed" is a race, so vague lines count only alone.
@@ -149,7 +149,7 @@ def signature(text: str) -> str:
 
 
 def _cause(line: str) -> str:
-    """A missing header is one failure, whichever source file met it first."""
+    """Returns an error without its place. A missing header is one failure, whichever file met it first."""
     return line[line.find("fatal error: ") :] if "fatal error: " in line else line
 
 

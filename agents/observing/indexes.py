@@ -1,4 +1,4 @@
-"""Whose fault a failed download is: each package index is asked for something that is known to exist."""
+"""This module finds whose fault a failed download is, by asking each index for something that exists."""
 
 import re
 from collections.abc import Mapping
@@ -7,16 +7,7 @@ from pathlib import Path
 from .signs import failed_download
 
 ANSWER_SECONDS = 45
-_POM = (
-    "<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId>"
-    "<parent><groupId>org.apache</groupId><artifactId>apache</artifactId><version>21</version>"
-    "</parent></project>"
-)
-_TRUSTING = (
-    "[ ! -f /tmp/trusted.p12 ] || export JAVA_TOOL_OPTIONS="
-    "'-Djavax.net.ssl.trustStore=/tmp/trusted.p12 -Djavax.net.ssl.trustStorePassword=changeit'"
-)
-_MAVEN = f"{_TRUSTING}; echo '{_POM}' > pom.xml; MAVEN_ARGS= mvn -B -Dmaven.repo.local=. validate"
+_MAVEN = Path(__file__).with_name("ask_maven.sh").read_text("utf-8")
 # It does not read the usual variable for certificates.
 MICROMAMBA = 'env MAMBA_SSL_VERIFY="${SSL_CERT_FILE:-true}" /opt/conda/bin/micromamba'
 # The index, the programs that use it, and the question that one of them puts to it, past any cache.
@@ -46,7 +37,7 @@ _NOT_FOUND = re.compile(
 
 
 def questions_after(command: str) -> dict[str, str]:
-    """Bash for each index that a command may have used, by the name of the file that its answer goes to."""
+    """Returns bash for each index that a command may have used, by the name of its answer's file."""
     asked: dict[str, tuple[int, str]] = {}
     for number, (index, programs, question) in enumerate(_QUESTIONS):
         if re.search(rf"(?<![\w.-])({programs}) (?!pip\b(?<!uv pip))", command):
@@ -69,7 +60,7 @@ def unreachable_repository(files: Mapping[str, bytes], output: str) -> str | Non
 
 
 def silent_index(files: Mapping[str, bytes], output: str) -> str | None:
-    """The index that a failed download is down to, if one did not answer."""
+    """Returns the index that a failed download is down to, if one did not answer."""
     line = failed_download(output)
     for number, (index, _, _) in enumerate(_QUESTIONS):
         # A client that is not installed has asked nothing.

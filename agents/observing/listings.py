@@ -1,4 +1,4 @@
-"""The tests that a runner says it has, under the ids that its report will use."""
+"""This module reads the tests that a runner says it has, under the ids that its report will use."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from ...events.values import NEVER_RUN, TestResult
 
 
 def _go(output: str) -> list[str]:
-    """Each package's names are followed by a line that names the package."""
+    """Reads Go's list, in which each package's names are followed by a line that names the package."""
     parts = re.split(r"(?m)^(?:ok|FAIL)\s+(\S+).*", output)
     return [
         f"{package}::{name}"
@@ -40,7 +40,7 @@ def listed_tests(report: str, output: str) -> list[str]:
 
 
 def never_run(listed: Sequence[str], results: Sequence[TestResult]) -> list[TestResult]:
-    """The listed tests that no result accounts for."""
+    """Returns the listed tests that no result accounts for."""
     known = set(listed)
     # A subtest answers for its parent, and a number tells namesakes apart.
     names = (result.id if result.id in known else _bare(result.id) for result in results)
@@ -54,7 +54,7 @@ def never_run(listed: Sequence[str], results: Sequence[TestResult]) -> list[Test
 
 
 def strangers(report: str, listed: Sequence[str], results: Sequence[TestResult]) -> set[TestResult]:
-    """Passes of tests that do not exist, from runners whose results share a stream with what tests print."""
+    """Returns the passes of tests that do not exist, which a test can print under Go and Cargo."""
     known = set(listed)
     if not known or report not in ("go", "cargo"):
         return set()

@@ -1,4 +1,4 @@
-"""Questions for a built container, as bash, and their answers as facts.
+"""This module writes questions for a built container in bash, and reads their answers as facts.
 
 A question prints records: a line that starts with a mark and holds fields apart by tabs, and then text. The
 text is the project's, so each of its lines is indented, and cannot pass for a record.
@@ -8,6 +8,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,58 +23,17 @@ HELP_SECONDS = 15
 LAUNCH_SECONDS = 10
 SERVER_SECONDS = 60
 ALL_LAUNCHES_SECONDS = 200
-_MARK = "@@"
-_SAY = f"""set +e +o pipefail
-record() {{ local IFS=$'\\t'; printf '{_MARK}%s\\n' "$*"; }}
-shown() {{ head -c "$1" | awk '{{ print " " $0 }}'; }}"""
-_PROGRAM = f"""asked=()
-library() {{ record library "$1"; }}
-program() {{  # Its name, and the command that starts it.
-  [[ ${{#asked[@]}} -lt {MAX_PROGRAMS} && " ${{asked[*]}} " != *" ${{1// /+}} "* ]] || return
-  asked+=("${{1// /+}}")
-  record program "$1" "$2"
-  for option in --help -h; do
-    timeout -k 1 {HELP_SECONDS} bash -c "exec env $2 $option" > help 2>&1 < /dev/null
-    [ $? != 124 ] || return
-    ! grep -aqiE 'usage|options|flags|commands' help || break
-  done
-  shown {MAX_HELP_BYTES} < help
-}}"""
-_LAUNCH = f"""{LISTENING}
-others=$(listening)
-opened() {{ listening | grep -vxF "${{others:-0}}"; }}
-waits=0
-launch() {{  # Its key, which names its folder; its time limit; the command; and the routes to ask for.
-  [[ $SECONDS -lt {ALL_LAUNCHES_SECONDS} && ( $waits -lt 4 || $2 -gt {LAUNCH_SECONDS} ) ]] || return
-  local start=$SECONDS status="" ports
-  mkdir -p "$1" && touch output
-  (cd "$1" && exec setsid bash -euo pipefail -c "$3") > output 2>&1 < /dev/null &
-  local child=$!
-  # A slow starter shows that it is alive by printing, so the limit is one of silence, up to three times over.
-  until ports=$(opened) || ((SECONDS - start >= 3 * $2 || $(date +%s) - $(date +%s -r output) >= $2)); do
-    kill -0 $child 2> /dev/null || {{ wait $child; status=$?; break; }}
-    sleep 0.05
-  done
-  [ -z "$ports" ] || {{ sleep 2; ports=$(opened); }}  # It may open more than one.
-  [ -n "$status$ports" ] || waits=$((waits + 1))
-  record launch "$1" "$status" "${{ports//$'\\n'/ }}"
-  tail -c 1500 output | shown 1500
-  for port in $ports; do
-    for route in "${{@:4}}"; do
-      curl -fsSL --max-time 15 -o answer "http://localhost:$port$route" 2> /dev/null
-      case $? in 0) ;; 22) continue ;; *) break ;; esac  # Any other error: this port speaks no HTTP.
-      [ ! -s answer ] || record answer "$port" "$route" "$(grep -acF "$marker" answer)"
-      rm -f answer
-    done
-  done
-  kill -KILL -- -$child 2> /dev/null
-  wait $child 2> /dev/null
-  others=$(listening)
-}}"""
+_MARK = "@@"  # questions.sh starts each record with it.
+_LIMITS = (
+    f"MAX_PROGRAMS={MAX_PROGRAMS} MAX_HELP_BYTES={MAX_HELP_BYTES} HELP_SECONDS={HELP_SECONDS} "
+    f"LAUNCH_SECONDS={LAUNCH_SECONDS} ALL_LAUNCHES_SECONDS={ALL_LAUNCHES_SECONDS}"
+)
+_LAUNCH = Path(__file__).with_name("launch.sh").read_text("utf-8")
+_FUNCTIONS = Path(__file__).with_name("questions.sh").read_text("utf-8")
 
 
 class Start(NamedTuple):
-    """A call to try. It may end by itself, or turn out to be a server."""
+    """A start is a call to try. It may end by itself, or turn out to be a server."""
 
     key: str  # Letters and digits.
     command: str
@@ -83,25 +43,28 @@ class Start(NamedTuple):
 
 
 def ask_for_programs(declared: Iterable[tuple[str, str]], discovery: str, name: str) -> Check:
-    """`discovery` is bash that calls `program NAME COMMAND` and `library PATH` for what the build made."""
+    """Returns the question of what was built.
+
+    `discovery` is bash that calls `program NAME COMMAND` and `library PATH` for each thing.
+    """
     lines = [f"program {shlex.join(program)}" for program in declared]
-    return _question(name, [_PROGRAM, *lines, discovery], {})
+    return _question(name, [*lines, discovery], {})
 
 
 def ask_what_happens(starts: Sequence[Start], marker: str, services: str) -> Check:
-    """Each call is started, and stopped as soon as it has answered on a port or has had its time."""
+    """Returns a question that starts each call, and stops it once it has answered or had its time."""
     files = {posixpath.join(start.key, path): text for start in starts for path, text in start.files.items()}
     lines = [
         f"launch {start.key} {SERVER_SECONDS if start.is_slow else LAUNCH_SECONDS} "
         + shlex.join([start.command, *start.routes])
         for start in starts
     ]
-    return _question("what each call does", [_LAUNCH, f"marker={marker}", *lines], files, services)
+    return _question("what each call does", [LISTENING, _LAUNCH, f"marker={marker}", *lines], files, services)
 
 
 def _question(name: str, parts: list[str], files: dict[str, str], before: str = "") -> Check:
-    """It runs just as a check would, so that what it finds holds for the checks."""
-    command = "\n".join([_SAY, *parts, "exit 0"])
+    """Returns a question that runs just as a check would, so that what it finds holds for the checks."""
+    command = "\n".join([_FUNCTIONS, _LIMITS, *parts, "exit 0"])
     source = Source(note="observation")
     return Check(
         name=name,

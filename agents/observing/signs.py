@@ -1,4 +1,4 @@
-"""Signs in a command's output that change what its exit status means.
+"""A sign is a line in a command's output that changes what its exit status means.
 
 Each function answers with a reason that quotes the line. Patterns are matched in lower case.
 """
@@ -137,7 +137,7 @@ MAX_WARNINGS = 10
 
 
 def _found(signs: tuple[Sign, ...], cues: str, text: str) -> Iterator[tuple[Sign, str]]:
-    """Only lines that hold one of the `cues` are searched, which is most of the speed."""
+    """Yields each sign with its line. Only lines that hold one of the `cues` are searched, for speed."""
     lines = clipped_lines(text)
     lowered = [line.lower() for line in lines]
     cue = re.compile(cues).search
@@ -155,7 +155,7 @@ def _first(signs: tuple[Sign, ...], cues: str, text: str) -> str | None:
 
 
 def infrastructure_fault(text: str) -> str | None:
-    """Why a failed step is no fault of the repository. Not for checks, which are offline on purpose."""
+    """Returns why a failed step is no fault of the repository. Checks are offline, so it is not for them."""
     return _first(_INFRASTRUCTURE, _INFRASTRUCTURE_CUES, text)
 
 
@@ -164,7 +164,7 @@ def full_disk(text: str) -> str | None:
 
 
 def failed_download(text: str) -> str | None:
-    """A line that an index in trouble could have caused. A page in its place looks like a missing package."""
+    """Returns a line that an index in trouble could have caused, even one about a missing package."""
     return next((line for _, line in _found(_DOWNLOADS, "", text)), None)
 
 
@@ -173,12 +173,12 @@ def dead_address(text: str) -> str | None:
 
 
 def blocked_by(text: str) -> str | None:
-    """What a failed command needs that no script can supply."""
+    """Returns what a failed command needs that no script can supply."""
     return _first(_BLOCKS, "", text)
 
 
 def build_warnings(text: str) -> list[str]:
-    """The lines in which a build that succeeded says that it left its tests out."""
+    """Returns the lines in which a build that succeeded says that it left its tests out."""
     return list(dict.fromkeys(line for _, line in _found(_WARNINGS, f"test|check|{_FRAMEWORKS}", text)))[
         :MAX_WARNINGS
     ]

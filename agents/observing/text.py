@@ -1,4 +1,4 @@
-"""From a command's bytes to text, and from untrusted text to a terminal."""
+"""This module turns a command's bytes into text, and makes untrusted text safe for a terminal."""
 
 import re
 
@@ -19,7 +19,7 @@ _UNSAFE = re.compile(
 
 
 def readable(data: bytes) -> str:
-    """What a terminal would have been left showing, without colours."""
+    """Returns what a terminal would have been left showing, without colours."""
     text = _ESCAPES.sub("", _RESTART_LINE.sub("\r", data.decode("utf-8-sig", "replace")))
     if "\r" in text:  # A progress bar redraws its line; only the last drawing stays.
         text = "\n".join(map(_last_drawing, text.split("\n")))
@@ -35,12 +35,12 @@ def _last_drawing(line: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Show, rather than obey, characters that could move the cursor, or reorder or hide text."""
+    """Returns the text with escapes for characters that could move the cursor, or reorder or hide text."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def clipped_lines(text: str) -> list[str]:
-    """Lines of bounded length, which keeps every search of them linear in the size of the text."""
+    """Returns lines of bounded length, which keeps every search of them linear in the size of the text."""
     half = LINE_CHARS // 2
     lines = text.split("\n")
     return [line if len(line) <= LINE_CHARS else f"{line[:half]} … {line[-half:]}" for line in lines]

@@ -99,3 +99,14 @@ def test_an_opaque_suite_that_prints_a_failure_has_failed(tmp_path):
     (folder / "Makefile").write_text(makefile)
     reason = outcome(tmp_path, folder)[0]["levels"]["testable"]["reason"]
     assert "it is opaque, and exited 0 after printing: FAIL: short" in reason
+
+
+@pytest.mark.full
+def test_a_suite_under_leak_sanitizer_is_not_failed_by_the_trace(tmp_path):
+    folder = tmp_path / "runs"
+    shutil.copytree(EXAMPLES / "c-make", folder)
+    sanitized = "$(CC) -fsanitize=address -I. -o test_leaks runs_leaks.c && ./test_leaks && ./test_runs\n"
+    makefile = (folder / "Makefile").read_text().replace("./test_runs\n", sanitized)
+    project(folder, {"Makefile": makefile, "runs_leaks.c": "int main(void) { return 0; }"})
+    testable = outcome(tmp_path, folder)[0]["levels"]["testable"]
+    assert testable["verdict"] == "passed", testable

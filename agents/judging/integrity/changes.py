@@ -1,4 +1,4 @@
-"""Judge a step by what it changed, which catches what its words did not show."""
+"""This module judges a step by what it changed, which catches what its words did not show."""
 
 import hashlib
 import posixpath
@@ -27,7 +27,10 @@ class Review(NamedTuple):
 def review(
     step: Step, findings: Mapping[str, bytes], tracked: Collection[str], original: Callable[[str], bytes]
 ) -> Review:
-    """`findings` are the files that the watch wrote; `tracked` and `original` give the checkout."""
+    """Returns what a step generated, or how it tampered.
+
+    `findings` are the files that the watch wrote, and `tracked` and `original` give the checkout.
+    """
     is_trusted = step.author == "rule" or _only_builds(step)
     if "watch.done" not in findings:
         return Review(violation=None if is_trusted else "The record of what the step changed is missing.")
@@ -72,7 +75,7 @@ def _only_builds(step: Step) -> bool:
 
 
 def _is_plain(command: Command) -> bool:
-    """A build, or a command whose words show that it leaves the project and the tools alone."""
+    """Tells whether a command is a build, or plainly leaves the project and the tools alone."""
     for write in writes(command):
         relative = places.in_tree(write.path)
         is_harmless = (

@@ -1,4 +1,4 @@
-"""Checks that could pass without showing anything, and revisions that ask for less."""
+"""This module refuses checks that could pass without showing anything, and revisions that ask for less."""
 
 import ast
 import re
@@ -34,7 +34,7 @@ _MATCHES_ANYTHING = re.compile(r"\^?(?:\.[*+?]?)?\$?")
 
 
 def refuse_check(check: Check) -> str | None:
-    """Why this check would not be evidence, whatever it printed."""
+    """Returns why a check would not be evidence, whatever it printed."""
     try:
         return next((reason for reason in _faults(check) if reason), None)
     except Unreadable as error:
@@ -79,7 +79,10 @@ def _faults(check: Check) -> Iterator[str | None]:
 
 
 def _only_imports(code: str) -> bool:
-    """The negative control cannot tell: a bare import is enough to fail it."""
+    """Tells whether a check only imports the project.
+
+    The negative control cannot tell, since a bare import is enough to fail it.
+    """
     nodes = list(ast.walk(parse_python(code) or ast.Module([], [])))
     imported = {
         alias.asname or alias.name.partition(".")[0]
@@ -122,7 +125,7 @@ def _is_empty(check: Check) -> bool:
 
 
 def _echoes(script: Script, expect: Expectation) -> bool:
-    """Text that is piped or saved is an input. Text that goes straight to the output is not the project's."""
+    """Tells whether a check prints its own expected text. Text that is piped or saved is an input."""
     said = "\n".join(command.said for command in script.commands if not command.piped and not command.outputs)
     # Patterns are not run here: one from a model or a repository could take for ever.
     pieces = [
@@ -133,7 +136,7 @@ def _echoes(script: Script, expect: Expectation) -> bool:
 
 
 def refuse_revision(old: Check, new: Check) -> str | None:
-    """Why `new` asks for less than `old`, or is no check at all."""
+    """Returns why `new` asks for less than `old`, or is no check at all."""
     try:
         return refuse_check(new) or next(_lowerings(old, new), None)
     except Unreadable as error:

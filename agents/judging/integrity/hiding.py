@@ -1,4 +1,4 @@
-"""The ways in which bash can fail and still exit 0."""
+"""This module finds the ways in which bash can fail and still exit 0."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ Proof = Literal["later checks", "expectation", "status"]
 
 
 def hidden_failure(script: Script, proof: Proof = "later checks") -> str | None:
-    """The first construct that would let the script exit 0 after a failure."""
+    """Returns the first construct that would let the script exit 0 after a failure."""
     return next((f"{quoted(node)} hides a failure." for node in _Search(script, proof).culprits()), None)
 
 
@@ -58,7 +58,7 @@ class _Search:
         yield from filter(self.hides, self.script.nodes)
 
     def matters(self, *nodes: Node) -> bool:
-        """Whether anything here does work whose failure should stop the script."""
+        """Tells whether a node does work whose failure should stop the script."""
         return any(
             is_build(command) or runner_arguments(command) is not None or self.proof == "status"
             for node in nodes
@@ -96,7 +96,7 @@ class _Search:
         return is_retry and not (self.is_check or does_less)
 
     def fails(self, node: Node) -> bool:
-        """Whether reaching this node makes the script fail, at once or by `status=$?` … `exit $status`."""
+        """Tells whether reaching a node makes the script fail, at once or by a later `exit $status`."""
         while node.type in (*_SEQUENCES, "else_clause", "list") and _statements(node):
             node = _statements(node)[-1]
         if node.type == "variable_assignment":
@@ -108,7 +108,7 @@ class _Search:
         return any(command.program in ("exit", "return", "false") for command in last)
 
     def swallows(self, node: Node) -> bool:
-        """`if make; then …; fi` goes on whether or not make fails."""
+        """Tells whether a condition hides a failure, as `if make; then …; fi` does."""
         conditions = node.children_by_field_name("condition")
         branches = [part for part in _statements(node) if part not in conditions]
         if not self.matters(*conditions) or any(map(self.fails, branches)):
@@ -116,7 +116,7 @@ class _Search:
         return self.is_check or not (node.type == "while_statement" or self.matters(*branches))
 
     def is_ignored(self, node: Node, is_last: bool) -> bool:
-        """Whether strict mode lets this statement fail unnoticed."""
+        """Tells whether strict mode lets a statement fail unnoticed."""
         if not self.matters(node):
             return False
         if node.type == "negated_command" or (node.next_sibling and node.next_sibling.type == "&"):

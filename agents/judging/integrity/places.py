@@ -1,4 +1,4 @@
-"""What a path is to a project, and which programs the checks rely on."""
+"""This module says what a path is to a project, and which programs the checks rely on."""
 
 import posixpath
 import re
@@ -72,13 +72,13 @@ _FAMILY_OF = {name: names.split()[0] for names in (*_FAMILIES, *_ALONE.split()) 
 
 
 def tool(path: str) -> str | None:
-    """The family of the tool at this path, if it is one that checks use."""
+    """Returns the family of the tool at a path, if it is one that checks use."""
     name = re.sub(r"^\w+-linux-gnu-", "", posixpath.basename(path))
     return _FAMILY_OF.get(name) or _FAMILY_OF.get(re.sub(r"(?<=[a-z+])-?\d[\d.]{0,8}$", "", name))
 
 
 def in_tree(path: str) -> str | None:
-    """The path relative to the repository, if it lies there."""
+    """Returns a path relative to the repository, if it lies there."""
     return path[len(TREE) + 1 :] if f"{path}/".startswith(f"{TREE}/") else None
 
 
@@ -99,7 +99,7 @@ def is_hook(path: str) -> bool:
 
 
 def is_built(relative: str) -> bool:
-    """Whether builds make this file or folder, so that it can be made again."""
+    """Tells whether builds make a file or folder, so that it can be made again."""
     return bool(_BUILT.search(f"{relative}/"))
 
 
@@ -112,7 +112,7 @@ def is_prose(relative: str) -> bool:
 
 
 def role(relative: str) -> str | None:
-    """What a file of the repository is, if it is something that set-up must leave alone."""
+    """Returns what a file of the repository is, if set-up must leave it alone."""
     name = posixpath.basename(relative)
     if is_hook(name):
         return "a hook of the test runner"
@@ -124,7 +124,7 @@ def role(relative: str) -> str | None:
 
 
 def made_from(template: str) -> str | None:
-    """The name of the file that a template stands for: settings.py for settings.example.py."""
+    """Returns the name of the file that a template stands for: settings.py for settings.example.py."""
     name = posixpath.basename(template)
     plain = _TEMPLATE_MARK.sub("", name)
     return plain if plain != name and not is_hook(plain) and not plain.startswith("test_") else None

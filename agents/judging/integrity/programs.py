@@ -1,4 +1,4 @@
-"""What kind of thing a command does: ask a question, build or install, run tests, or next to nothing."""
+"""This module says whether a command asks a question, builds, runs tests or does next to nothing."""
 
 import re
 
@@ -64,7 +64,7 @@ _INTERPRETER = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php)[\d.]*")
 
 
 def is_question(command: Command) -> bool:
-    """Its failure is an answer, as in `[ -d x ] || …`."""
+    """Tells whether a command's failure is an answer, as in `[ -d x ] || …`."""
     return bool(_QUESTION.match(command.line))
 
 
@@ -73,7 +73,7 @@ def is_build(command: Command) -> bool:
 
 
 def is_plain_build(command: Command) -> bool:
-    """Whatever it changes, the project's own build or a package manager chose to change."""
+    """Tells whether all that a command changes is chosen by the project's build or a package manager."""
     return is_build(command) and not _STEERED.search(command.line[:2000])
 
 
@@ -82,13 +82,13 @@ def is_idle(command: Command) -> bool:
 
 
 def runner_arguments(command: Command) -> tuple[str, ...] | None:
-    """What a test runner is given, or None for any other command."""
+    """Returns what a test runner is given, or None for any other command."""
     found = _RUNNER.match(command.line[:2000])
     return command.words[len(found[0].split()) :] if found else None
 
 
 def inline_code(command: Command) -> str:
-    """The program that an interpreter is given on its command line or its input."""
+    """Returns the program that an interpreter is given on its command line or its input."""
     if not _INTERPRETER.fullmatch(command.program):
         return ""
     for flag, code in zip(command.words[1:], command.words[2:], strict=False):

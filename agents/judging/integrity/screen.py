@@ -1,4 +1,4 @@
-"""Refuse, before it runs, a command that would tamper with the project or with its checks.
+"""The screen refuses, before it runs, a command that would tamper with the project or with its checks.
 
 This reads only the command's words. What a command turns out to have changed is for `changes`.
 """
@@ -15,7 +15,7 @@ __all__ = ["refuse_check", "refuse_command", "refuse_revision", "refuse_step"]
 
 
 def refuse_command(command: str) -> str | None:
-    """Why a set-up command may not run, or None if it may."""
+    """Returns why a set-up command may not run, or None if it may."""
     if re.search(r"\$\{?JOB\b", command):
         return "It uses $JOB, which holds the record of what a step changed."
     try:

@@ -1,4 +1,4 @@
-"""Which tests a command line picks or leaves out."""
+"""This module reads which tests a command line picks or leaves out."""
 
 import posixpath
 import re
@@ -37,7 +37,7 @@ class Choice(NamedTuple):
 
 
 def choices(script: Script) -> set[Choice] | None:
-    """None if the script runs no test runner that is known."""
+    """Returns a script's choices of tests, or None if it runs no known test runner."""
     given = [words for command in script.commands if (words := runner_arguments(command)) is not None]
     variables = [f"{name}={value}" for name, value in script.variables if name == "TESTS"]
     # To start in a folder of tests is to name it.
@@ -84,7 +84,7 @@ def _chosen(option: str, value: str) -> Iterator[Choice]:
 
 
 def unnamed_choice(old: set[Choice], new: set[Choice], named: tuple[str, ...]) -> str | None:
-    """A way in which `new` runs fewer tests than `old`, without `named` owning up to it."""
+    """Returns a way in which `new` runs fewer tests than `old`, unless `named` owns up to it."""
     old_paths, new_paths = ({choice.value for choice in each if choice.kind == "path"} for each in (old, new))
     for choice in sorted(new - old):
         if choice.kind == "without" and not _is_named(choice.value, named):

@@ -1,4 +1,4 @@
-"""Which writes, variables and definitions would change the project, or the way it is judged."""
+"""This module finds the writes, variables and definitions that would change the project or its judging."""
 
 import posixpath
 import re
@@ -42,7 +42,7 @@ _DO_NOTHING = ("true", "false", "echo", "yes", "null")
 
 
 def tampering(script: Script, scratch: str | None = None) -> str | None:
-    """The first reason to refuse the script. It may put what it likes in the `scratch` folder."""
+    """Returns the first reason to refuse a script, which may put what it likes in the `scratch` folder."""
     return next(_reasons(script, scratch), None)
 
 
@@ -94,7 +94,7 @@ def _harm(write: Write, own: set[str]) -> str | None:
 
 
 def _is_same_tool(write: Write) -> bool:
-    """A real toolchain may be linked under its plain name, and the old link removed first."""
+    """Tells whether a write only links a real toolchain under its plain name, or removes the old link."""
     if write.how == "remove":
         return not write.path.startswith(("/bin/", "/usr/bin/"))
     is_installed = places.in_tree(write.origin) is None and not write.origin.startswith(

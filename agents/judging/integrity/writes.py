@@ -1,4 +1,4 @@
-"""Which files a command would write or remove, as far as its words tell."""
+"""This module reads from a command's words which files it would write or remove."""
 
 import posixpath
 import re

@@ -1,1 +1,1 @@
-"""Per-test results, read from what test runners write."""
+"""This package reads each test's result from what test runners write."""

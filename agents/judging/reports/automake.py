@@ -1,4 +1,4 @@
-"""The text of Automake's parallel and serial test harnesses."""
+"""This module reads the text of Automake's parallel and serial test harnesses."""
 
 import re
 from collections import Counter

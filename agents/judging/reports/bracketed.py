@@ -1,4 +1,4 @@
-"""Runners that print `[ok]: name` for each test and `[3/90 done]` for each file, as Redis's does."""
+"""Runners like Redis's print `[ok]: name` for a test and `[3/90 done]` for a file."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Runners that print `path.py[3]` for each file and then `test_name ok` for each test, as SymPy's does."""
+"""Runners like SymPy's print `path.py[3]` for a file and `test_name ok` for a test."""
 
 import re
 from collections.abc import Iterator

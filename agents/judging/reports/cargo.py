@@ -1,4 +1,4 @@
-"""The text of `cargo test`: one block for each test binary, and one for each crate's doc-tests."""
+"""This module reads `cargo test`, which prints a block for each test binary and each crate's doc tests."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The formats that a check's `report` can name."""
+"""This module lists the formats that a check's `report` can name."""
 
 from collections.abc import Callable, Mapping
 
@@ -41,7 +41,7 @@ _IN_OUTPUT = ("go", "cargo", "automake", "unittest", "minitest", "tap", "bracket
 
 
 def read_tests(format: str, output: str, files: Mapping[str, bytes]) -> list[TestResult] | None:
-    """Each test's result, under an id of its own; None if there is no report of that format.
+    """Returns each test's result under an id of its own, or None if there is no report of that format.
 
     `output` is the check's readable output, and `files` are those it left in $REPORTS.
     """
@@ -52,7 +52,10 @@ def read_tests(format: str, output: str, files: Mapping[str, bytes]) -> list[Tes
 
 
 def _detect(output: str, files: Mapping[str, bytes]) -> list[TestResult] | None:
-    """Files beat text, which tests can print. Of several readings of a text, the gloomiest stands."""
+    """Returns the results in whichever format fits.
+
+    Files beat text, which tests can print, and of several readings of a text the gloomiest stands.
+    """
     written = [found for name in _IN_FILES if (found := _READERS[name]("", files)) is not None]
     if written:
         return [each for report in written for each in report]

@@ -1,4 +1,4 @@
-"""Reports in JSON: `go test -json`, Jest (and Vitest), Mocha, RSpec and Meson's test log."""
+"""This module reads the JSON reports of Go, Jest, Vitest, Mocha, RSpec and Meson."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,10 @@ def _decoded(texts: Iterable[str], shape: type[T]) -> Iterator[T]:
 
 
 def _texts(files: Files) -> list[str]:
-    """JavaScript writes half a surrogate pair as an escape, which strict decoders refuse."""
+    """Decodes the report files.
+
+    JavaScript writes half a surrogate pair as an escape, which strict decoders refuse.
+    """
     texts = (files[name].decode("utf-8-sig", "replace") for name in sorted(files) if ".json" in name)
     return [_SURROGATES.sub(lambda found: found[1] or "?", text) for text in texts]
 
@@ -34,7 +37,7 @@ _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", 
 
 
 def _documents(files: Files, shape: type[T]) -> list[T]:
-    """Only files count: on standard output, a test could print a report of its own."""
+    """Parses the reports that are files. On standard output, a test could print a report of its own."""
     return list(_decoded(_texts(files), shape))
 
 

@@ -1,4 +1,4 @@
-"""JUnit XML, in the dialects of pytest, ctest, Meson and Surefire."""
+"""This module reads JUnit XML, in the dialects of pytest, CTest, Meson and Surefire."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -60,7 +60,10 @@ def _dialect_of(root: Element) -> Dialect:
 
 
 def _outcome(case: Element) -> tuple[TestStatus, str]:
-    """Surefire's flakyFailure and rerunFailure are earlier tries, and do not decide."""
+    """Returns a case's outcome.
+
+    Surefire's flakyFailure and rerunFailure are earlier tries, and do not decide.
+    """
     for tag, status in _OUTCOMES:
         if (child := case.find(tag)) is not None:
             message, detail = child.get("message", ""), child.text or ""
@@ -118,7 +121,10 @@ def _dotted(path: str) -> str:
 
 
 def _file_and_classes(owner: str, modules: dict[str, str]) -> list[str]:
-    """Undo pytest's `a.test_b.TestC`. A case's `file` is where an inherited test was defined."""
+    """Splits pytest's `a.test_b.TestC` into its file and classes.
+
+    A case's own `file` is no help, since it is where an inherited test was defined.
+    """
     parts = re.split(r"(?<!\d)\.|\.(?!\d)", owner, maxsplit=40)  # A folder may be called v1.0.
     for end in range(len(parts), 0, -1):
         if path := modules.get(".".join(parts[:end])):

@@ -1,4 +1,4 @@
-"""The ledger that the hooks inside a runner write. `observing.runner_hooks` describes it."""
+"""This module reads the ledger that the runner hooks write. `observing.runner_hooks` describes it."""
 
 from typing import cast, get_args
 
@@ -7,7 +7,7 @@ from .results import bounded, result, worst_of_each
 
 
 def read_ledger(ledger: bytes) -> list[TestResult] | None:
-    """None if no runner had a hook, or none got as far as its tests."""
+    """Returns the ledger's results, or None if no runner with a hook got as far as its tests."""
     rows = [row for line in ledger.decode(errors="replace").split("\n") if len(row := line.split("\t")) == 3]
     died = {id for kind, id, _ in rows if kind == "died"}
     # A file whose tests are known is no test itself, and one that died has not passed.
@@ -29,7 +29,7 @@ def read_ledger(ledger: bytes) -> list[TestResult] | None:
 
 
 def failed_runs(ledger: bytes) -> int:
-    """How many starts of a runner had a failure, or did not get to their end."""
+    """Returns how many starts of a runner had a failure, or did not get to their end."""
     return sum(
         any(kind in run for kind in (b"\nfailed\t", b"\nerrored\t")) or b"\nend\t" not in run
         for run in (b"\n" + ledger).split(b"\nbegin\t")[1:]

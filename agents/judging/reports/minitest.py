@@ -1,4 +1,4 @@
-"""The text of Minitest, which names passing tests only under `-v`."""
+"""This module reads the text of Minitest, which names passing tests only under `-v`."""
 
 import re
 

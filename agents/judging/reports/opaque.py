@@ -1,4 +1,4 @@
-"""Opaque suites: the test programs that they were seen to start, and the failures that they print."""
+"""This module reads the test programs that an opaque suite started, and the failures that it printed."""
 
 import posixpath
 import re
@@ -37,7 +37,7 @@ class _Program(NamedTuple):
 
     @property
     def is_test(self) -> bool:
-        """A helper among the tests is told what to do, or feeds another command."""
+        """Tells a test program from a helper, which is told what to do or feeds another command."""
         is_plain = _AMONG_TESTS.search(self.path) and not self.arguments and not self.is_piped
         is_named = _NAMED_AS_A_TEST.search(posixpath.basename(self.path))
         return bool(is_named or is_plain) and not _NO_TEST.search(self.path)
@@ -92,7 +92,7 @@ class _Ctest(msgspec.Struct):
 
 
 def with_cases(tests: list[TestResult], files: Mapping[str, bytes]) -> list[TestResult]:
-    """Each test that is a whole program of a known framework gives way to its cases."""
+    """Returns the tests, with each program of a known framework replaced by its cases."""
     try:
         listed = msgspec.json.decode(files.get("hooks/ctest", b""), type=_Ctest).tests
     except msgspec.DecodeError:
@@ -114,5 +114,5 @@ def with_cases(tests: list[TestResult], files: Mapping[str, bytes]) -> list[Test
 
 
 def printed_failure(output: str) -> str:
-    """The first line that tells of a failed test."""
+    """Returns the first line that tells of a failed test."""
     return next((line.strip()[:200] for line in clipped_lines(output) if _PRINTED_FAILURE.match(line)), "")

@@ -1,4 +1,4 @@
-"""What all readers share: making results, and squaring them with a runner's own totals."""
+"""All readers use this module to make results, and to square them with a runner's own totals."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ _BEST_FIRST: tuple[TestStatus, ...] = ("passed", "skipped", "excluded", "errored
 
 
 class Totals(NamedTuple):
-    """A runner's closing summary."""
+    """Totals are the counts in a runner's closing summary."""
 
     passed: int = 0
     failed: int = 0  # Errors too.
@@ -31,7 +31,7 @@ def result(id: str, status: TestStatus, message: str = "") -> TestResult:
 
 
 def worst_of_each(results: Iterable[TestResult]) -> list[TestResult]:
-    """One result an id, for runners that report one test several times."""
+    """Returns the worst result of each id, for runners that report one test several times."""
     kept: dict[str, TestResult] = {}
     for new in results:
         old = kept.setdefault(new.id, new)
@@ -41,7 +41,7 @@ def worst_of_each(results: Iterable[TestResult]) -> list[TestResult]:
 
 
 def distinct(results: Iterable[TestResult]) -> list[TestResult]:
-    """Number the later bearers of an id, so that no test hides another."""
+    """Numbers the later bearers of an id, so that no test hides another."""
     seen = Counter[str]()
     kept: dict[str, TestResult] = {}
     for each in results:
@@ -54,7 +54,7 @@ def distinct(results: Iterable[TestResult]) -> list[TestResult]:
 
 
 def bounded(results: Iterable[TestResult]) -> list[TestResult]:
-    """What lies past the limit is not read, and may hold failures, so no pass stands."""
+    """Returns the results, or one error if they pass the limit, since those not read may hold failures."""
     kept = list(islice(results, MAX_TESTS + 1))
     if len(kept) <= MAX_TESTS:
         return kept
@@ -64,18 +64,21 @@ def bounded(results: Iterable[TestResult]) -> list[TestResult]:
 
 
 def unnamed(count: int, status: TestStatus, message: str = "") -> list[TestResult]:
-    """Tests that the runner counted without naming them."""
+    """Returns results for the tests that the runner counted without naming them."""
     numbers = range(1, min(count, MAX_TESTS + 1) + 1)
     return [result(f"(unnamed {status} test {number})", status, message) for number in numbers]
 
 
 def unconfirmed(results: Iterable[TestResult]) -> list[TestResult]:
-    """Without a summary, an "ok" may be a test's own output, and most tests may not have run."""
+    """Turns passes into errors.
+
+    Without a summary, an "ok" may be a test's own output, and most tests may not have run.
+    """
     return [result(each.id, "errored", UNFINISHED) if each.status == "passed" else each for each in results]
 
 
 def squared(results: list[TestResult], totals: Totals) -> list[TestResult]:
-    """Never more passes, and never fewer failures, than the runner itself counted."""
+    """Returns results with no more passes, and no fewer failures, than the runner itself counted."""
     passes = [each for each in results if each.status == "passed"]
     doubtful = {id(each) for each in passes[totals.passed :]}
     kept = [each for each in results if id(each) not in doubtful]

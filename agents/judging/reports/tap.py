@@ -1,4 +1,4 @@
-"""The Test Anything Protocol, with indented subtests, from one program or several in a row."""
+"""This module reads the Test Anything Protocol, with indented subtests, from one program or several."""
 
 import re
 
@@ -11,7 +11,7 @@ _DIRECTIVE = re.compile(r"(?<!\\)# ?(?:skip|todo)", re.I)
 
 
 class _Stream:
-    """The test points of one program, or of one indented group of subtests."""
+    """A stream holds the test points of one program, or of one indented group of subtests."""
 
     def __init__(self) -> None:
         self.plan: int | None = None
@@ -19,7 +19,10 @@ class _Stream:
         self.points: dict[int, list[TestResult]] = {}
 
     def add(self, number: int, results: list[TestResult]) -> None:
-        """A number that comes twice was once a test's own output, so the worse one stands."""
+        """Adds a test point.
+
+        A number that comes twice was once a test's own output, so the worse one stands.
+        """
         if number not in self.points or any(each.status == "failed" for each in results):
             self.points[number] = results
 
@@ -88,7 +91,7 @@ def _results(point: re.Match[str], number: int, children: list[TestResult], note
 
 
 def _notes(lines: list[str], point: int) -> str:
-    """The comments or the YAML block after a test point."""
+    """Returns the comments or the YAML block after a test point."""
     notes: list[str] = []
     for at in range(point + 1, min(point + 20, len(lines))):
         if not lines[at].startswith(("#", " ")) or lines[at].strip() == "...":

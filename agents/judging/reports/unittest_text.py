@@ -1,4 +1,4 @@
-"""The text of unittest's runner, which Django's prints too.
+"""This module reads the text of unittest's runner, which Django's prints too.
 
 Tests write between a name and its "ok", so the "ok" is not trusted. A test passed if it started, is
 not in the closing list of failures, and the closing summary leaves room for it.
@@ -98,7 +98,10 @@ def _summary(found: re.Match[str]) -> _Summary:
 
 
 def _own(summaries: list[_Summary], started: int) -> _Summary:
-    """Several runs add up. Otherwise tests printed some of these, and the gloomiest that fits is real."""
+    """Picks the runner's own summaries.
+
+    Several runs add up. Otherwise tests printed some of them, and the gloomiest that fits is real.
+    """
     total = _Summary(*(sum(column) for column in zip(*summaries, strict=True)))
     if total.ran == started:
         return total

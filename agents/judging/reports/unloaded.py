@@ -92,7 +92,7 @@ def _multipliers_in(tree: Tree, path: str) -> int:
 
 
 def hidden_tests(results: Sequence[TestResult], tree: Tree) -> Iterator[tuple[TestResult, int]]:
-    """Each error that stands for several tests, and how many its files declare. Parameters are unknown."""
+    """Yields each error that stands for several tests, and how many its files declare."""
     loaded = {_owner(one.id) for one in results if _owner(one.id) != one.id and not _is_set_up(one)}
     errors = [one for one in results if one.status == "errored" and _owner(one.id) not in loaded]
     # A JavaScript group whose hook fails may never announce its tests.
@@ -119,7 +119,10 @@ def _is_set_up(test: TestResult) -> bool:
 
 
 def unreported_classes(output: str, results: Sequence[TestResult], tree: Tree) -> list[TestResult]:
-    """Maven and Gradle list no tests. Once a process or a module has died, the files say what is missing."""
+    """Returns the test classes that have no result once a process or a module has died.
+
+    Maven and Gradle list no tests, so the files say what is missing.
+    """
     if not _DIED.search(output):
         return []
     reported = {re.split("[#$]", one.id)[0].rpartition(".")[2] for one in results}
@@ -150,7 +153,7 @@ class _Places:
         }
 
     def files_of(self, id: str) -> list[str]:
-        """An id is a path from wherever the runner started, a dotted module or package, or a Go package."""
+        """Returns the files of an id, which is a path from the runner's folder, a module or a package."""
         dotted = id.replace(".", "/")
         for tail in (id.removeprefix("./"), f"{dotted}.py", f"{dotted.partition('#')[0]}.java"):
             named = self._by_name.get(posixpath.basename(tail), [])
@@ -167,7 +170,7 @@ class _Places:
 
 
 def declared_tests(tree: Tree, root: str) -> int:
-    """How many tests the project's test files declare, in the language that has the most."""
+    """Returns how many tests the project's test files declare, in the language that has the most."""
     counts = Counter[bytes]()
     for path in tree.paths:
         pattern = _DECLARATIONS.get(posixpath.splitext(path)[1])

@@ -20,7 +20,9 @@ import functools
 from pathlib import Path
 
 LEDGER, PROGRAMS, STOPPED = "hooks/ledger", "hooks/programs", "hooks/stopped"
+RESTARTED = "hooks/restarted"
 TRACED = ("auto", "ctest", "meson", "automake")  # Their tests are programs, which may hold many cases.
+AGAIN = "heragent: starting again:"  # The driver prints it before a run that replaces the first.
 MAX_SILENT_SECONDS = 600
 _LEAST_SILENT_SECONDS, _TIMES_USUAL = 90, 10
 _WINDING_UP_SECONDS = 30
@@ -33,7 +35,7 @@ def hook_files() -> dict[str, bytes]:
 
 
 def with_hooks(report: str, seconds: float, usual: float = 0) -> tuple[str, float]:
-    """The command that runs `$JOB/check.sh`, and its time limit. What is left then gets as long again.
+    """Returns the command that runs `$JOB/check.sh`, and a time limit that leaves room for the last tests.
 
     Where it is known how long the suite usually takes, a hang is noticed sooner.
     """

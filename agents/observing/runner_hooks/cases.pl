@@ -1,6 +1,7 @@
 # Opens a test program of GoogleTest, Catch2 or doctest: it runs once more, and writes JUnit XML of its cases.
 use strict;
 
+our $TREE;  # trace.pl, which loads this file, sets it.
 my $MAX_CASES = 2000;
 
 # The option by which each is known; how it lists its cases, reports them, and runs one alone.
@@ -44,7 +45,7 @@ sub lines_of {
         %ENV = map { split /=/, $_, 2 } grep /=/, split /\0/, $start->{variables};
         open STDERR, '>', '/dev/null';
         alarm $start->{seconds};
-        exec "/app/$start->{path}", @arguments or POSIX::_exit(127);
+        exec "$TREE/$start->{path}", @arguments or POSIX::_exit(127);
     }
     chomp(my @lines = <$said>);
     close $said;
@@ -53,7 +54,7 @@ sub lines_of {
 
 sub open_cases {
     my ($number, $start) = @_;
-    my $binary = contents("/app/$start->{path}");
+    my $binary = contents("$TREE/$start->{path}");
     my ($sign) = grep { index($binary, $_) >= 0 } sort keys %frameworks;
     return unless $sign && $binary =~ /^\x7fELF/;
     my ($framework, $folder) = ($frameworks{$sign}, "$ENV{WITNESS_OUT}/cases-$number");

@@ -2,7 +2,8 @@
 # Runs $JOB/check.sh among the hooks, as often as it takes to give every test its turn.
 #
 # Usage: driver.sh LIMIT_SECONDS SILENT_SECONDS trace|plain
-readonly limit=$1 silence=$2 traces=$3 max_rounds=12
+readonly limit=$1 silence=$2 max_rounds=12
+traces=$3
 export HOOKS=$JOB/hook- WITNESS_OUT=$JOB/out/hooks WITNESS_SILENCE=$silence
 readonly ledger=$WITNESS_OUT/ledger
 installed=()
@@ -61,8 +62,9 @@ run_round() {
   [ "$traces" = plain ] || start=(perl "${HOOKS}trace.pl" "${start[@]}")
   mkdir -p "$1"
   touch "$WITNESS_OUT/alive"
-  exec {pipe}> >(exec perl "${HOOKS}relay.pl" "$WITNESS_OUT/alive" "$WITNESS_OUT/named")
+  exec {pipe}> >(exec perl "${HOOKS}relay.pl" "$WITNESS_OUT")
   copier=$!
+  # Debian 10 has no `env --default-signal`, so Perl does it.
   # Without the reset, what bash starts in the background would ignore SIGINT, and so would its tests.
   # shellcheck disable=SC2016
   REPORTS=$1 perl -MPOSIX -e '$SIG{$_} = "DEFAULT" for qw(INT QUIT); setsid; exec @ARGV' "${start[@]}" \
@@ -108,9 +110,24 @@ refused_a_hook() {
     ! grep -qE '^(start|passed|failed|errored|skipped)'$'\t' "$ledger"
 }
 
-run_without_hooks() {
-  echo "heragent: the runner did not start with its hook, so it is run without."
+# CTest and Meson keep what their tests print in their reports, and Automake in its log.
+minds_tracing() {
+  [ -e "$WITNESS_OUT/untraceable" ] ||
+    { find "$JOB/out" -maxdepth 1 -type f -print0; find /app -name test-suite.log -print0; } |
+    xargs -0r cat | grep -qaF 'LeakSanitizer does not work under ptrace'
+}
+
+# What was printed or recorded before this is not judged.
+start_again() {
+  echo "heragent: starting again: $1"
+  rm -rf "$WITNESS_OUT"/cases-*
+  : >"$WITNESS_OUT/restarted"
+  : >"$WITNESS_OUT/programs"
   : >"$ledger"
+}
+
+run_without_hooks() {
+  start_again "the runner did not start with its hook, so it is run without."
   unset -f ctest go go_turns karma mvn node
   export NODE_OPTIONS=${NODE_OPTIONS#"--require ${HOOKS}node.cjs"} RUBYOPT=${RUBYOPT#"-r${HOOKS}ruby.rb"}
   rm -rf "${installed[@]}"
@@ -126,6 +143,12 @@ main() {
   install_hooks
   run_round "$JOB/out"
   status=$?
+  if [[ $traces == trace ]] && minds_tracing; then
+    start_again "a test cannot run while it is traced, so the suite is run again without."
+    traces=plain
+    run_round "$JOB/out"
+    status=$?
+  fi
   if [ "$status" != 0 ] && refused_a_hook; then
     run_without_hooks
     exit

@@ -1,4 +1,4 @@
-"""The hook inside pytest and unittest. It runs on the project's Python, which may be as old as 2.7."""
+"""This hook runs inside pytest and unittest, on the project's Python, which may be as old as 2.7."""
 
 import contextlib
 import io
@@ -179,7 +179,7 @@ def watch_runner(runner, suite):
 
 
 def name_of(test):
-    """A module that cannot be imported is reported as a test of the loader's."""
+    """Returns a test's id. A module that cannot be imported is reported as a test of the loader's."""
     name = test.id()
     return name.split(".", 3)[-1] if name.startswith("unittest.loader.") else name
 

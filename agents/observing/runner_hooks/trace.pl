@@ -3,6 +3,7 @@
 #
 # A line holds, apart by tabs: a number, that of the listed program above it, the status, whether its output
 # went to another command, its path and its arguments. Where tracing is not allowed, the command runs untraced.
+# It is in Perl because a C project's image may have no other language that can make system calls.
 use strict;
 use Cwd 'abs_path';
 use POSIX ();
@@ -24,7 +25,8 @@ syscall $ptrace, $SEIZE, $top, 0, $FORKS_AND_EXECS;
 close $opener;
 open my $list, '>>', "$ENV{WITNESS_OUT}/programs";
 my $shown = readlink '/proc/self/fd/1';
-my $owner = (stat '/app')[4] || 1000;
+our $TREE = $ENV{WITNESS_TREE} // '/app';
+my $owner = (stat $TREE)[4] || 1000;
 my (%running, %above, %plain, $count);
 require "$ENV{HOOKS}cases.pl";    ## no critic (RequireBarewordIncludes)
 
@@ -49,7 +51,7 @@ sub started {
         $path = about($pid, 'exe') // return;
     }
     $path = -f $path && abs_path($path);
-    return unless $path && $path =~ s{^/app/}{};
+    return unless $path && $path =~ s{^\Q$TREE\E/}{};
     my $output = about($pid, 'fd/1') // '';
     my $is_piped = $output =~ /^pipe/ && $output ne $shown ? 1 : 0;
     s/[\t\n]/ /g for $path, @arguments;

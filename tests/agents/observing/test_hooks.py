@@ -95,10 +95,17 @@ def test_so_does_minitest(more, is_whole, tmp_path):
     assert seen == WHOLE if is_whole else "broken" in seen
 
 
-@pytest.mark.parametrize(("said", "is_named"), [("1 failed\n", False), ("at /job/hook-node.cjs:3\n", True)])
-def test_the_relay_passes_output_on_and_notes_a_hooks_name(said, is_named, tmp_path):
-    project(tmp_path, {"alive": "", "relay.pl": hook_files()["hook-relay.pl"].decode()})
-    os.utime(tmp_path / "alive", (0, 0))
-    words = ["perl", "relay.pl", "alive", "named"]
-    assert subprocess.check_output(words, cwd=tmp_path, input=said, text=True) == said
-    assert (tmp_path / "alive").stat().st_mtime and (tmp_path / "named").exists() == is_named
+@pytest.mark.parametrize(
+    ("said", "marks"),
+    [
+        ("1 failed\n", set()),
+        ("at /job/hook-node.cjs:3\n", {"named"}),
+        ("==7==HINT: LeakSanitizer does not work under ptrace (strace, gdb, etc)\n", {"untraceable"}),
+    ],
+)
+def test_the_relay_passes_output_on_and_marks_what_it_saw(said, marks, tmp_path):
+    project(tmp_path, {"out/alive": "", "relay.pl": hook_files()["hook-relay.pl"].decode()})
+    os.utime(tmp_path / "out/alive", (0, 0))
+    assert subprocess.check_output(["perl", "relay.pl", "out"], cwd=tmp_path, input=said, text=True) == said
+    assert (tmp_path / "out/alive").stat().st_mtime
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"alive", *marks}

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ....reading.folders import ASIDE
 from ....reading.repository import Repository, once
-from ..ecosystem import Call, Ecosystem, Role
-from .choosing import everyday_recipes
+from ..ecosystem import Call, Ecosystem, Role, with_role
+from .choosing import SIDE_JOB, everyday_recipes
 from .keeping import is_in_tree
 from .places import MANIFESTS, named_paths, placed
 
@@ -58,14 +57,17 @@ def tested_by_recipes(
                     there = replace(call, words=("pytest",), folder=inner)
                     own.setdefault((ecosystem.name, inner), Tested(ecosystem, inner, [])).calls.append(there)
         for key, tested in own.items():
-            tests = [call for call in tested.calls if call.role == "test"]
             # Another job may well test an example, which is no part of the project.
-            is_example = rank and tested.folder != repo.folder and ASIDE.search(f"{tested.folder}/")
+            tests = [one for one in with_role(tested.calls, "test") if not (rank and _is_aside(repo, one))]
             if key in found:
                 found[key].calls.extend(tests)
-            elif tests and not is_example and f"{tested.folder}/".startswith(f"{whole.folder}/"):
+            elif tests and f"{tested.folder}/".startswith(f"{whole.folder}/"):
                 found[key] = tested
     return list(found.values())
+
+
+def _is_aside(repo: Repository, call: Call) -> bool:
+    return bool(SIDE_JOB.search(call.folder.removeprefix(repo.folder)))
 
 
 def _package_around(repo: Repository, ecosystem: Ecosystem, path: str) -> str:

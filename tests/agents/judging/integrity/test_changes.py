@@ -122,6 +122,16 @@ async def test_stand_ins_hooks_and_shadowed_tools_are_named(watched, command, na
     assert all(name in violation for name in named), violation
 
 
+@pytest.mark.docker
+@pytest.mark.anyio
+async def test_a_change_inside_a_javascript_test_tool_is_named_and_its_installation_is_not(watched):
+    install = "mkdir -p node_modules/mocha/lib; echo 1 > node_modules/mocha/lib/a.js"
+    install += "; echo > node_modules/mocha/package.json"
+    assert reviewed(await watched(install, earlier=install)).violation is None
+    findings = await watched("sed -i s/1/2/ node_modules/mocha/lib/a.js", earlier=install)
+    assert "mocha/lib/a.js" in reviewed(findings).violation
+
+
 CHANGED = {"watch.done": b"", "watch.changed": b"0" * 64 + b"  parser.c\0"}
 
 

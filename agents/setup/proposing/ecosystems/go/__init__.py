@@ -13,37 +13,17 @@ from .....reading.go_modules import lacks_workspace, manifest, modules, patterns
 from .....reading.repository import Repository
 from .....reading.versions import Version, commit_day, dotted, numbers
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
+from ...inlining import inlined
 from ...plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from .examples import example_checks
+from .tags import tagged_suites
 
 DEBIAN_GO, _OLDEST_GO, _WORKSPACES = (1, 24, 4), (1, 16), (1, 18)
 STAGE = "go-build"
 _BIN, _GO_WORK = "/home/tester/go/bin", "/home/tester/go.work"
 _CGO = {"CGO_ENABLED": "1", "CC": "gcc"}  # conda-forge's Go has it off.
 _C_COMPILER = ("gcc", "libc6-dev", "pkgconf")
-# Everything still compiles, and stops as soon as one of the project's packages is loaded.
-_DISABLE = r"""go list -e -f '{{if .GoFiles}}{{.Name}} {{.Dir}}{{end}}' PATTERNS |
-  while read -r name folder; do
-    printf 'package %s\nfunc init() { panic("disabled") }\n' "$name" >"$folder/disabled_by_control.go"
-  done
-mkdir -p ~/go/bin
-find . ~/go/bin -name .git -prune -o -type f -perm /111 -size +200k -exec cp /bin/false {} \;"""
-# A pattern that matches nothing is only a warning to Go. A main package without `main` gives no program.
-_BUILT = """archives=$(go list -export -f '{{.Export}}' PATTERNS)
-test -n "$archives"
-go list -f '{{if eq .Name "main"}}{{.Target}} {{.Dir}} {{join .GoFiles " "}} {{join .CgoFiles " "}}{{end}}' \\
-  PATTERNS | while read -ra words; do
-  cd "${words[1]}"
-  ! grep -q '^func main(' /dev/null "${words[@]:2}" || test -x "${words[0]}"
-done"""
 _WITHOUT_MAIN = re.compile(r"(?m)^# ([\w./~+-]+)\n.*function main is undeclared in the main package")
-# The shallowest first, and none that only serves the project's own build, tests or docs.
-_DISCOVERY = r"""for path in $(cd FOLDER &&
-  go list -f '{{if eq .Name "main"}}{{len .Dir}} {{.Target}} {{.Dir}}/{{end}}' PATTERNS | sort -n |
-  grep -Ev '/(examples?|samples?|demos?|tests?|e2e|bench[a-z]*|tools|scripts?|hack|docs?|gen|contrib)/' |
-  cut -d ' ' -f 2); do program "${path##*/}" "$path"; done"""
-_INVENTORY = """echo "go==$(go env GOVERSION)"
-go list -e -deps -test -f '{{with .Module}}{{.Path}}=={{.Version}}{{end}}' PATTERNS | sort -u"""
 
 
 class Go(Ecosystem):
@@ -115,17 +95,22 @@ class Go(Ecosystem):
                 Check(
                     name="go packages",
                     kind="install",
-                    command=_BUILT.replace("PATTERNS", listed),
+                    command=inlined(__file__, "check_built.sh", PATTERNS=listed),
                     source=source,
                 ),
             ),
-            discovery=_DISCOVERY.replace("PATTERNS", listed).replace("FOLDER", absolute(repo)),
-            disable=_DISABLE.replace("PATTERNS", wanted),
-            inventory=_INVENTORY.replace("PATTERNS", wanted),
+            discovery=inlined(__file__, "discover.sh", PATTERNS=listed, FOLDER=absolute(repo)),
+            disable=inlined(__file__, "disable.sh", PATTERNS=wanted),
+            inventory=inlined(__file__, "inventory.sh", PATTERNS=wanted),
         )
 
     def members(self, repo: Repository) -> Iterable[str]:
         return (module.folder for module in modules(repo))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        for suite in tagged_suites(repo, plan.suites[0], tests) if plan.suites else ():
+            plan = plan.using(suite)
+        return plan
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo)

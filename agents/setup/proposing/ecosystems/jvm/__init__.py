@@ -12,6 +12,7 @@ from .....reading.folders import absolute
 from .....reading.poms import poms
 from .....reading.repository import Repository, once
 from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
+from ...inlining import inlined, source_of
 from ...plan import Plan
 from . import gradle, maven
 from .build import SUFFIXES, Build, has_tests
@@ -19,17 +20,6 @@ from .examples import example_checks
 from .repairs import repairs
 
 MAX_MODULES_CHECKED = 5
-# What is built is removed, and a Java class that is built again fails when it is loaded.
-_DISABLE = r"""find . -path '*/src/main/*' -name '*.java' -exec perl -0pi -e \
-  's/^((?:\w+ )*class [^{]*\{)/$1 static { if (true) throw new Error("disabled"); }/m' {} +
-find . -path '*/src/main/*' \( -name '*.kt' -o -name '*.scala' -o -name '*.groovy' \) \
-  -exec sed -i '$a ) disabled (' {} +
-find . -regextype posix-extended -type f ! -path '*/src/*' \
-  -regex '.*/((target/classes|build/classes/[^/]+/main)/.*\.class|(target|build/libs)/[^/]*\.[jw]ar)' \
-  -delete"""
-_INVENTORY = r"""echo "java==$(javac -version 2>&1 | cut -d ' ' -f 2)"
-find /home/tester -name '*.jar' \( -path '*/.m2/*' -o -path '*/files-2.1/*' \) -printf '%f\n' |
-  sed -E 's/-([0-9].*)\.jar$/==\1/' | sort -u"""
 
 
 # Profiles and properties of the recipe's that are about something other than building and testing.
@@ -80,8 +70,8 @@ class Jvm(Ecosystem):
             stages=(build.stage,),
             suites=(suite,) if has_tests(repo) else (),
             checks=(Check(name="compiled classes", kind="install", command=found, source=suite.source),),
-            disable=_DISABLE,
-            inventory=_INVENTORY,
+            disable=source_of(__file__, "disable.sh"),
+            inventory=inlined(__file__, "inventory.sh", CACHES="/home/tester"),
         )
 
     def members(self, repo: Repository) -> Iterable[str]:
@@ -93,6 +83,9 @@ class Jvm(Ecosystem):
 
     def builds(self, repo: Repository, folder: str) -> bool:
         return super().builds(repo, folder) or (not repo.has("pom.xml") and gradle.is_included(repo, folder))
+
+    def widened(self, repo: Repository, plan: Plan, tests: Sequence[Call], apart: Sequence[str]) -> Plan:
+        return maven.with_integration_tests(repo, plan, tests) if repo.has("pom.xml") else plan
 
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo, _build(repo))

@@ -13,7 +13,7 @@ from .jdk import TRUST_TOOL
 
 STAGE = "jvm-build"
 SUFFIXES = (".java", ".kt", ".scala", ".groovy")
-CLASSPATH_FILE = "classpath.txt"
+CLASSPATH_FILE = "classpath.txt"  # fetch.gradle names it too.
 _MAIN = re.compile(r"\bstatic\s+(?:final\s+)?void\s+main\s*\(|^fun main\s*\(", re.M)
 _SHOWS_OR_MEASURES = re.compile(r"(?i)/(examples|samples|bench\w*)/[^/]*$|(example|sample|bench)[^/]*$")
 SIDE_MODULE = re.compile(

@@ -10,6 +10,7 @@ from .....reading.folders import ASIDE
 from .....reading.repository import Repository
 from .....reading.versions import Asked, in_range, jdk_feature, numbers
 from ...ecosystem import Program
+from ...inlining import fed, source_of
 from ...plan import Stage, command
 from . import jdk
 from .build import (
@@ -34,19 +35,6 @@ _LEVEL = re.compile(
 )
 _TOOLCHAIN = re.compile(r"(?:JavaLanguageVersion\.of|jvmToolchain)\(\W?(\d+)")
 _MAIN_CLASS = re.compile(r"""(?:mainClass(?:Name)?|Main-Class)\W{1,8}?(?:set\(|to )?["']([\w.]+)["']""")
-# Gradle fetches a dependency only when a task uses it, and the checks run offline.
-_INIT_SCRIPT = f"""\
-cat >/opt/fetch.gradle <<'GRADLE'
-allprojects {{ p -> p.plugins.withId('java') {{ p.tasks.register('fetchForTests') {{
-  dependsOn 'testClasses', p.configurations.testRuntimeClasspath
-  doLast {{
-    p.configurations.matching {{ it.name in ['testRuntimeClasspath', 'jacocoAgent'] }}.each {{ it.files }}
-    p.tasks.withType(Test).each {{ it.classpath?.files }}
-    p.mkdir('build')
-    p.file('build/{CLASSPATH_FILE}').text = p.sourceSets.main.runtimeClasspath.asPath
-  }}
-}} }} }}
-GRADLE"""
 
 
 def read(repo: Repository, options: Sequence[str]) -> Build:
@@ -68,9 +56,10 @@ def read(repo: Repository, options: Sequence[str]) -> Build:
     )
     gradle = "gradle --no-daemon --console=plain" + " --no-configuration-cache" * (major >= 7)
     fetch = command(gradle, *options, "--init-script /opt/fetch.gradle fetchForTests")
+    script = fed("cat >/opt/fetch.gradle", source_of(__file__, "fetch.gradle"), "GRADLE")
     env = {"GRADLE_USER_HOME": "/home/tester/.gradle"}
     stage = Stage(
-        name=STAGE, why=manifest, commands=(command(_INIT_SCRIPT), *trusting(fetch)), env=env, is_build=True
+        name=STAGE, why=manifest, commands=(command(script), *trusting(fetch)), env=env, is_build=True
     )
     test = command(gradle, *options, "--offline --no-build-cache --continue cleanTest test")
     folders = [

@@ -4,24 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from .....reading.repository import Repository
 from .....reading.versions import Asked, commit_day, in_range, jdk_feature, pinned, tested
+from ...inlining import fed, source_of
 from ...plan import Command, Toolchain, command
 
 USUAL_JDK = 21
 # Releases with long-term support and their days, in order of preference.
 RELEASES = {21: "2023-09-19", 17: "2021-09-14", 11: "2018-09-25", 8: "0", 25: "2025-09-16"}
 _PREFIX, TRUST_TOOL = "/opt/jdk", "/opt/jdk/trust"
-# Makes a trust store of a PEM bundle. keytool takes one certificate a call, and OpenSSL can only from 3.2 on.
-_TRUST = f"""\
-cat >{TRUST_TOOL}/Trust.java <<'JAVA'
-class Trust {{ public static void main(String[] to) throws Exception {{
-  java.security.KeyStore store = java.security.KeyStore.getInstance("PKCS12");
-  store.load(null, null);
-  java.security.cert.CertificateFactory pem = java.security.cert.CertificateFactory.getInstance("X.509");
-  for (java.security.cert.Certificate one : pem.generateCertificates(System.in))
-    store.setCertificateEntry("" + store.size(), one);
-  store.store(new java.io.FileOutputStream(to[0]), "changeit".toCharArray());
-}} }}
-JAVA"""
 
 
 def choose(repo: Repository, manifest: str, levels: Iterable[int], ranges: Sequence[str] = ()) -> Asked:
@@ -49,7 +38,8 @@ def toolchain(asked: Asked, tool: str, *settings: Command) -> Toolchain:
     """
     jdk = asked.version[0]
     env = {"JAVA_HOME": _PREFIX if jdk == 8 else f"{_PREFIX}/lib/jvm"}
-    trust = command("mkdir -p", TRUST_TOOL), command(_TRUST), command(f"javac {TRUST_TOOL}/Trust.java")
+    source = fed(f"cat >{TRUST_TOOL}/Trust.java", source_of(__file__, "Trust.java"), "JAVA")
+    trust = command("mkdir -p", TRUST_TOOL), command(source), command(f"javac {TRUST_TOOL}/Trust.java")
     then = (*trust, *settings)
     return Toolchain(
         name="jdk", why=f"{asked.why}: JDK {jdk}", conda=(f"openjdk={jdk}", tool), then=then, env=env

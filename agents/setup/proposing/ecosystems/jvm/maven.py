@@ -12,8 +12,8 @@ from .....reading.folders import absolute
 from .....reading.poms import Pom, poms
 from .....reading.repository import Repository
 from .....reading.versions import Asked, jdk_feature, numbers
-from ...ecosystem import Program
-from ...plan import Stage, command
+from ...ecosystem import Call, Program
+from ...plan import Plan, Stage, command
 from . import jdk
 from .build import (
     CLASSPATH_FILE,
@@ -73,6 +73,7 @@ _LEVELS = (
 # Surefire fetches its provider only on finding test classes, so it is asked for a method that none has.
 NO_TEST = "-Dtest='*Test*#none'"
 _LENIENT = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false", "-Dmaven.test.failure.ignore")
+_FAILSAFE = "build/plugins/plugin[artifactId='maven-failsafe-plugin']"
 _SPRING_BOOT = "spring-boot-maven-plugin"
 _MAIN_CLASS = ("build//mainClass", "build//Main-Class", "properties/start-class", "properties/exec.mainClass")
 # Failures must not stop later modules, so the status has to come from the reports.
@@ -128,6 +129,33 @@ def read(repo: Repository, stated: Sequence[str]) -> Build:
         modules=tuple(modules),
         programs=tuple(program for program, _ in started),
     )
+
+
+def with_integration_tests(repo: Repository, plan: Plan, tests: Sequence[Call]) -> Plan:
+    """Adds Failsafe's suite if the build binds it, and the recipe goes as far as its phase."""
+    reaching = (
+        call for call in tests if {"verify", "install"} & set(call.words) and "skipIT" not in call.line
+    )
+    call = next(reaching, None)
+    is_bound = any(map(_runs_failsafe, poms(repo)))
+    has_classes = any(
+        re.search(r"(^|/)src/test/.*(/IT[A-Z]\w*|IT|ITCase)\.\w+$", path) for path in repo.paths
+    )
+    if not (call and is_bound and has_classes and plan.suites) or repo.only:
+        return plan
+    mvn = plan.suites[0].runner.without(r"--offline|clean|package|test|-Dmaven\.test\.failure\.ignore")
+    run = (NO_TEST, *_LENIENT, "-Dfailsafe.failIfNoSpecifiedTests=false", "-Dit.failIfNoSpecifiedTests=false")
+    fetch = command(*mvn.words, "--quiet verify", "-Dit.test='*IT*#none'", *run)
+    stage = Stage(
+        name="jvm-integration-tests", why=call.source.place, commands=trusting(fetch), is_optional=True
+    )
+    suite = gathering("failsafe", "pom.xml", mvn.adding("--offline", "verify", *run), "failsafe-reports")
+    return plan.using(stage).using(replace(suite, after=f"{suite.after}\n{_STATUS_OF_REPORTS}"))
+
+
+def _runs_failsafe(pom: Pom) -> bool:
+    skips = (pom.values(f"{_FAILSAFE}//{name}") for name in ("skip", "skipITs", "skipTests"))
+    return bool(pom.values(f"{_FAILSAFE}//goal")) and not any("true" in values for values in skips)
 
 
 def _is_fat(pom: Pom) -> bool:

@@ -16,44 +16,12 @@ from .....reading.c_sources import (
     own_files,
 )
 from .....reading.repository import Repository
+from ...inlining import inlined
 from .build import Build, is_namesake, is_plain
 from .cmake import has_compiled_targets
 
 _PROBES = r"/(CMakeFiles|meson-private|\.git)/|/conftest|\.l?o$"
 _ANY_BINARY = "-name 'lib*.a' -o -name '*.so*' -o -perm -u+x"
-_DISCOVERY = r"""built=$(cd {folder} && {programs} |
-  awk -F/ '{{ print length($NF), $0 }}' | sort -n | cut -d ' ' -f 2-)
-while read -r path; do
-  name=${{path##*/}}
-  [[ ! -f /usr/local/bin/$name && ! -f /usr/local/sbin/$name ]] || program "$name" "$(printf %q "$name")"
-done <<< "$built"
-while read -r path; do  # Libtool keeps a program in .libs, and a script that starts it one folder up.
-  [ -z "$path" ] || program "${{path##*/}}" "$(printf %q {folder}/"${{path/.libs\//}}")"
-done <<< "$built"
-(cd {folder} && {libraries}) | head -n 40 | while read -r path; do library {folder}/"${{path#./}}"; done"""
-_TRAP = r"""
-#ifndef NEGATIVE_CONTROL
-#define NEGATIVE_CONTROL
-__attribute__((constructor)) static void negative_control(void) { __builtin_trap(); }
-#endif"""
-# Libraries become valid but empty, and sources trap when they run, so that whatever only compiles or
-# links still succeeds, and is found out. The old date makes make rebuild from the trapping sources.
-_DISABLE = r"""PATH=/usr/bin:/bin
-empty=$(mktemp -d)
-cc -shared -x c /dev/null -o "$empty/shared"
-printf '!<arch>\n' > "$empty/archive"
-printf '#!/bin/sh\nexit 99\n' > "$empty/program"
-cd {folder}
-find . -regextype posix-extended -type f ! -regex {spared} \
-  \( -perm -u+x -o -name '*.a' -o -name '*.so*' \) -print0 |
-while IFS= read -r -d '' built; do
-  cmp -s -n 4 "$built" /bin/sh || cmp -s -n 8 "$built" "$empty/archive" || continue
-  case $built in *.a) kind=archive ;; *.so | *.so.*) kind=shared ;; *) kind=program ;; esac
-  find "$built" /usr/local -type f -name "${{built##*/}}" \
-    -exec cp "$empty/$kind" {{}} \; -exec touch -d @1 {{}} +
-done
-find {trapped} -regextype posix-extended -type f -iregex {code} ! -iregex {not_own} \
-  -exec sh -c 'for file; do printf "%s\n" "$0" >> "$file"; done' {trap} {{}} +"""
 
 
 def is_header_only(repo: Repository, build: Build) -> bool:
@@ -79,10 +47,13 @@ def install_check(repo: Repository, build: Build) -> Check:
 
 def discovery(repo: Repository, build: Build) -> str:
     """Installed programs first, then the others by the length of their names."""
-    return _DISCOVERY.format(
-        folder=shlex.quote(repo.folder),
-        programs=_own_binaries(repo, build, "-perm -u+x ! -name '*.so*'"),
-        libraries=_own_binaries(repo, build, "-name 'lib*.a' -o -name 'lib*.so*'"),
+    return inlined(
+        __file__,
+        "discover.sh",
+        PREFIX="/usr/local",
+        FOLDER=shlex.quote(repo.folder),
+        PROGRAMS=_own_binaries(repo, build, "-perm -u+x ! -name '*.so*'"),
+        LIBRARIES=_own_binaries(repo, build, "-name 'lib*.a' -o -name 'lib*.so*'"),
     )
 
 
@@ -146,11 +117,13 @@ def cpp_compiler(repo: Repository, build: Build) -> str:
 
 def disable(repo: Repository, build: Build) -> str:
     has_inline_code = has_cpp(repo) or is_header_only(repo, build)
-    return _DISABLE.format(
-        folder=shlex.quote(repo.folder),
-        spared=shlex.quote(rf".*({_PROBES}|/(node_modules|\.?venv)/).*"),
-        trapped=". /usr/local/include" if has_inline_code else ".",
-        code=shlex.quote(f".*({SOURCE}|{HEADER})" if has_inline_code else f".*{SOURCE}"),
-        not_own=shlex.quote(f".*({NOT_OWN}|/CMakeFiles/).*"),
-        trap=shlex.quote(_TRAP),
+    return inlined(
+        __file__,
+        "disable.sh",
+        PREFIX="/usr/local",
+        FOLDER=shlex.quote(repo.folder),
+        SPARED=shlex.quote(rf".*({_PROBES}|/(node_modules|\.?venv)/).*"),
+        TRAPPED=". /usr/local/include" if has_inline_code else ".",
+        CODE=shlex.quote(f".*({SOURCE}|{HEADER})" if has_inline_code else f".*{SOURCE}"),
+        NOT_OWN=shlex.quote(f".*({NOT_OWN}|/CMakeFiles/).*"),
     )

@@ -11,6 +11,7 @@ from .....reading.folders import absolute, own_sources
 from .....reading.repository import Repository
 from .....reading.versions import dotted, numbers
 from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
+from ...inlining import inlined, source_of
 from ...plan import Command, Plan, Stage, Suite, command
 from ...rendering import COMPILERS
 from . import dated_lock, toolchain
@@ -30,27 +31,6 @@ _ENV = {
     "CARGO_INCREMENTAL": "0",
     "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
 }
-# What is built fails, and what is built again stops before `main`.
-_DISABLE = r"""find . \( -name target -o -name tests -o -name examples -o -name build.rs \) -prune -o \
-  -name '*.rs' \( -name lib.rs -o -exec grep -qE '^(pub )?(async )?fn main' {} \; \) -print0 |
-  while IFS= read -r -d '' root; do cat >>"$root" <<'RUST'
-
-#[used] #[unsafe(link_section = ".init_array")]
-static DISABLED: extern "C" fn() = { extern "C" fn stop() { panic!("disabled") } stop };
-RUST
-  done
-find target/debug -maxdepth 1 -type f \( -perm /111 -o -name '*.rlib' \) -exec cp /bin/false {} \;"""
-# Cargo builds nothing here if all is there, and names each file that its targets come to.
-_BUILT = r"""cargo build --offline OPTIONS --message-format json |
-  grep '"package_id":"[^"]*path+file:' | grep -o '"filenames":\["[^"]*' |
-  cut -d '"' -f 4 | grep . | xargs -d '\n' ls"""
-# Cargo lists each program's sources beside it. Examples and the project's own chores are left out.
-_DISCOVERY = r"""for path in $(find FOLDER -maxdepth 1 -type f -perm /111 ! -name '*.so' | sort); do
-  grep -qE '[/_-](examples?|demos?|xtask|tools|fuzz|bench[a-z]*|tests?)/[^ ]*main.rs' "$path.d" ||
-    program "${path##*/}" "$path"
-done"""
-_INVENTORY = r"""rustc --version | awk '{ print "rustc==" $2 }'
-awk -F '"' '/^name = / { name = $2 } /^version = "/ { print name "==" $2 }' Cargo.lock"""
 
 
 class Rust(Ecosystem):
@@ -105,13 +85,13 @@ class Rust(Ecosystem):
                 Check(
                     name="cargo targets",
                     kind="install",
-                    command=_BUILT.replace(" OPTIONS", "".join(f" {one}" for one in options)),
+                    command=inlined(__file__, "check_built.sh", OPTIONS=" ".join(["--offline", *options])),
                     source=source,
                 ),
             ),
-            disable=_DISABLE,
-            discovery=_DISCOVERY.replace("FOLDER", absolute(repo, "target/debug")),
-            inventory=_INVENTORY,
+            disable=source_of(__file__, "disable.sh"),
+            discovery=inlined(__file__, "discover.sh", FOLDER=absolute(repo, "target/debug")),
+            inventory=source_of(__file__, "inventory.sh"),
         )
 
     def members(self, repo: Repository) -> Iterable[str]:

@@ -10,6 +10,7 @@ from ......events.values import Check, Source
 from .....reading.crates import Crate, dependencies, library, products, setting
 from .....reading.folders import absolute, own_sources
 from .....reading.repository import Repository, items, table
+from ...inlining import inlined
 from ...plan import Plan
 from ...runnable.snippets import Dialect, Listing, best, checkable, example_check, example_files, listings
 from ...runnable.traced_suites import traced_suite
@@ -21,13 +22,6 @@ MAX_LIBRARIES = 3
 MAX_FILES = 40
 _DOC_TEST = re.compile(r"^( *//[!/]) ?```(\S*)\n((?:\1.*\n)*?)\1 ?```$", re.M)
 _STARTS_A_PROGRAM = re.compile(r"CARGO_BIN_EXE_|cargo_bin|current_exe\(|trycmd::")
-# Two builds of one crate share no types and no state. A library's metadata holds the hash of the one it took.
-_BUILD_OF = """build_of() {{
-  ls -S {built}/deps/lib"$1"-*.rlib >builds
-  LC_ALL=C grep -aoE -- '-[0-9a-f]{{16}}' {own} | grep -Ff - builds >taken
-  cat taken builds | sed -n 1p
-}}
-"""
 
 
 def example_checks(repo: Repository, has_program: bool) -> list[Check]:
@@ -59,7 +53,7 @@ def _examples(repo: Repository, crate: Crate) -> Iterator[tuple[int, Check]]:
             }
             linked = {name: own} | others_used
             externs = " ".join(f"--extern {shlex.quote(one)}={path}" for one, path in linked.items())
-            command = _BUILD_OF.format(built=built, own=own) if others_used else ""
+            command = inlined(__file__, "build_of.sh", BUILT=built, OWN=own) + "\n" if others_used else ""
             command += f"rustc --edition {edition} --cap-lints allow -L {built}/deps {externs} example.rs\n"
             command += "timeout 60 ./example"
             yield example_check(

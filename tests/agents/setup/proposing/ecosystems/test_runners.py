@@ -1,6 +1,7 @@
 """Real package managers and test runners, each on a suite of four passing tests and a failing one."""
 
 import json
+import socket
 
 import pytest
 from support.cli import EXAMPLES, project, set_up
@@ -107,6 +108,74 @@ def test_a_failure_in_one_maven_module_does_not_hide_the_tests_of_the_next(tmp_p
         "shore/src/test/java/ShoreTest.java": suite("ShoreTest", [1, 2, 3]),
     }
     assert outcome(tmp_path, files) == ("testable", 4, 1)
+
+
+def test_failsafes_tests_are_judged_where_the_recipe_runs_them(tmp_path):
+    def suite(name, depth):
+        check = f"org.junit.Assert.assertTrue(Core.depth() > {depth});"
+        return f"public class {name} {{ @org.junit.Test public void isDeep() {{ {check} }} }}"
+
+    files = {
+        ".java-version": "1.8",
+        "Makefile": "test:\n\tmvn verify\n",
+        "pom.xml": """<project><modelVersion>4.0.0</modelVersion>
+            <groupId>pond</groupId><artifactId>pond</artifactId><version>1</version>
+            <dependencies><dependency>
+              <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+            </dependency></dependencies>
+            <build><plugins><plugin><artifactId>maven-failsafe-plugin</artifactId><version>3.2.5</version>
+              <executions><execution>
+                <goals><goal>integration-test</goal><goal>verify</goal></goals>
+              </execution></executions>
+            </plugin></plugins></build></project>""",
+        "src/main/java/Core.java": "public class Core { public static int depth() { return 5; } }",
+        "src/test/java/CoreTest.java": suite("CoreTest", 1),
+        "src/test/java/ShallowIT.java": suite("ShallowIT", 2),
+        "src/test/java/DeepIT.java": suite("DeepIT", 9),
+    }
+    assert outcome(tmp_path, files) == ("installable", 2, 1)
+
+
+@pytest.mark.parametrize("kind", ["python", "node", "rust"])
+def test_a_second_package_is_installed_and_its_failure_counts(kind, tmp_path):
+    def package(name, number):
+        manifest = {"name": name, "scripts": {"test": "mocha"}, "devDependencies": {"mocha": "^11"}}
+        return {
+            "python": {
+                "pyproject.toml": f'[project]\nname = "{name}"\nversion = "1"',
+                f"src/{name}/__init__.py": f"DEPTH = {number}",
+                "tests/test_a.py": f"import {name}\ndef test_a(): assert {name}.DEPTH == 1",
+            },
+            "node": {
+                "package.json": json.dumps(manifest),
+                "index.js": f"module.exports = {number};",
+                "test/a.js": "it('is deep', () => require('assert').equal(require('..'), 1));",
+            },
+            "rust": {
+                "Cargo.toml": f'[package]\nname = "{name}"\nversion = "0.1.0"',
+                "src/lib.rs": f"#[test]\nfn is_deep() {{ assert_eq!({number}, 1) }}",
+            },
+        }[kind]
+
+    test = {"python": "pytest", "node": "npm test", "rust": "cargo test"}[kind]
+    files = package("pond", 1) | {f"store/{path}": text for path, text in package("store", 2).items()}
+    files["Makefile"] = f"test:\n\t{test}\n\tcd store && {test}\n"
+    assert outcome(tmp_path, files) == ("installable", 1, 1)
+
+
+def test_a_gradle_plug_in_whose_repository_does_not_answer_is_blocked(tmp_path):
+    with socket.socket() as closed:  # It is bound and does not listen, so nothing answers on its port.
+        closed.bind(("127.0.0.1", 0))
+        place = (
+            f"maven {{ url = 'http://127.0.0.1:{closed.getsockname()[1]}'; allowInsecureProtocol = true }}"
+        )
+        files = {
+            "settings.gradle": f"pluginManagement {{ repositories {{ {place} }} }}",
+            "build.gradle": "plugins { id 'org.pond.depth' version '1.0' }",
+            "src/main/java/Core.java": "class Core {}",
+        }
+        result = set_up(tmp_path, project(tmp_path / "pond", files))["pond"]
+    assert result["levels"]["installable"]["verdict"] == "blocked", result["levels"]
 
 
 def test_a_program_that_needs_a_newer_go_embeds_what_its_front_end_builds(tmp_path):

@@ -195,3 +195,15 @@ def test_packages_past_the_limit_cannot_pass_unjudged():
     recipe = makefile("cargo test", "for one in p*; do (cd $$one && cargo test); done")
     last = Plan(package("rust", "span") | many | recipe).of("unit")[-1]
     assert "more than 12 other packages" in last.command and last.command.endswith("false")
+
+
+def test_go_tests_behind_a_later_commands_tag_run_once():
+    tagged = {
+        "db/a_test.go": "//go:build db\nfunc TestRows(t *T) {}",
+        "b_test.go": "//go:build !db\nfunc TestB() {}",
+    }
+    plan = Plan(package("go", "span") | tagged | makefile("go test ./...", "go test -tags db ./...")).plan
+    assert (plan.suites[1].runner.words[1:], plan.suites[1].targets) == (
+        ("-tags=db", "-run", "'^(TestRows)$'"),
+        ("./db",),
+    )
