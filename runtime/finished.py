@@ -11,7 +11,7 @@ from ..events.errors import BadInput
 from ..events.reader import LogReader
 from ..events.run import ContainerKept
 from ..events.values import Step
-from ..projections.check_script import without_change_of_user
+from ..projections.check_script import HAND_OVER, without_change_of_user
 from ..projections.exported import exported_scripts
 from ..projections.run import Run
 from ..projections.script import as_step
@@ -91,7 +91,7 @@ async def enter(run: Run, log: LogReader, host: Host, mount: Path | None, comman
             files[f"for-root/{name}"] = without_change_of_user(text).encode()
         lines.append('[ "$(stat -c %u /app)" != 0 ] || cp "$JOB"/for-root/* "$JOB"')
         # What root built must not be left in the user's folder as root's.
-        lines.append("find /app -xdev -user root -exec chown -h --reference=/app {} +")
+        lines += [HAND_OVER, "hand_over 0 /app"]
     lines += [LOAD_ENV, f"export HOME={HOME}", f"cd {folder_of(root)}"]
     if not command and not run.bench:
         host.notify('Inside, the checks are `bash "$JOB/test.sh"` and `bash "$JOB/run.sh"`.')

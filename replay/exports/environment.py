@@ -6,6 +6,7 @@ import shlex
 from collections import defaultdict
 
 from ...events.reader import LogReader
+from ...projections.check_script import HAND_OVER
 from ...projections.exported import exported_scripts
 from ...projections.run import Run
 from ...projections.setup_script import ENV_FILE, SCRIPT_NAME, comment, folder_of, whole_script
@@ -104,10 +105,11 @@ def devcontainer(run: Run) -> Files:
         "build": {"dockerfile": "Dockerfile", "context": "."},
         "workspaceMount": "source=${localWorkspaceFolder},target=/app,type=bind",
         "workspaceFolder": "/app",
-        "postCreateCommand": f"bash {OURS}/{SCRIPT_NAME} && chown -Rh --from=root --reference=/app /app",
+        "postCreateCommand": f"bash {OURS}/{SCRIPT_NAME} && bash {OURS}/hand_over.sh",
     }
     files = scripts_of(run) | {
         "toolchain.sh": toolchain.encode(),
+        "hand_over.sh": f"{HAND_OVER}\nhand_over 0 /app\n".encode(),
         "Dockerfile": "\n".join([*dockerfile, ""]).encode(),
         "devcontainer.json": (json.dumps(settings, indent=2) + "\n").encode(),
     }

@@ -259,9 +259,11 @@ class EngineContract(SandboxContract):
         checkout = project(engine.folder / new_key(), GREETER)
         for path in (checkout, *checkout.iterdir()):
             os.chown(path, engine.user, engine.user)
+        (checkout / "roots").touch()
         typed = 'bash "$JOB/test.sh"'
         shell = heragent(tmp_path, "shell", "batch", "--mount", checkout, "--no-pull", stdin=typed)
         assert (shell.returncode, "Hello, Bo" in shell.stdout) == (0, True), shell.stderr
         assert {path.stat().st_uid for path in (checkout, checkout / "greet", checkout / "greet.c")} == {
             engine.user
         }
+        assert (checkout / "roots").stat().st_uid == 0
