@@ -84,6 +84,14 @@ def open_all(page):
     page.wait_for_selector("details:not(:has(.body))", state="detached")
 
 
+def test_the_funnel_does_not_count_a_blocked_suite_as_testable(visit, tmp_path):
+    def behave(call):
+        return failed("curl: Could not resolve host: a.invalid") if "do-unit" in call.text else healthy(call)
+
+    aside(play, tmp_path / "batch", Scenario(behave=behave), names=["owner/a", "owner/b"])
+    expect(visit("batch").locator(".tier .count")).to_have_text(["2 100%", "0 0%", "2 100%"])
+
+
 def test_the_overview_has_the_funnel_and_groups_failures_by_cause(visit, tmp_path):
     play_mixed(tmp_path / "batch", 8)
     page = visit("batch")
