@@ -10,6 +10,7 @@ from ..events.reader import LogReader
 from ..projections.stream import Stream
 
 S = TypeVar("S", bound=Stream, covariant=True)
+P = TypeVar("P", bound=Stream)
 T = TypeVar("T")
 Ports = Mapping[Any, object]
 
@@ -26,6 +27,12 @@ class Context(Generic[S]):
         self.after_commit: list[Callable[[], Coroutine[Any, Any, None]]] = []
         self._ports = ports
         self._log = log
+
+    def about(self, part: P) -> "Context[P]":
+        """Returns the context of the same request, for a worker that knows only one part of the run."""
+        other = Context(part, self.seq, self.resumed, self._ports, self._log, self.masker)
+        other.blobs, other.after_commit = self.blobs, self.after_commit
+        return other
 
     def port(self, kind: Callable[..., T]) -> T:
         """The adapter behind a port's Protocol."""

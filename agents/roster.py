@@ -1,21 +1,21 @@
 """Which agents there are, and how one event becomes all the events that it causes."""
 
 import functools
-import importlib
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
 
 from ..events.base import Event, Outcome, Record, Request
-from ..events.wire import import_modules
 from ..projections.stream import Stream
+from .context import Context
 
 # Far more than any honest reaction; past it, deciders are answering each other in a circle.
 MAX_REACTION = 1000
 
 Decide = Callable[[Any, Any], Iterable[Event]]
 Work = Callable[[Any, Any], Awaitable[Outcome]]
+Part = Callable[[Any], Stream | None]
 Seal = Callable[[Event, int | None], Record]
 D = TypeVar("D", bound=Decide)
 W = TypeVar("W", bound=Work)
@@ -80,6 +80,28 @@ class Roster:
         other._deciders, other.workers = list(self._deciders), dict(self.workers)
         return other
 
+    def including(self, other: "Roster", part: Part) -> "Roster":
+        """Returns this roster with the agents of another, which act on one part of the run's state.
+
+        They are heard only while `part` gives that state. A decider that both rosters have acts once.
+        """
+        both = self.copy()
+        own = {decide for _, _, decide in self._deciders}
+        for rank, kinds, decide in other._deciders:
+            if decide not in own:
+                both._add(rank, kinds, functools.partial(_decide_for_part, decide, part))
+        for kind, worker in other.workers.items():
+            work = functools.partial(_work_for_part, worker.work, self.workers.get(kind, worker).work, part)
+            both.workers[kind] = Worker(work, worker.resumable)
+        return both
+
+    def __or__(self, other: "Roster") -> "Roster":
+        both = self.copy()
+        for entry in other._deciders:
+            both._add(*entry)
+        both.workers |= other.workers
+        return both
+
     def react(self, run: Stream, event: Event, cause: int | None, seal: Seal) -> list[Record]:
         """Fold an event into a run, then all that follows from it. The result is one transaction."""
         records = [seal(event, cause)]
@@ -115,16 +137,17 @@ def _add(run: Stream, events: Iterable[Event], cause: int, seal: Seal, records: 
         run.apply(record)
 
 
-_built_in = Roster()
-decider = _built_in.decider
-worker = _built_in.worker
+def _decide_for_part(decide: Decide, part: Part, run: Stream, event: Event) -> Iterable[Event]:
+    state = part(run)
+    return () if state is None else decide(state, event)
 
 
-@functools.cache
-def built_in() -> Roster:
-    """Every agent in `agents/deciders` and `agents/workers`, under the policy. Copy it to add your own."""
-    agents = __name__.rpartition(".")[0]
-    for package in ("deciders", "workers"):
-        import_modules(importlib.import_module(f"{agents}.{package}"))
-    _built_in.follow(importlib.import_module(f"{agents}.policy").MOVES)
-    return _built_in
+async def _work_for_part(
+    work: Work, own: Work, part: Part, context: Context[Stream], request: Request
+) -> Outcome:
+    state = part(context.run)
+    return await (own(context, request) if state is None else work(context.about(state), request))
+
+
+# An agent registers itself with the kind of run that it serves. `agents.kinds` puts the rosters together.
+EVERY_RUN, SETUP, VALIDATION, GRADING = Roster(), Roster(), Roster(), Roster()

@@ -33,6 +33,8 @@ class Blob(Value, frozen=True, kw_only=True):
 
     blob: str
     size: int
+    # A value that is worked out while a log is read has no place in that log, so it carries its own text.
+    content: str | msgspec.UnsetType = msgspec.UNSET
 
 
 class Record(msgspec.Struct, frozen=True, gc=False):

@@ -2,10 +2,14 @@
 
 import hashlib
 import zlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .base import Blob
+from .masking import Masker
 
+Load = Callable[[Blob], bytes]
+Store = Callable[[bytes], Blob]
 _SAMPLE_BYTES = 64
 
 
@@ -24,3 +28,21 @@ def pack(data: bytes) -> tuple[Blob, Packed]:
     small = data if is_noise else zlib.compress(data, 3)
     packed = Packed(digest, "zlib", small) if len(small) < len(data) else Packed(digest, "raw", data)
     return Blob(blob=digest, size=len(data)), packed
+
+
+def unstored(text: bytes) -> Blob:
+    """Returns a blob that no log holds. `LogReader.load` gives its content all the same."""
+    return Blob(blob=hashlib.sha256(text).hexdigest(), size=len(text), content=text.decode())
+
+
+class Packer:
+    """Gathers the blobs of events that are about to be written, with secrets masked."""
+
+    def __init__(self, masker: Masker) -> None:
+        self.packed: dict[str, Packed] = {}
+        self._masker = masker
+
+    def store(self, content: bytes) -> Blob:
+        blob, packed = pack(self._masker.mask(content))
+        self.packed[blob.blob] = packed
+        return blob

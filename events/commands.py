@@ -17,14 +17,13 @@ Purpose = Literal[
     "proof",
     "shell",
     "rehearsal",
-    "probe",
     "lookup",
     "inventory",
     "restore",
 ]
 
 
-@named("command.requested")
+@named("command.requested", 2)
 class CommandRequested(Request, frozen=True, kw_only=True):
     """Runs in a fresh container that has been through the first `after` steps of script `version`.
 
@@ -38,7 +37,6 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     proof        The second half: the first given of `proof`, `step` and `check`.
     shell        `step`, which runs `command` in the session's shell. `extra` holds its earlier commands.
     rehearsal    `check`, whose result is told to the session and certifies nothing.
-    probe        `command` as root, to learn something. Only in logs of 0.1.0.
     lookup       `command`, which searches the distribution's index.
     inventory    `command`, which lists what is installed.
     restore      `step`, whose snapshot another request needs.
@@ -63,7 +61,6 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     ended_by: Literal["exit", "time", "memory", "processes"] = "exit"
     seconds: float = 0
     cached: bool = False  # An identical script prefix had run before; this is that result.
-    rebuilt: int = 0  # Only in logs of 0.1.0: steps that ran again first, and have no event.
     prepared: bool = True  # False if a control's or trial's own `command` failed, or the shell kept nothing.
     output: Blob | None = None
     output_bytes: int = 0  # Before any cut.

@@ -19,6 +19,10 @@ class BatchStopped(InfrastructureError):
     """A fault that every run would meet, such as a refused key. The whole batch is suspended."""
 
 
+class BelowRequirement(HerAgentError):
+    """A project ended below the level that the caller required."""
+
+
 class Interrupted(HerAgentError):
     """The work on a request was lost part-way. The log says so, and the request is made again."""
 

@@ -30,7 +30,6 @@ class Budget(Value, frozen=True, kw_only=True):
 
 class ModelSettings(Value, frozen=True, kw_only=True):
     advanced: Model
-    base: Model  # Only sessions of 0.1.0 called it.
     temperature: float | None = None
     max_input_tokens: int = 64_000
     max_output_tokens: int = 8192
@@ -144,7 +143,7 @@ class LookupRequested(Request, frozen=True, kw_only=True):
 
 @named("survey.requested")
 class SurveyRequested(Request, frozen=True, kw_only=True):
-    """Asks for what a task of this topic should know of the repository from the start."""
+    """Asks for what a phase of this topic should know of the repository from the start."""
 
     topic: str
     error: str = ""

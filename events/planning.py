@@ -1,8 +1,17 @@
 """From a target to a first script and pyramid, and every later change to either."""
 
 from .base import Blob, Event, Outcome, Request, Value
-from .values import Author, Check, Checkout, Edit, Image, Step, Target
+from .values import Author, Check, Checkout, Edit, Image, Level, Step, Target
 from .wire import named
+
+
+@named("setup.begun")
+class SetupBegun(Event, frozen=True, kw_only=True):
+    """Another kind of run needs an environment of its own, and says what the set-up is for."""
+
+    goal: Level
+    scope: tuple[str, ...] = ()  # The files to whose tests the suites are narrowed.
+    tools: tuple[str, ...] = ()  # Those of a later phase. A model is offered the same tools all along.
 
 
 @named("checkout.requested")
@@ -13,20 +22,6 @@ class CheckoutRequested(Request, frozen=True, kw_only=True):
 @named("checkout.finished")
 class CheckoutFinished(Outcome, frozen=True, kw_only=True):
     checkout: Checkout
-
-
-@named("index.requested")
-class IndexRequested(Request, frozen=True, kw_only=True):
-    """Only in logs of 0.1.0. The graph is now built by the first request that asks it something."""
-
-    tree: str
-
-
-@named("index.finished")
-class IndexFinished(Outcome, frozen=True, kw_only=True):
-    files: int
-    nodes: int
-    edges: int
 
 
 @named("draft.requested")

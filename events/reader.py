@@ -56,25 +56,25 @@ class LogReader:
                 " AND NOT EXISTS (SELECT 1 FROM events INDEXED BY run_ends"
                 " WHERE type = 'run.finished' AND run_id = start.run_id)"
             )
-        return [run_id for (run_id,) in self._query(f"{query} ORDER BY position")]
+        return [run_id for (run_id,) in self.query(f"{query} ORDER BY position")]
 
     def heads(self) -> dict[str, str]:
         """The hash of each run's last event, in the order of the project list."""
         last = "SELECT hash FROM events WHERE run_id = start.run_id ORDER BY seq DESC LIMIT 1"
         query = f"SELECT run_id, ({last}) FROM events AS start WHERE type = 'run.started' ORDER BY position"
-        return dict(self._query(query))
+        return dict(self.query(query))
 
     def last_position(self) -> int:
-        return next(self._query("SELECT max(position) FROM events"))[0] or 0
+        return next(self.query("SELECT max(position) FROM events"))[0] or 0
 
     def rows(self, run_id: str | None = None, *, after: int = 0, until: int | None = None) -> Iterator[Row]:
         """Stored rows of one run or of all, with `after` < position <= `until`."""
         bounds = (after, 1 << 62 if until is None else until)
         query = f"SELECT {_COLUMNS} FROM events WHERE"
         if run_id is None:
-            found = self._query(f"{query} position > ? AND position <= ? ORDER BY position", *bounds)
+            found = self.query(f"{query} position > ? AND position <= ? ORDER BY position", *bounds)
         else:
-            found = self._query(
+            found = self.query(
                 f"{query} run_id = ? AND +position > ? AND +position <= ? ORDER BY seq", run_id, *bounds
             )
         return map(Row._make, found)
@@ -92,14 +92,16 @@ class LogReader:
                 ) from error
 
     def load(self, blob: Blob) -> bytes:
-        for codec, data in list(self._query("SELECT codec, data FROM blobs WHERE hash = ?", blob.blob)):
+        if isinstance(blob.content, str):
+            return blob.content.encode()
+        for codec, data in list(self.query("SELECT codec, data FROM blobs WHERE hash = ?", blob.blob)):
             try:
                 return zlib.decompress(data) if codec == "zlib" else data
             except zlib.error:
                 break
         raise BadInput(f"{self.path}: blob {blob.blob} is missing or damaged. `heragent audit` says more.")
 
-    def _query(self, sql: str, *values: object) -> Iterator[Any]:
+    def query(self, sql: str, *values: object) -> Iterator[Any]:
         try:
             cursor = self._db.execute(sql, values)
             while found := cursor.fetchmany(256):

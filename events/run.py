@@ -1,11 +1,11 @@
-"""A run's life: its start, its pauses, its tasks and its end."""
+"""A run's life: its start, its pauses, its phases and its end."""
 
 from typing import Literal
 
 import msgspec
 
 from .base import Event, Input, Outcome, Value
-from .models import ModelSettings
+from .models import ModelSettings, Note
 from .values import Judgement, Limits, Standing, Step, Target
 from .wire import named
 
@@ -56,6 +56,8 @@ class RunStarted(Input, frozen=True, kw_only=True):
 class RunAdmitted(Input, frozen=True, kw_only=True):
     """The run's turn has come."""
 
+    fingerprint: str = ""  # Of the code that decides from here on.
+
 
 @named("run.suspended")
 class RunSuspended(Input, frozen=True, kw_only=True):
@@ -67,6 +69,14 @@ class RunSuspended(Input, frozen=True, kw_only=True):
 
 @named("run.resumed")
 class RunResumed(Input, frozen=True, kw_only=True):
+    code: str
+    fingerprint: str = ""
+
+
+@named("run.restarted")
+class RunRestarted(Input, frozen=True, kw_only=True):
+    """Another release began this run. It keeps its files and what it has spent, and does the rest anew."""
+
     code: str
 
 
@@ -81,6 +91,7 @@ class RunForked(Input, frozen=True, kw_only=True):
     settings: RunSettings
     changed: tuple[str, ...] = ()  # The fields of `settings` that differ from the parent's.
     code: str
+    fingerprint: str = ""
     steps: tuple[Step, ...] | None = None  # The user's own version of the script.
 
 
@@ -105,22 +116,26 @@ class BudgetSpent(Input, frozen=True, kw_only=True):
     reason: str
 
 
-# A `session` task is one turn of the model at the helm. Only 0.1.0 opened `script` and `pyramid` tasks.
-Topic = Literal["repair", "session", "reproduce", "script", "pyramid"]
+# A `session` phase is one turn of the model at the set-up.
+Topic = Literal["repair", "session", "reproduce"]
 Helper = Literal["rule", "model"]
 
 
-@named("task.opened")
-class TaskOpened(Event, frozen=True, kw_only=True):
-    """Hands the run to one group of deciders. The climb waits until they close the task."""
+@named("task.opened", 2)
+class PhaseOpened(Event, frozen=True, kw_only=True):
+    """Hands the run to one group of deciders. The climb waits until they close the phase."""
 
     topic: Topic
     helper: Helper
-    trouble: Judgement | None = None  # The step or check that called for it.
+    # The step or check that called for it.
+    failure: Judgement | None = msgspec.field(default=None, name="trouble")
+    # For work that is not the set-up's own: what the model is told, and a line to search the repository for.
+    brief: Note | None = None
+    subject: str = ""
 
 
 @named("task.closed")
-class TaskClosed(Event, frozen=True, kw_only=True):
+class PhaseClosed(Event, frozen=True, kw_only=True):
     reason: str
 
 

@@ -1,9 +1,10 @@
-"""The log's tables. A change to them is a new migration and a new `reader.FORMAT`."""
+"""The log's tables. Any change is a new migration. One that a reader must know of raises `reader.FORMAT`."""
 
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
+from .lookups import INDEXES
 from .reader import APPLICATION_ID
 
 migrations = Migrations("heragent")
@@ -52,3 +53,9 @@ def format_1(database: Database) -> None:
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
+
+
+@migrations()
+def lookups(database: Database) -> None:
+    for statement in INDEXES:
+        database.conn.execute(statement)

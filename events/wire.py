@@ -18,6 +18,7 @@ Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
 
 _kinds: dict[str, type[Event]] = {}
 _upcasters: dict[tuple[str, int], Upcaster] = {}
+_retired: set[str] = set()
 
 
 class Foreign(Input, frozen=True, kw_only=True):
@@ -25,6 +26,10 @@ class Foreign(Input, frozen=True, kw_only=True):
 
     name: str
     payload: dict[str, Any]
+
+
+class Retired(Foreign, frozen=True, kw_only=True):
+    """An event of an earlier release that no longer means anything to a run."""
 
 
 def named(name: str, version: int = 1) -> Callable[[type[E]], type[E]]:
@@ -52,6 +57,10 @@ def upcasts(name: str, version: int) -> Callable[[Upcaster], Upcaster]:
     return register
 
 
+def retire(*names: str) -> None:
+    _retired.update(names)
+
+
 def name_of(event: Event) -> str:
     return event.name if isinstance(event, Foreign) else event.wire_name
 
@@ -73,7 +82,8 @@ def kinds() -> dict[str, type[Event]]:
 def _decoder(name: str, version: int) -> Callable[[str | bytes], Event]:
     kind = kinds().get(name)
     if kind is None:
-        return lambda payload: Foreign(name=name, payload=msgspec.json.decode(payload))
+        unknown = Retired if name in _retired else Foreign
+        return lambda payload: unknown(name=name, payload=msgspec.json.decode(payload))
     if version == kind.wire_version:
         return msgspec.json.Decoder(kind).decode
     if version > kind.wire_version:
@@ -84,8 +94,11 @@ def _decoder(name: str, version: int) -> Callable[[str | bytes], Event]:
 
     def upcast(payload: str | bytes) -> Event:
         fields: dict[str, Any] = msgspec.json.decode(payload)
-        for step in range(version, kind.wire_version):
-            fields = _upcasters[name, step](fields)
+        try:
+            for step in range(version, kind.wire_version):
+                fields = _upcasters[name, step](fields)
+        except (LookupError, TypeError) as error:
+            raise ValueError(f"it is no {name} of version {version}") from error
         return msgspec.convert(fields, kind)
 
     return upcast

@@ -5,7 +5,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..events.base import Blob, Event, Record, Request
-from ..events.commands import CommandFinished, CommandRequested
 from ..events.models import (
     CallRefused,
     LookupAnswered,
@@ -23,10 +22,9 @@ from ..events.models import (
 )
 from ..events.planning import CheckRefused, ChecksAdded
 from ..events.repair import RemedyApplied, RemedyFailed, RemedyRefused
-from ..events.reproduction import CandidateRefused
-from ..events.run import RunForked, TaskClosed, TaskOpened, Topic
+from ..events.run import PhaseClosed, PhaseOpened, RunForked, Topic
 from ..events.session import AgentAbsent, CallAnswered, CallReceived, SessionCondensed, SessionEnded
-from .run import view
+from .state import view
 from .stream import Fold, on
 
 LEAST_OUTPUT_TOKENS = 2000  # A provider that refuses even this has some other complaint.
@@ -37,6 +35,7 @@ class Conversation(Fold):
     def __init__(self) -> None:
         self.topic: Topic | None = None  # None until the session begins.
         self.is_briefed = False  # On that topic.
+        self.brief: Note | None = None  # For a topic that is not the set-up's own.
         self.survey: Blob | None = None
         self.model: Model | None = None
         self.speaker = ""  # The name of the model or agent.
@@ -65,7 +64,7 @@ class Conversation(Fold):
         self.is_closing = False  # The goal is reached, and the model has been asked for its last words.
         self.ended: SessionEnded | None = None
         self.closing_note = ""
-        self._has_helm = False
+        self._is_in_charge = False
         self._asked: Request | None = None
 
     def output_limit(self, settings: ModelSettings) -> int:
@@ -73,18 +72,18 @@ class Conversation(Fold):
         wanted = (settings.first_output_tokens or settings.max_output_tokens) << self.cut_offs
         return min(wanted, settings.max_output_tokens, self.output_ceiling or wanted)
 
-    @on(TaskOpened)
-    def _open(self, event: TaskOpened, record: Record) -> None:
-        self._has_helm = event.helper == "model"
-        if self._has_helm and event.topic != self.topic:
-            self.topic, self.is_briefed, self.survey = event.topic, False, None
+    @on(PhaseOpened)
+    def _open(self, event: PhaseOpened, record: Record) -> None:
+        self._is_in_charge = event.helper == "model"
+        if self._is_in_charge and event.topic != self.topic:
+            self.topic, self.brief, self.is_briefed, self.survey = event.topic, event.brief, False, None
             self.ended, self.is_closing, self.bad_turns = None, False, 0
-        if self._has_helm and self.verdicts == "wanted":
+        if self._is_in_charge and self.verdicts == "wanted":
             self.verdicts = "ready"
 
-    @on(TaskClosed)
-    def _close(self, event: TaskClosed, record: Record) -> None:
-        self._has_helm = False
+    @on(PhaseClosed)
+    def _close(self, event: PhaseClosed, record: Record) -> None:
+        self._is_in_charge = False
 
     @on(SessionEnded)
     def _end(self, event: SessionEnded, record: Record) -> None:
@@ -100,6 +99,7 @@ class Conversation(Fold):
             self.topic, self.ended, self.messages, self.calls, self.notes = None, None, [], [], []
             self.verdicts, self.turns, self.overflows, self.closing_note = "unasked", 0, 0, ""
             self.cut_offs, self.output_ceiling = 0, None
+            self.brief = None
 
     @on(Request)
     def _request(self, event: Request, record: Record) -> None:
@@ -180,12 +180,6 @@ class Conversation(Fold):
         else:
             self._answer(Note(template="looked_up", blobs={"result": event.result}))
 
-    @on(CommandFinished)
-    def _probe(self, event: CommandFinished, record: Record) -> None:
-        """For a probe that 0.1.0 left running."""
-        if isinstance(self._asked, CommandRequested) and self._asked.purpose == "probe":
-            self._answer(Note(template="looked_up", values={"result": event.excerpt}))
-
     @on(RemedyRefused)
     def _refuse_remedy(self, event: RemedyRefused, record: Record) -> None:
         self._answer(Note(template="remedy_refused", values={"reason": event.reason}))
@@ -196,19 +190,14 @@ class Conversation(Fold):
             Note(template="remedy_failed", values={"reason": event.reason, "printed": event.excerpt})
         )
 
-    @on(CandidateRefused)
-    def _refuse_test(self, event: CandidateRefused, record: Record) -> None:
-        blobs = {"printed": event.output} if event.output else {}
-        self._answer(Note(template="test_refused", values={"reason": event.reason}, blobs=blobs))
-
     @on(CheckRefused)
     def _refuse_check(self, event: CheckRefused, record: Record) -> None:
-        if self.calls and self._has_helm:
+        if self.calls and self._is_in_charge:
             self.refusals.append(f"{event.check.command[:200]}\n  {event.reason}")
 
     @on(ChecksAdded, RemedyApplied)
     def _act(self, event: Event, record: Record) -> None:
-        if self.calls and self._has_helm:
+        if self.calls and self._is_in_charge:
             self.verdicts = "wanted"
             self.added = [check.name for check in event.checks] if isinstance(event, ChecksAdded) else []
 
@@ -218,6 +207,6 @@ class Conversation(Fold):
         self.calls = list(calls)
 
     def _answer(self, note: Note) -> None:
-        if self.calls and self._has_helm:
+        if self.calls and self._is_in_charge:
             self.notes.append(replace(note, role="tool", call_id=self.calls.pop(0).id))
             self.bad_turns, self.verdicts, self.added, self.refusals = 0, "unasked", [], []

@@ -2,13 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from ..events.planning import DraftRequested, IndexRequested, MiningRequested
-from ..events.run import RunForked, TaskClosed
+from ..events.planning import DraftRequested, MiningRequested
+from ..events.run import PhaseClosed, RunForked
 from ..events.values import Standing
 from .repairs import Repairs
-from .restoration import Restoration
 
 if TYPE_CHECKING:
     from .run import Run
@@ -17,19 +14,15 @@ if TYPE_CHECKING:
 _STEER_REPAIRS = {"model", "outside_agent", "reuse", "repair", "max_repairs", "run_seconds"}
 _CHOOSE_CHECKS = {"test_command", "run_command"}
 _JUDGE_CHECKS = {"pass_ratio", "check_network", "check_as_root", "test_seconds", "check_seconds"}
-_WHATEVER_THE_SETTINGS = (IndexRequested, DraftRequested, MiningRequested, TaskClosed)
+_WHATEVER_THE_SETTINGS = (DraftRequested, MiningRequested, PhaseClosed)
 
 
 def start_fork(run: "Run", fork: RunForked) -> None:
-    """The parent's open requests are void here. The run waits for its turn, as a new one does."""
-    left = [] if run.admitted else run.abandoned
-    asked = [run.restoration.waiting] if run.restoration.waiting else [*run.open.values(), run.lost]
-    run.abandoned, run.restoration = [*left, *filter(None, asked)], Restoration()
-    run.open, run.lost, run.interruptions = {}, None, 0
-    run.admitted, run.suspended, run.out_of_budget = False, None, None
-    run.started = replace(run.started, target=fork.target)
     if not fork.changed and fork.steps is None:
         return
+    run.environment = None
+    if fork.steps is not None:
+        run.users_steps, run.has_users_steps = fork.steps, fork.steps == run.script.steps
     # The climb asks again for whatever else it still wants.
     run.abandoned = [event for event in run.abandoned if isinstance(event, _WHATEVER_THE_SETTINGS)]
     changed = set(fork.changed)
@@ -37,7 +30,7 @@ def start_fork(run: "Run", fork: RunForked) -> None:
     _reconsider_repairs(run, same_question)
     if same_question:
         return
-    # The best version was the best at another task, and returning to it would undo what the user asked for.
+    # The best version answered another question, and returning to it would undo what the user asked for.
     run.standing, run.best, run.before_remedy, run.inventory = Standing(), None, None, None
     run.before_fallback = None
     judgements = run.pyramid.judgements
@@ -50,12 +43,12 @@ def start_fork(run: "Run", fork: RunForked) -> None:
 
 
 def _reconsider_repairs(run: "Run", same_question: bool) -> None:
-    """Ends the open task, and lets what was given up be tried again."""
+    """Ends the open phase, and lets what was given up be tried again."""
     before, run.repairs = run.repairs, Repairs()
     run.repairs.topics = set(before.topics)
-    if before.task:
-        run.abandoned.append(TaskClosed(reason="the run was forked"))
-        run.repairs.topics.discard(before.task.topic)
+    if before.phase:
+        run.abandoned.append(PhaseClosed(reason="the run was forked"))
+        run.repairs.topics.discard(before.phase.topic)
     for attempt in before.attempts:
         settled_by_rule = attempt.remedy.author == "rule" and attempt.fate != "proposed"
         if attempt.fate == "kept" or (same_question and (settled_by_rule or attempt.fate == "applied")):

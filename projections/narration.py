@@ -1,6 +1,18 @@
 """One line of plain words for each event."""
 
-from ..events import commands, models, planning, repair, reproduction, run, session
+from ..events import (
+    commands,
+    environment,
+    grading,
+    models,
+    offers,
+    planning,
+    repair,
+    run,
+    session,
+    task,
+    validation,
+)
 from ..events.base import Event
 from ..events.wire import name_of
 
@@ -29,8 +41,6 @@ def narrate(event: Event) -> str:
             return "; ".join(
                 [commit + (" with uncommitted changes" if checkout.dirty else ""), *checkout.warnings]
             )
-        case planning.IndexFinished():
-            return f"{event.files} files, {event.nodes} nodes, {event.edges} edges"
         case planning.DraftFinished():
             recipe = f", after {event.recipe}" if event.recipe else ""
             return (
@@ -42,7 +52,7 @@ def narrate(event: Event) -> str:
             return ", ".join(check.name for check in event.checks) or "none"
         case planning.CheckRefused() | planning.CheckRevised():
             return f"{event.check.name}: {event.reason}"
-        case planning.ImagePrepared(image=image):
+        case planning.ImagePrepared(image=image) | environment.EnvironmentOpened(image=image):
             return f"{image.name} ({image.id[:19]})"
         case planning.ScriptEdited():
             return f"version {event.version + 1}, by {event.author}: {event.reason}"
@@ -58,8 +68,8 @@ def narrate(event: Event) -> str:
             return f"{ending} {took}{f': {event.headline}' if event.headline else ''}"
         case commands.StepJudged(judgement=judgement) | commands.CheckJudged(judgement=judgement):
             return f"{judgement.name} {judgement.verdict}: {judgement.reason}"
-        case run.TaskOpened():
-            return f"{event.topic}, by {event.helper}{f', for {event.trouble.name}' if event.trouble else ''}"
+        case run.PhaseOpened():
+            return f"{event.topic}, by {event.helper}{f', for {event.failure.name}' if event.failure else ''}"
         case repair.DiagnosisFinished() if event.sought:
             return f"to look up: {', '.join(map(str, event.sought))}"
         case repair.DiagnosisFinished():
@@ -76,7 +86,7 @@ def narrate(event: Event) -> str:
             return f"{event.call.name}, from {event.agent}"
         case session.SessionEnded() if event.note:
             return f"the model's closing note: {event.note}"
-        case reproduction.ScriptOffered():
+        case offers.ScriptOffered():
             return f"the script that made {event.name} {event.level}" + f" at {event.commit}"[:16] * bool(
                 event.commit
             )
@@ -87,18 +97,24 @@ def narrate(event: Event) -> str:
                 f"level {found.level} (installable {found.installable.verdict}, "
                 f"testable {found.testable.verdict}, runnable {found.runnable.verdict})"
             )
-        case reproduction.ReproductionStarted():
+        case validation.ValidationStarted():
             return event.title or event.fix or ""
-        case reproduction.BenchOffered():
-            return f"the set-up of {event.bench.name}"
-        case reproduction.GradeStarted():
+        case validation.EnvironmentOffered():
+            return f"the set-up of {event.environment.name}"
+        case grading.GradeStarted():
             return f"the patch of {event.model} for {event.instance_id}"
-        case reproduction.GradeFinished():
+        case grading.GradeFinished():
             return f"{'resolved' if event.resolved else 'not resolved'}: {event.reason}"
-        case reproduction.CandidateProposed():
+        case validation.CandidateProposed():
             return ", ".join(event.files)
-        case reproduction.PatchedFinished():
+        case task.PatchedFinished():
             return narrate(event.result)
+        case environment.EnvironmentStored():
+            return event.environment.value.blob[:12]
+        case validation.TaskStored():
+            return event.task.name
+        case run.RunRestarted():
+            return f"another release began it, so it starts again under {event.code}"
         case run.RunFinished():
             return f"{event.outcome}{f': {event.error}' if event.error else ''}"
         case _:
@@ -107,7 +123,7 @@ def narrate(event: Event) -> str:
 
 def activity(request: Event) -> str:
     """What a run is doing while this request is open."""
-    if isinstance(request, reproduction.PatchedRequested):
+    if isinstance(request, task.PatchedRequested):
         return request.name
     if isinstance(request, session.CallAwaited):
         return "waiting for the outside agent"

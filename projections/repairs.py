@@ -15,7 +15,7 @@ from ..events.repair import (
     RemedyRefused,
     RemedyUndone,
 )
-from ..events.run import Helper, TaskClosed, TaskOpened, Topic
+from ..events.run import Helper, PhaseClosed, PhaseOpened, Topic
 from ..events.session import SessionEnded
 from ..events.values import Judgement, Remedy
 from .stream import Fold, on
@@ -31,8 +31,8 @@ class Attempt(msgspec.Struct, kw_only=True):
 
 class Repairs(Fold):
     def __init__(self) -> None:
-        self.task: TaskOpened | None = None
-        self.topics: set[Topic] = set()  # Of every task so far.
+        self.phase: PhaseOpened | None = None
+        self.topics: set[Topic] = set()  # Of every phase so far.
         self.attempts: list[Attempt] = []
         self.known: tuple[Remedy, ...] = ()  # From the newest diagnosis.
         self.model_said = ""  # Why the model stopped.
@@ -63,18 +63,18 @@ class Repairs(Fold):
     def _start_afresh(self, event: FallbackStarted, record: Record) -> None:
         self._given_up = {entry for entry in self._given_up if entry[0] != "rule"}
 
-    @on(TaskOpened)
-    def _open(self, event: TaskOpened, record: Record) -> None:
-        self.task, self.known, self._applied = event, (), False
+    @on(PhaseOpened)
+    def _open(self, event: PhaseOpened, record: Record) -> None:
+        self.phase, self.known, self._applied = event, (), False
         self.topics.add(event.topic)
 
-    @on(TaskClosed)
-    def _close(self, event: TaskClosed, record: Record) -> None:
-        task, self.task = self.task, None
-        if task and task.helper == "model" and task.topic != "session" and not self._applied:
+    @on(PhaseClosed)
+    def _close(self, event: PhaseClosed, record: Record) -> None:
+        phase, self.phase = self.phase, None
+        if phase and phase.helper == "model" and phase.topic != "session" and not self._applied:
             self.model_said = event.reason
-        if task and task.topic == "repair" and task.trouble and not self._applied:
-            self._given_up.add((task.helper, task.trouble.name, task.trouble.signature))
+        if phase and phase.topic == "repair" and phase.failure and not self._applied:
+            self._given_up.add((phase.helper, phase.failure.name, phase.failure.signature))
 
     @on(SessionEnded)
     def _end(self, event: SessionEnded, record: Record) -> None:
@@ -86,7 +86,7 @@ class Repairs(Fold):
 
     @on(RemedyProposed)
     def _propose(self, event: RemedyProposed, record: Record) -> None:
-        self.attempts.append(Attempt(remedy=event.remedy, failure=self.task and self.task.trouble))
+        self.attempts.append(Attempt(remedy=event.remedy, failure=self.phase and self.phase.failure))
 
     @on(RemedyRefused)
     def _refuse(self, event: RemedyRefused, record: Record) -> None:

@@ -1,17 +1,32 @@
 """A run as its entry in `project_results.json`, and its pyramid in the original's five lists."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
-from ..events.values import LEVELS, Check, CheckKind, Evidence
+from ..events.blobs import Load
+from ..events.values import LEVELS, Check, CheckKind, Evidence, LevelVerdict
 from .conversation import Conversation
 from .exported import exported_scripts
-from .reproduction import Reproduction
+from .grading import Grading
+from .rows import (
+    CheckResult,
+    Grade,
+    GradeResult,
+    LevelResult,
+    Levels,
+    Outcome,
+    Reproduction,
+    RunResult,
+    SetupResult,
+    ValidationResult,
+)
 from .run import Run
 from .setup_script import SCRIPT_NAME
-from .usage import Usage
+from .state import RunState
+from .validation import Validation
 
 Json = dict[str, Any]
 
@@ -24,97 +39,150 @@ _LISTS: dict[str, tuple[CheckKind, ...]] = {
 }
 
 
-def outcome_of(run: Run) -> tuple[str, str | None]:
+def outcome_of(run: RunState) -> tuple[Outcome, str | None]:
     if run.finished:
         return run.finished.outcome, run.finished.error
     return ("infrastructure_error", run.suspended) if run.suspended else ("unfinished", None)
 
 
-def result_of(run: Run) -> Json:
-    standing, (outcome, error) = run.standing, outcome_of(run)
-    steps = [judgement for _, judgement in run.step_judgements() if judgement]
+def result_of(run: RunState) -> Json:
+    """Returns the entry of a run of any kind. `projections.rows` has the type of each."""
+    if isinstance(run, Grading):
+        return dict(_grading(run))
+    if isinstance(run, Validation):
+        return dict(_validation(run))
+    assert isinstance(run, Run)
+    return dict(_setup(run))
+
+
+def _setup(run: Run) -> SetupResult:
+    return {**_common(run, run.standing.level == "runnable"), **_levels(run), "reproduction": None}
+
+
+def _validation(run: Validation) -> ValidationResult:
+    found = _reproduction(run)
+    return {**_common(run, found["reproduced"]), **_levels(run.setup), "reproduction": found}
+
+
+def _grading(run: Grading) -> GradeResult:
+    opening, graded = run.opening, run.grade
+    grade: Grade = {
+        "instance_id": opening.instance_id,
+        "model_name_or_path": opening.model,
+        "resolved": bool(graded and graded.resolved),
+        "reason": graded.reason if graded else outcome_of(run)[1] or "it has not been graded yet",
+        "failed_tests": list(graded.failed if graded else ()),
+    }
+    return {**_common(run, grade["resolved"]), "task_hash": opening.task.hash, "grade": grade}
+
+
+def _common(run: RunState, success: bool) -> RunResult:
+    outcome, error = outcome_of(run)
     return {
         "project_name": run.name,
         "project_repo_url": run.target.url,
         "timestamp": run.finished_at or run.started_at,
-        "container_info": run.container and {"container_id": run.container},
+        "container_info": {"container_id": run.container} if run.container else None,
         "playground_path": run.started.folder,
-        "success": standing.level == "runnable",
-        "level": standing.level,
-        "paper_level": standing.paper_level,
-        "levels": {
-            level: {
-                "verdict": (found := standing.of(level)).verdict,
-                "reason": found.reason,
-                "excerpt": found.excerpt,
-                "advice": found.advice,
-                "checks": [_check(item) for item in found.evidence],
-            }
-            for level in LEVELS
-        },
-        "criterion": standing.criterion
-        and {
-            "name": run.settings.criterion,
-            "verdict": standing.criterion.verdict,
-            "reason": standing.criterion.reason,
-        },
-        "tests": _counts(run),
+        "success": success,
         "outcome": outcome,
         "error": error,
         "run_id": run.run_id,
         "attempt": run.started.attempt,
-        "commit": run.checkout and run.checkout.commit,
-        "base_image": run.image and run.image.name,
-        "base_image_id": run.image and run.image.id,
+        "commit": run.checkout.commit if run.checkout else None,
+        "base_image": run.image.name if run.image else None,
+        "base_image_id": run.image.id if run.image else None,
+        "environment_hash": run.environment.value.blob if run.environment else None,
         "isolated": run.settings.sandbox != "local",
         "log_head": run.finished_head or None,
-        "ecosystems": list(run.draft.ecosystems) if run.draft else [],
-        "generated": sorted({path for judgement in steps for path in judgement.generated}),
-        "warnings": list(run.checkout.warnings) if run.checkout else [],
-        "reproduction": _reproduction(run, error),
-        **({"grade": grade} if (grade := run.view(Reproduction).grade_summary(error)) else {}),
-        "repairs": len(run.repairs.kept),
-        "model_note": run.repairs.model_said or None,
-        **(
-            {}
-            if run.started.code == "0.1.0"
-            else {
-                "closing_note": run.view(Conversation).closing_note or None,
-                "scope": list(run.draft.scope if run.draft else ()),
-            }
-        ),
-        "script_lines": exported_scripts(run).get(SCRIPT_NAME, "").count("\n"),
         "infrastructure_retries": run.infrastructure_retries,
-        "usage": run.view(Usage).summary(),
         "duration_seconds": round(run.active_seconds, 1),
     }
 
 
-def _reproduction(run: Run, error: str | None) -> Json | None:
-    state = run.view(Reproduction)
-    if (found := state.summary(error)) is None or run.started.code == "0.1.0":
-        return found
-    return found | state.task_summary() | {"environment": run.bench.name if run.bench else run.name}
+def _levels(run: Run) -> Levels:
+    standing, criterion = run.standing, run.standing.criterion
+    steps = [judgement for _, judgement in run.step_judgements() if judgement]
+    return {
+        "level": standing.level,
+        "paper_level": standing.paper_level,
+        "levels": {level: _level(standing.of(level)) for level in LEVELS},
+        "criterion": {
+            "name": run.settings.criterion,
+            "verdict": criterion.verdict,
+            "reason": criterion.reason,
+        }
+        if criterion
+        else None,
+        "tests": msgspec.to_builtins(standing.tests) | {"found": standing.tests.found},
+        "ecosystems": list(run.draft.ecosystems) if run.draft else [],
+        "generated": sorted({path for judgement in steps for path in judgement.generated}),
+        "warnings": list(run.checkout.warnings) if run.checkout else [],
+        "repairs": len(run.repairs.kept),
+        "model_note": run.repairs.model_said or None,
+        "closing_note": run.view(Conversation).closing_note or None,
+        "scope": list(run.draft.scope if run.draft else ()),
+        "script_lines": exported_scripts(run).get(SCRIPT_NAME, "").count("\n"),
+        "usage": run.usage.summary(),
+    }
 
 
-def _counts(run: Run) -> Json:
-    counts = msgspec.to_builtins(run.standing.tests) | {"found": run.standing.tests.found}
-    if run.started.code == "0.1.0":  # It took no census, and its results are rebuilt as it wrote them.
-        return {name: counts[name] for name in ("passed", "failed", "errored", "skipped", "excluded")}
-    return counts
+def _reproduction(run: Validation) -> Reproduction:
+    verdict, found, quality = run.verdict, run.found, run.quality
+    return {
+        "reproduced": bool(verdict and verdict.reproduced),
+        "reason": verdict.reason if verdict else outcome_of(run)[1] or "the run has not got that far",
+        "fix": run.opening.fix,
+        "FAIL_TO_PASS": list(found.fail_to_pass),
+        "PASS_TO_PASS": list(found.pass_to_pass),
+        "PASS_TO_FAIL": list(found.pass_to_fail),
+        "flaky": list(found.flaky),
+        "created_at": run.opening.created_at,
+        "marks": run.marks,
+        "fix_files": quality.fix_files,
+        "fix_lines": quality.fix_lines,
+        "unstated_names": list(quality.unnamed),
+        "leak": quality.leak or None,
+        "shared_build": list(found.shared_build),
+        "command_seconds": round(run.patched.seconds, 1),
+        "environment": run.offered.name if run.offered else run.name,
+        "task_hash": run.task.hash if run.task else None,
+    }
 
 
-def _check(evidence: Evidence) -> Json:
+def _level(found: LevelVerdict) -> LevelResult:
+    return {
+        "verdict": found.verdict,
+        "reason": found.reason,
+        "excerpt": found.excerpt,
+        "advice": found.advice,
+        "checks": [_check(item) for item in found.evidence],
+    }
+
+
+def _check(evidence: Evidence) -> CheckResult:
     check, judgement = evidence.check, evidence.judgement
     return {
         "name": check.name,
         "command": check.command,
         "source": str(check.source),
-        "exit_code": judgement and judgement.exit_code,
+        "exit_code": judgement.exit_code if judgement else None,
         "verdict": judgement.verdict if judgement else "untried",
         "reason": judgement.reason if judgement else "",
         "excluded": list(check.excluded),
     }
+
+
+def tests_of(run: Run, load: Load) -> list[Json]:
+    """Returns the result of each test behind the Testable verdict."""
+    tests: list[Json] = []
+    for item in run.standing.testable.evidence:
+        if item.judgement and item.judgement.tests:
+            tests += json.loads(load(item.judgement.tests))
+        elif item.judgement:
+            status = "passed" if item.judgement.verdict == "passed" else "errored"
+            tests.append({"id": item.check.name, "status": status, "message": item.judgement.reason})
+    return tests
 
 
 def pyramid_of(checks: Iterable[Check]) -> Json:

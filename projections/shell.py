@@ -7,7 +7,7 @@ from ..events.base import Record
 from ..events.commands import CommandFinished, CommandRequested
 from ..events.run import RunForked
 from ..events.values import Step
-from .run import view
+from .state import view
 from .stream import Fold, on
 
 

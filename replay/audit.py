@@ -5,28 +5,35 @@ import multiprocessing
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 from msgspec.structs import replace
 
-from ..agents.roster import Roster, built_in
+from ..agents.kinds import Rosters, rosters
+from ..agents.roster import Roster
 from ..events.base import Blob
 from ..events.errors import BadInput
 from ..events.reader import LogReader, wal_advice
+from ..events.values import Counts
+from ..projections.kinds import state_of
 from ..projections.results import Json, result_of
-from ..projections.run import Run
-from .difference import first_difference
+from .difference import Difference, first_difference
 from .findings import Finding
 from .index import INDEX_NAME, read_index
 from .integrity import Inspection, Trail
 from .outputs import RESULTS_NAME
 from .redecide import redecide
-from .release import code_version
+from .release import fingerprint
 
 RUNS_IN_A_SHARE = 100
-# What a published result claims. Its other keys may be worded otherwise by a later release.
-_CLAIMS = ("level", "paper_level", "success", "outcome", "tests", "commit")
+# What a published result claims, by the path to each. A later release may word its other keys otherwise.
+_CLAIMS = (
+    *((key,) for key in ("level", "paper_level", "outcome", "commit")),
+    *(("tests", key) for key in (*Counts.__struct_fields__, "found")),
+    *(("reproduction", key) for key in ("reproduced", "FAIL_TO_PASS", "PASS_TO_PASS")),
+    ("grade", "resolved"),
+)
 
 
 class Audit(msgspec.Struct, frozen=True, kw_only=True):
@@ -59,7 +66,7 @@ def audit(log: LogReader, roster: Roster | None, results: Path | None = None, pr
     # Read first: during a run the log only grows, so it then holds all that was published.
     published = _published(results or log.path.with_name(RESULTS_NAME), required=results is not None)
     shares = _in_parallel(log, published, roster is not None, processes) if processes > 1 else []
-    shares = shares or [_examine(log, Inspection(log), published, roster, None)]
+    shares = shares or [_examine(log, Inspection(log), published, roster and rosters(roster), None)]
     listed = sorted((found for share in shares for found in share.findings), key=lambda found: found.kind)
     kinds = {found.kind for found in listed}
     return Audit(
@@ -102,17 +109,17 @@ def _examine_apart(
 ) -> _Share:
     with LogReader(path) as log:
         seen = Inspection(log, runs=runs, until=until)
-        return _examine(log, seen, published, built_in() if decides else None, until)
+        return _examine(log, seen, published, rosters() if decides else None, until)
 
 
 def _examine(
-    log: LogReader, seen: Inspection, published: dict[str, Json], roster: Roster | None, until: int | None
+    log: LogReader, seen: Inspection, published: dict[str, Json], agents: Rosters | None, until: int | None
 ) -> _Share:
     until = seen.position if until is None else until
 
     @functools.lru_cache(RUNS_IN_A_SHARE)
     def logged(run_id: str) -> Json:
-        return result_of(Run.of(log.records(run_id, until=until)))
+        return result_of(state_of(log.records(run_id, until=until)))
 
     findings = {run_id: trail.fault for run_id, trail in seen.trails.items() if trail.fault}
     heads = redecided = 0
@@ -131,8 +138,8 @@ def _examine(
         if seen.fault or run_id in findings:
             continue
         found = _false_entry(indexed[trail.head], logged(run_id)) if trail.head in indexed else None
-        if roster and not found:
-            found = _from_another_release(trail) or redecide(log.rows(run_id, until=until), roster)
+        if agents and not found:
+            found = _unless_other_code(redecide(log.rows(run_id, until=until), agents), trail)
             redecided += not found
         if found:
             findings[run_id] = replace(found, project=trail.project, run_id=run_id)
@@ -149,18 +156,12 @@ def _false_entry(entry: Json, logged: Json) -> Finding | None:
     return None
 
 
-def _from_another_release(trail: Trail) -> Finding | None:
-    """Deciders change between releases, so a difference from today's would say nothing about the log.
-
-    That holds to the stream's end: what today's code added rests on a state that it did not make.
-    """
-    if others := sorted(trail.releases - {code_version()}):
-        message = (
-            f"HerAgent {' and '.join(others)} wrote events of this run and this is {code_version()}, "
-            "so its decisions are unchecked"
-        )
-        return Finding(kind="unchecked", message=message)
-    return None
+def _unless_other_code(found: Finding | None, trail: Trail) -> Finding | None:
+    """Where other code decided, a difference from today's deciders says nothing against the log."""
+    if found and found.kind == "diverged" and trail.fingerprints - {fingerprint()}:
+        message = "other code of HerAgent decided this run, so its decisions are unchecked from here on"
+        return Finding(kind="unchecked", message=message, seq=found.seq)
+    return found
 
 
 def _published(path: Path, required: bool) -> dict[str, Json]:
@@ -195,7 +196,26 @@ def _disagreements(
         message = f"its head is {trail.finished[1]}, but {head} was published: one of the two was rewritten"
         yield Finding(kind="altered", message=message, seq=trail.finished[0])
     else:
-        claims = [{key: side.get(key) for key in _CLAIMS} for side in (logged(), result)]
-        if found := first_difference(claims[0], claims[1], ()):
+        if found := _false_claim(logged(), result):
             message = "its published result is not what the log says"
             yield Finding(kind="altered", message=message, seq=trail.finished[0], difference=found)
+
+
+def _false_claim(logged: Json, published: Json) -> Difference | None:
+    """Compares the claims that both make, since releases differ in which keys a result has."""
+    if published.get("success") and not logged["success"]:
+        return first_difference(logged["success"], published["success"], (), "success")
+    for path in _CLAIMS:
+        ours, theirs = _at(logged, path), _at(published, path)
+        if ours and theirs and (found := first_difference(ours[0], theirs[0], (), ".".join(path))):
+            return found
+    return None
+
+
+def _at(result: object, path: tuple[str, ...]) -> list[Any]:
+    """Returns the value at a path in a list, which is empty if there is none."""
+    for key in path:
+        if not isinstance(result, dict) or key not in result:
+            return []
+        result = cast("Json", result)[key]
+    return [result]

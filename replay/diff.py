@@ -7,6 +7,7 @@ import msgspec
 
 from ..events.base import Outcome, Record
 from ..events.commands import CommandRequested, SnapshotNotFound
+from ..events.environment import EnvironmentRequested, EnvironmentStored
 from ..events.planning import (
     CheckRefused,
     ChecksAdded,
@@ -15,7 +16,7 @@ from ..events.planning import (
     MiningFinished,
     ScriptEdited,
 )
-from ..events.run import RunResumed, RunStarted, RunSuspended
+from ..events.run import RunAdmitted, RunResumed, RunStarted, RunSuspended
 from ..events.values import LEVELS
 from ..events.wire import name_of
 from ..projections.exported import exported_scripts
@@ -25,8 +26,8 @@ from ..projections.run import Run
 from .difference import Difference, changed_lines, difference
 
 # These differ between any two runs of the same thing. A failure's signature still shows what a command said.
-_INCIDENTAL = ("seconds", "cached", "rebuilt", "output", "output_bytes", "excerpt", "headline", "not_before")
-_NOT_THE_COURSE = (RunStarted, RunSuspended, RunResumed)
+_INCIDENTAL = ("seconds", "cached", "output", "output_bytes", "excerpt", "headline", "not_before")
+_NOT_THE_COURSE = (RunStarted, RunAdmitted, RunSuspended, RunResumed, EnvironmentRequested, EnvironmentStored)
 _SCRIPT = (DraftFinished, ScriptEdited)
 _PYRAMID = (MiningFinished, ChecksProposed, CheckRefused, ChecksAdded)
 

@@ -2,22 +2,23 @@
 
 from msgspec.structs import asdict, replace
 
-from ..agents.deciders.forking import objection_to
-from ..agents.roster import Roster
+from ..agents.kinds import rosters
+from ..agents.setup.deciders.forking import objection_to
 from ..events.blobs import Packed, pack
 from ..events.chain import Chain, Row
 from ..events.errors import BadInput
 from ..events.masking import Masker
 from ..events.reader import LogReader
-from ..events.reproduction import ReproductionStarted
 from ..events.run import RunFinished, RunForked, RunSettings, RunStarted
 from ..events.values import Step
+from ..projections.kinds import OPENINGS, state_of
 from ..projections.run import Run
 from .edited_script import read_steps
 from .integrity import blobs_in, rechained
 from .redecide import opens_transaction
+from .release import code_version, fingerprint
 
-_OPENING = (RunStarted, ReproductionStarted)  # Committed together.
+_OPENING = (RunStarted, *OPENINGS)  # Committed together.
 
 
 class Prefix:
@@ -60,7 +61,7 @@ class Prefix:
         return steps
 
     def parting(
-        self, batch: str, code: str, settings: RunSettings, steps: tuple[Step, ...] | None, new_image: bool
+        self, batch: str, settings: RunSettings, steps: tuple[Step, ...] | None, new_image: bool
     ) -> RunForked:
         """With `new_image` it is prepared again even under the same name: tags and files change."""
         old, new = asdict(self.run.settings), asdict(settings)
@@ -73,17 +74,17 @@ class Prefix:
             target=replace(self.run.target, image=None) if new_image else self.run.target,
             settings=settings,
             changed=tuple(sorted(changed | ({"image"} if new_image else set()))),
-            code=code,
+            code=code_version(),
+            fingerprint=fingerprint(),
             steps=steps,
         )
 
-    def forked(
-        self, run_id: str, parting: RunForked, roster: Roster, masker: Masker
-    ) -> tuple[list[Row], list[Packed]]:
+    def forked(self, run_id: str, parting: RunForked, masker: Masker) -> tuple[list[Row], list[Packed]]:
         """What the new log starts with. The id is new because containers are named after it."""
         rows = list(rechained(self._rows, run_id))
         chain = Chain(run_id, masker, self.seq, rows[-1].hash)
-        roster.react(Run.of(row.record() for row in rows), parting, None, chain.seal)
+        run = state_of(row.record() for row in rows)
+        rosters()[type(run)].react(run, parting, None, chain.seal)
         blobs = dict.fromkeys(blob for row in rows for blob in blobs_in(row))
         packed = [pack(self._log.load(blob)) for blob in blobs]
         if [found for found, _ in packed] != list(blobs):

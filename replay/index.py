@@ -1,6 +1,6 @@
 """`index.db`, beside a log: each run's result, so that `status` need not fold thousands of runs.
 
-An entry counts only for the very event and release that it was made from. The file may be deleted at any
+An entry counts only for the very event and code that it was made from. The file may be deleted at any
 time, and a fault in it costs only time.
 """
 
@@ -12,9 +12,10 @@ from pathlib import Path
 import msgspec
 
 from ..events.reader import LogReader
+from ..projections.kinds import state_of
 from ..projections.results import Json, result_of
-from ..projections.run import Run
-from .release import code_version
+from ..projections.state import RunState
+from .release import fingerprint
 
 INDEX_NAME = "index.db"
 LEAST_RUNS = 100  # A smaller batch is read in no time, and gets no index.
@@ -24,7 +25,7 @@ _TABLE = (
 _decode = msgspec.json.Decoder(Json).decode
 
 
-def is_indexed(run: Run) -> bool:
+def is_indexed(run: RunState) -> bool:
     """A run at work would soon outdate its entry."""
     return bool(run.finished) or not (run.admitted or run.suspended)
 
@@ -34,7 +35,7 @@ def read_index(log: LogReader, heads: Iterable[str] | None = None) -> dict[str, 
     found: dict[str, Json] = {}
     address = f"{_path(log).resolve().as_uri()}?mode=ro"
     with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, uri=True)) as db:
-        query, code = "SELECT head, result FROM results WHERE code = ?", code_version()
+        query, code = "SELECT head, result FROM results WHERE code = ?", fingerprint()
         rows = (
             db.execute(query, [code])
             if heads is None
@@ -50,7 +51,7 @@ def add_to_index(log: LogReader, results: dict[str, Json]) -> None:
     """`results` are by head."""
     if not results or _path(log).is_symlink():  # A stranger's batch must not choose where we write.
         return
-    rows = ((head, code_version(), msgspec.json.encode(result)) for head, result in results.items())
+    rows = ((head, fingerprint(), msgspec.json.encode(result)) for head, result in results.items())
     with contextlib.suppress(sqlite3.Error, OSError):
         try:
             with contextlib.closing(sqlite3.connect(_path(log), timeout=0.2)) as db, db:
@@ -62,16 +63,16 @@ def add_to_index(log: LogReader, results: dict[str, Json]) -> None:
                 _path(log).unlink()
 
 
-def current_results(log: LogReader) -> list[tuple[Json, Run | None]]:
+def current_results(log: LogReader) -> list[tuple[Json, RunState | None]]:
     """Every run's result, with the run itself if it is at work or suspended. It adds what the index lacks."""
     heads, known = log.heads(), read_index(log)
-    found: list[tuple[Json, Run | None]] = []
+    found: list[tuple[Json, RunState | None]] = []
     new: dict[str, Json] = {}
     for run_id, head in heads.items():
         if (result := known.get(head)) and result.get("run_id") == run_id:
             found.append((result, None))
             continue
-        run = Run.of(log.records(run_id))
+        run = state_of(log.records(run_id))
         found.append((result := result_of(run), None if is_indexed(run) else run))
         if is_indexed(run) and len(heads) >= LEAST_RUNS:
             new[run.head] = result

@@ -17,7 +17,7 @@ from .findings import Finding
 # Inside a JSON string the quotes would be escaped, so quoted text cannot pass for a reference.
 _BLOB = re.compile(r'\{"blob":"([0-9a-f]{64})","size":(\d+)\}')
 _LOWEST_POSITION = -(1 << 63)
-_NAME_THEIR_RELEASE = ("run.started", "run.resumed", "run.forked")
+_NAME_THEIR_CODE = ("run.admitted", "run.resumed", "run.forked")
 
 
 def blobs_in(row: Row) -> list[Blob]:
@@ -39,7 +39,9 @@ class Trail(msgspec.Struct, kw_only=True):
     seq: int = 0
     head: str = ""
     finished: tuple[int, str] | None = None  # The seq and hash of `run.finished`.
-    releases: set[str] = msgspec.field(default_factory=set[str])  # Those that wrote its events.
+    fingerprints: set[str | None] = msgspec.field(
+        default_factory=set[str | None]
+    )  # Of the code that decided.
     fault: Finding | None = None
 
 
@@ -99,8 +101,8 @@ class Inspection:
             trail.seq, trail.head = row.seq, row.hash
             if row.type == "run.finished":
                 trail.finished = row.seq, row.hash
-            elif row.type in _NAME_THEIR_RELEASE and (release := _field(row, "code")):
-                trail.releases.add(release)
+            elif row.type in _NAME_THEIR_CODE:
+                trail.fingerprints.add(_field(row, "fingerprint"))
 
     def _flaw(self, row: Row, trail: Trail) -> str | None:
         if row.seq != trail.seq + 1:

@@ -1,26 +1,33 @@
 """Every output file, from the log alone. A live run and a replay write them with this same code."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 
+from ..events.base import Blob
 from ..events.errors import BadInput
 from ..events.reader import LogReader
 from ..projections.exported import exported_scripts
-from ..projections.reproduction import Reproduction
-from ..projections.results import Json, pyramid_of, result_of
+from ..projections.grading import Grading
+from ..projections.kinds import state_of
+from ..projections.results import Json, pyramid_of, result_of, tests_of
 from ..projections.run import Run
 from ..projections.setup_script import SCRIPT_NAME, comment
+from ..projections.state import RunState
+from ..projections.validation import Validation
 
+Files = dict[str, bytes]
 RESULTS_NAME = "project_results.json"
 
 
-def runs_in(log: LogReader, until: int | None = None) -> Iterator[Run]:
-    """One at a time, so that memory does not grow with the batch."""
+def runs_in(log: LogReader, until: int | None = None) -> Iterator[RunState]:
+    """Yields the runs one at a time, so that memory does not grow with the batch."""
     for run_id in log.run_ids():
-        run = Run.of(log.records(run_id, until=until))
+        run = state_of(log.records(run_id, until=until))
         if run.seq:
             yield run
 
@@ -29,34 +36,47 @@ def as_json(data: object) -> bytes:
     return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode()
 
 
-def files_of(run: Run, log: LogReader) -> dict[str, bytes]:
-    """What a project's folder holds."""
+def files_of(run: RunState, log: LogReader) -> Files:
+    """Returns what a project's folder holds."""
+    if isinstance(run, Grading):
+        patch, printed = run.opening.patch, run.patched.output_on("after")
+        return _joined({"model.patch": [patch] if patch else [], "output.txt": printed}, log)
+    if isinstance(run, Validation):
+        return _of_setup(run.setup, log) | _of_validation(run, log)
+    assert isinstance(run, Run)
+    return _of_setup(run, log)
+
+
+def _of_setup(run: Run, log: LogReader) -> Files:
     files = {name: text.encode() for name, text in exported_scripts(run).items()}
-    task = {name: b"".join(map(log.load, blobs)) for name, blobs in run.view(Reproduction).files().items()}
-    if (verdict := run.view(Reproduction).verdict) and verdict.script:
-        task["reproduce.sh"] = verdict.script.encode()
     if not files:
-        return task if run.bench else {}
+        return {}
     files["prometheus_testsuite_commands.json"] = as_json(pyramid_of(run.pyramid.checks.values()))
     for number, checks in enumerate(run.pyramid.rounds, 1):
         files[f"prometheus_testsuite_states_{number}.json"] = as_json(pyramid_of(checks))
-    files["tests.json"] = as_json(tests_of(run, log))
+    files["tests.json"] = as_json(tests_of(run, log.load))
     if run.image:
         files["Dockerfile"] = _dockerfile(run.name, run.image.name).encode()
     if run.inventory:
         files["installed.txt"] = log.load(run.inventory)
-    return files | task
+    return files
 
 
-def tests_of(run: Run, log: LogReader) -> list[Json]:
-    tests: list[Json] = []
-    for item in run.standing.testable.evidence:
-        if item.judgement and item.judgement.tests:
-            tests += json.loads(log.load(item.judgement.tests))
-        elif item.judgement:
-            status = "passed" if item.judgement.verdict == "passed" else "errored"
-            tests.append({"id": item.check.name, "status": status, "message": item.judgement.reason})
-    return tests
+def _of_validation(run: Validation, log: LogReader) -> Files:
+    if run.environment is None and not run.setup.script.steps:
+        return {}
+    verdict, given = run.verdict, {"problem.txt": run.opening.problem, "fix.patch": run.opening.patch}
+    printed: dict[str, list[Blob]] = {}
+    # A test of the model's is handed over only once it has held.
+    if verdict and (verdict.reproduced or not run.opening.needs_test):
+        given["test.patch"] = run.test_patch
+        printed = {f"{side}.txt": run.patched.output_on(side) for side in ("before", "after")}
+    files = _joined({name: [blob] for name, blob in given.items() if blob} | printed, log)
+    return files | ({"reproduce.sh": verdict.script.encode()} if verdict and verdict.script else {})
+
+
+def _joined(parts: dict[str, list[Blob]], log: LogReader) -> Files:
+    return {name: b"".join(map(log.load, blobs)) for name, blobs in parts.items() if blobs}
 
 
 def _dockerfile(name: str, image: str) -> str:
@@ -70,7 +90,7 @@ CMD ["bash", "/app/test.sh"]
 """
 
 
-def plain_folder(run: Run) -> str:
+def plain_folder(run: RunState) -> str:
     folder = run.started.folder
     # A log may be a stranger's, and must not choose where we write.
     if not folder or folder in (".", "..") or re.search(r"[/\0]", folder):
@@ -78,10 +98,13 @@ def plain_folder(run: Run) -> str:
     return folder
 
 
-def write_project(run: Run, log: LogReader, batch: Path) -> None:
-    folder = plain_folder(run)
+def write_project(run: RunState, log: LogReader, batch: Path, keep_edits: bool = False) -> None:
+    """With `keep_edits`, a file that was written after the run finished stays, since it may be the user's."""
+    folder = batch / plain_folder(run)
+    ended = datetime.fromisoformat(run.finished_at).timestamp() if keep_edits and run.finished else math.inf
     for name, content in files_of(run, log).items():
-        write_atomically(batch / folder / name, content)
+        if not ((folder / name).is_file() and (folder / name).stat().st_mtime > ended):
+            write_atomically(folder / name, content)
 
 
 def write_results(results: Iterable[Json], batch: Path) -> None:

@@ -9,9 +9,10 @@ import msgspec
 from ..agents.observing.signs import blocked_by
 from ..events.reader import LogReader
 from ..events.values import RANK, TestResult
-from ..projections.reproduction import Reproduction
 from ..projections.results import Json
 from ..projections.run import Run
+from ..projections.state import RunState
+from ..projections.validation import Validation
 
 Words = tuple[str, ...]
 SHARE_OF_PEER = 0.8
@@ -43,17 +44,18 @@ class Spellings:
         return self._ids.get(_words(turned), set())
 
 
-def against_lists(run: Run, log: LogReader, fail_to_pass: Sequence[str], pass_to_pass: Sequence[str]) -> Json:
-    state = run.view(Reproduction)
-    found = state.summary() or {}
-    mended, kept = (Spellings(found.get(name, ())) for name in ("FAIL_TO_PASS", "PASS_TO_PASS"))
-    blobs = {ran.result.tests for ran in state.checks_on("after")}
+def against_lists(
+    run: RunState, log: LogReader, fail_to_pass: Sequence[str], pass_to_pass: Sequence[str]
+) -> Json:
+    state = run if isinstance(run, Validation) else Validation()
+    fixed, kept = Spellings(state.found.fail_to_pass), Spellings(state.found.pass_to_pass)
+    blobs = {ran.result.tests for ran in state.patched.checks_on("after")}
     results = (
         one for blob in blobs if blob for one in msgspec.json.decode(log.load(blob), type=list[TestResult])
     )
     offline = Spellings(one.id for one in results if one.status != "passed" and blocked_by(one.message))
-    missed = [id for id in fail_to_pass if not mended.named(id)]
-    more = sorted(set(found.get("FAIL_TO_PASS", ())).difference(*map(mended.named, fail_to_pass)))
+    missed = [id for id in fail_to_pass if not fixed.named(id)]
+    more = sorted(set(state.found.fail_to_pass).difference(*map(fixed.named, fail_to_pass)))
     possible = [id for id in pass_to_pass if kept.named(id) or not offline.named(id)]
     return {
         "holds": not missed,

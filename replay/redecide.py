@@ -1,18 +1,19 @@
 """Runs today's deciders on a run's recorded inputs, and compares all that they say with the log."""
 
+import itertools
 from collections.abc import Iterator
 
-from ..agents.roster import Roster
+from ..agents.kinds import Rosters
 from ..events.base import Event, Input, Outcome, Record
 from ..events.chain import Row
-from ..events.run import ContainerKept, RunStarted, RunSuspended
+from ..events.run import ContainerKept, RunRestarted, RunStarted, RunSuspended
 from ..events.wire import Foreign, name_of
-from ..projections.run import Run
+from ..projections.kinds import kind_of
 from .difference import Difference, difference
 from .findings import Finding
 
 # From outside, these are appended without being offered to any decider.
-_UNHEARD = (RunStarted, RunSuspended, ContainerKept)
+_UNHEARD = (RunStarted, RunRestarted, RunSuspended, ContainerKept)
 
 
 def opens_transaction(record: Record) -> bool:
@@ -20,10 +21,13 @@ def opens_transaction(record: Record) -> bool:
     return isinstance(record.event, Outcome) or (isinstance(record.event, Input) and record.cause is None)
 
 
-def redecide(rows: Iterator[Row], roster: Roster) -> Finding | None:
-    """The first difference. Its `seq` is set, and the caller names the run."""
-    run, tape = Run(), _Tape(rows)
+def redecide(rows: Iterator[Row], rosters: Rosters) -> Finding | None:
+    """Returns the first difference. Its `seq` is set, and the caller names the run."""
+    first = list(itertools.islice(rows, 2))
+    tape = _Tape(itertools.chain(first, rows))
     try:
+        kind = kind_of(row.record() for row in first)
+        run, roster = kind(), rosters[kind]
         while record := tape.peek():
             if not opens_transaction(record):
                 raise tape.parted(f"today's deciders would not add this {name_of(record.event)}")
@@ -56,7 +60,7 @@ class _Tape:
     def peek(self) -> Record | None:
         if self._next is None and (row := next(self._rows, None)):
             self._next = row.record()
-            if isinstance(self._next.event, Foreign):
+            if type(self._next.event) is Foreign:
                 # Whether it is a request, which the run would wait for, only its own agent knows.
                 message = f"{row.type} comes from an agent that is not registered here"
                 raise _Parted(Finding(kind="unchecked", message=message, seq=row.seq))

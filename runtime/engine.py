@@ -21,7 +21,7 @@ from ..events.reader import LogReader
 from ..events.run import RequestInterrupted, RequestRejected
 from ..events.writer import LogFailed, LogWriter
 from ..projections.stream import Stream
-from .suspension import suspension_for
+from .batch.suspension import suspension_for
 
 S = TypeVar("S", bound=Stream)
 

@@ -34,6 +34,10 @@ class Sources(Protocol):
         """The very files of an earlier checkout, fetched again if they have left the cache."""
         ...
 
+    async def keep(self, target: Target, checkout: Checkout) -> None:
+        """Store a checkout with the batch, so that `open` gives it wherever the batch is copied."""
+        ...
+
 
 class Histories(Protocol):
     async def between(self, target: Target, old: str, new: str) -> bytes | None:

@@ -1,1 +1,1 @@
-"""Turning a fix or a bug report into tests that fail."""
+"""Validation: from a fix or a bug report to a task whose tests fail without the fix."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from ...events.reproduction import CandidateProposed, ComparisonFinished
+from ...events.validation import CandidateProposed, ComparisonFinished
 from ...events.values import TestResult
 from ..judging.integrity.places import is_hook
 from ..judging.integrity.screen import refuse_check

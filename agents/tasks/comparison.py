@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...events.commands import CommandFinished
-from ...events.reproduction import ComparisonFinished
+from ...events.validation import ComparisonFinished
 from ...events.values import NEVER_RUN, Check, TestResult
 
 MAX_FLAKY, MAX_FLAKY_SHARE = 20, 0.2

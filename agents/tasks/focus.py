@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ...events.reproduction import Bench
+from ...events.environment import Environment
 from ...events.values import Check
 from ..ports.sandbox import TREE
 from ..setup.proposing.narrowing import narrowed
@@ -20,26 +20,26 @@ _STARTS_A_TEST = re.compile(
 
 
 def focused(
-    bench: Bench, plan: Plan, touched: Sequence[FileDiff], read: Callable[[str], str]
+    environment: Environment, plan: Plan, touched: Sequence[FileDiff], read: Callable[[str], str]
 ) -> Iterator[Check]:
-    """The bench's suites, narrowed to the touched files. One that is not the rules' own stays whole."""
+    """Yields the environment's suites, narrowed to the touched files if the rules wrote them."""
     added = {f"{TREE}/{file.paths[0]}": "\n".join(file.lines("+")) for file in touched if not file.is_gone}
 
     def text_of(path: str) -> str:
         return f"{read(path.removeprefix(f'{TREE}/'))}\n{added.get(path, '')}"
 
     planned = {check_of(plan, suite).command: suite for suite in plan.suites}
-    for whole in bench.suites:
+    for whole in environment.suites:
         if (suite := planned.get(whole.command)) is None:
             yield whole
-        elif part := narrowed(suite, posixpath.normpath(f"{TREE}/{bench.root}"), list(added), text_of):
+        elif part := narrowed(suite, posixpath.normpath(f"{TREE}/{environment.root}"), list(added), text_of):
             check = check_of(plan, replace(part, name=f"{suite.name}, touched tests", listing=None))
             # A suite that had passed does not get the services that a later repair gave to another.
             yield replace(check, before=whole.before)
 
 
 def words_changed(files: Sequence[FileDiff]) -> set[str]:
-    """Those of the changed lines, and of the line that starts the function around each."""
+    """Returns the words of the changed lines, and of the line that starts the function around each."""
     lines: list[str] = []
     for file in files:
         lines += [posixpath.basename(file.path)] * file.is_new

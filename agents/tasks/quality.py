@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from ...events.reproduction import Quality
+from ...events.validation import Quality
 from .diffs import FileDiff
-from .steering import SETTINGS
+from .protected import SETTINGS
 
 MAX_NAMES = 10
 _PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc)$|(^|/)(docs?/|change|news|history|authors)")

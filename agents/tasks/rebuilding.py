@@ -42,12 +42,12 @@ _KEEP_GOING = 'export MAKEFLAGS="-k ${MAKEFLAGS:-}"'
 
 
 def _own(steps: Sequence[Step]) -> list[Step]:
-    """Their variables are in force already."""
+    """Returns the project's steps without their variables, which are in force already."""
     return [replace(step, env={}) for step in steps if step.layer == "project" and step.command.strip()]
 
 
 def _inputs(step: Step, is_online: bool) -> str | None:
-    """A pattern for the paths that call for the step again. None if nothing does."""
+    """Returns a pattern for the paths that call for the step again, or None if no path does."""
     if _CONFIGURES.search(step.command) and not re.search(r"(?m)^g?make\b", step.command):
         return _CONFIGURED_FROM
     if not _FETCHES.search(step.command) or _BUILDS.search(step.command):
@@ -73,30 +73,28 @@ def _affected(steps: Sequence[Step], root: str, is_online: bool, *first: str) ->
 
 
 def rebuild_online(steps: Sequence[Step], root: str) -> str:
-    return " &&\n".join(f"{{ {line}; }}" for line in _affected(steps, root, True)) or "true"
+    """Returns the bash function `rebuild`, which may fetch what a changed manifest needs."""
+    return _function("rebuild", " &&\n".join(f"{{ {line}; }}" for line in _affected(steps, root, True)))
 
 
 def rebuild_offline(steps: Sequence[Step], root: str) -> str:
-    """Sets `built`. After a failure no program of an earlier build is left to pass in a new one's place."""
-    strict = " &&\n".join(f"{{ {line}; }}" for line in _affected(steps, root, False, _OFFLINE)) or "true"
-    lenient = "".join(
-        f"  {re.sub(r'(?m)^ninja ', 'ninja -k 0 ', line)} || :\n"
+    """Returns the bash functions `rebuild` and `rebuild_what_builds`, which goes on after an error."""
+    strict = (f"{{ {line}; }}" for line in _affected(steps, root, False, _OFFLINE))
+    lenient = (
+        f"{re.sub(r'(?m)^ninja ', 'ninja -k 0 ', line)} || :"
         for line in _affected(steps, root, False, _OFFLINE, _KEEP_GOING)
     )
-    return f"""\
-built=yes
-if ! {{ {strict}; }}; then
-  built=no
-  find /app -xdev \\( -name .git -o -name node_modules -o -name target \\) -prune -o -type f -perm /111 \\
-    ! -name '*.so*' -exec sh -c 'for f; do cmp -sn 4 "$f" /bin/sh && echo "$f"; done' sh {{}} + |
-    while IFS= read -r program; do
-      GIT_DIR={HOME}/git git ls-files --error-unmatch "${{program#/app/}}" >/dev/null 2>&1 || rm "$program"
-    done || :
-{lenient}fi"""
+    return "\n".join(
+        [_function("rebuild", " &&\n".join(strict)), _function("rebuild_what_builds", "\n".join(lenient))]
+    )
+
+
+def _function(name: str, body: str) -> str:
+    return f"{name}() {{\n{body or 'true'}\n}}"
 
 
 def filling_caches(steps: Sequence[Step], root: str, has_compiled_code: bool) -> str:
-    """Runs once for a set-up, so that the project can later install itself offline."""
+    """Returns bash that runs once for a set-up, so that the project can later install itself offline."""
     own = ((step, _INSTALLS_ITSELF.search(step.command)) for step in _own(steps))
     return "\n".join(
         _again(step, root) for step, itself in own if itself and (has_compiled_code or not itself[1])

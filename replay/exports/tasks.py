@@ -6,20 +6,22 @@ import re
 from pathlib import Path
 
 import msgspec
+import tomli_w
+from msgspec.structs import replace
 
 from ... import agents, events
 from ...agents.setup.proposing.plan import Toolchain
 from ...agents.setup.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
-from ...agents.tasks.kit import SCRATCH, writing
-from ...events.reader import LogReader
+from ...agents.tasks.scripts import TaskScripts, giving
+from ...events.base import Blob
+from ...events.blobs import Load
+from ...events.environment import Environment
+from ...events.task import Task
 from ...events.values import Step
 from ...projections.check_script import check_script
-from ...projections.reproduction import Reproduction
 from ...projections.results import Json
-from ...projections.run import Run
 from ...projections.script import as_step
 from ...projections.setup_script import step_script
-from ..tasks import Task
 from .environment import OURS, Files, build_context, repository_name
 
 _GRADER = f"{OURS}/grader"
@@ -27,7 +29,8 @@ _GRADER = f"{OURS}/grader"
 _GRADER_MODULES = {
     events: ("*.py",),
     agents: ("ports/s*.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
-             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py", "tasks/grading.py"),
+             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py",
+             "grading/verdict.py", "grading/standalone.py"),
 }  # fmt: skip
 TESTBED = "RUN ln -s /app /testbed"  # Where SWE-bench's harness applies a patch.
 DATASET_CARD = """\
@@ -45,7 +48,7 @@ Tasks that HerAgent made from repositories' histories. The columns are SWE-bench
 
 
 def grader_step() -> Step:
-    """A Python of its own, whatever the project's is."""
+    """Returns the step that gives the grader a Python of its own, whatever the project's is."""
     pins = " ".join(f"{name}=={importlib.metadata.version(name)}" for name in ("msgspec", "defusedxml"))
     newer = [*CONDA_STEPS, toolchain_step(Toolchain(name="grader-python", why="", conda=("python=3.12",)))]
     return as_step(
@@ -64,8 +67,8 @@ fi
 
 
 def grader_files() -> Files:
-    """They belong in OURS."""
-    files: Files = {"grade.py": Path(__file__).with_name("grade.py.txt").read_bytes()}
+    """Returns the grader's files, which belong in OURS."""
+    files: Files = {}
     for package, patterns in _GRADER_MODULES.items():
         folder = Path(package.__path__[0])
         for path in (path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()):
@@ -73,11 +76,10 @@ def grader_files() -> Files:
     return files
 
 
-def graded_context(owner: Run, log: LogReader, task: Task) -> Files:
-    """It holds neither the fix nor its tests. Tasks of one set-up differ only in their last layers."""
-    *shared, own = (
-        step_script(step, task.bench.root).encode() for step in (grader_step(), *task.kit.first_steps)
-    )
+def graded_context(task: Task, environment: Environment, load: Load) -> Files:
+    """Returns a build context with neither the fix nor its tests. Tasks of one set-up share most layers."""
+    steps = (grader_step(), *TaskScripts.load(task.scripts, load).first_steps)
+    *shared, own = (step_script(step, environment.root).encode() for step in steps)
     ours = grader_files() | {f"shared{number}.sh": script for number, script in enumerate(shared)}
     lines = [
         *(f"RUN bash {OURS}/shared{number}.sh" for number in range(len(shared))),
@@ -86,34 +88,28 @@ def graded_context(owner: Run, log: LogReader, task: Task) -> Files:
         "RUN bash /tmp/prepare.sh && rm /tmp/prepare.sh",
     ]
     return (
-        build_context(owner, log, *lines)
+        build_context(environment, *lines)
         | {f"heragent/{name}": data for name, data in ours.items()}
         | {"prepare.sh": own}
     )
 
 
-def _grading(run: Run, task: Task) -> str:
-    """Bash that leaves what the grader needs in "$given"."""
-    root = task.bench.root
-    plan = {
-        "checks": task.checks,
-        "witnessed": task.witnessed,
-        "seconds": run.settings.test_seconds,
-        "fail_to_pass": task.fail_to_pass,
-        "pass_to_pass": task.pass_to_pass,
-    }
+def _grading(task: Task, load: Load) -> str:
+    """Returns bash that leaves what the grader needs in "$given"."""
+    root, settings = task.environment.root, task.settings
+    plan = {"checks": task.checks, "hooked": task.hooked, "seconds": settings.test_seconds}
+    settle = as_step("settle", TaskScripts.load(task.scripts, load).settle)
     files = {
-        "plan.json": msgspec.json.encode(plan),
-        "settle.sh": step_script(as_step("settle", task.kit.settle), root).encode(),
+        "plan.json": msgspec.json.encode(plan | task.required_tests(load)._asdict()),
+        "settle.sh": step_script(settle, root).encode(),
     }
     for number, check in enumerate(task.checks):
-        files[f"check{number}.sh"] = check_script(
-            check.name, [check], root, run.settings.check_as_root
-        ).encode()
-    return f"{SCRATCH}\n{writing(files)}"
+        files[f"check{number}.sh"] = check_script(check.name, [check], root, settings.check_as_root).encode()
+    return giving(files)
 
 
-_GRADE = f'{_GRADER}/bin/python -E -s {OURS}/grade.py "$given"'
+_MAIN = "from heragent.agents.grading.standalone import main; sys.exit(main(sys.argv[2]))"
+_GRADE = f'{_GRADER}/bin/python -I -c "import sys; sys.path.insert(0, sys.argv[1]); {_MAIN}" {OURS} "$given"'
 
 
 def image_name(task: Task, registry: str | None) -> str:
@@ -122,67 +118,77 @@ def image_name(task: Task, registry: str | None) -> str:
     return f"{(registry or 'heragent').rstrip('/')}/{name.strip('._-')}:latest"
 
 
-def swebench_row(run: Run, task: Task, image: str) -> Json:
+def swebench_row(task: Task, environment: Environment, load: Load, image: str) -> Json:
     graded = [": '>>>>> Start Test Output'", _GRADE, ": '>>>>> End Test Output'"]
-    facts = run.view(Reproduction).task_summary()
+    required = task.required_tests(load)
     return {
         "instance_id": task.name,
-        "repo": repository_name(run),
-        "base_commit": (run.checkout and run.checkout.commit) or "",
-        "version": (run.checkout and run.checkout.describe) or "0",
-        "created_at": facts["created_at"] or (run.checkout and run.checkout.committed_at) or "",
-        "problem_statement": task.problem,
-        "patch": task.patch.decode(errors="replace"),
-        "test_patch": task.test_patch.decode(errors="replace"),
-        "FAIL_TO_PASS": json.dumps(task.fail_to_pass),
-        "PASS_TO_PASS": json.dumps(task.pass_to_pass),
+        "repo": _repository(task, environment),
+        "base_commit": task.base.commit or "",
+        "version": task.base.describe or "0",
+        "created_at": task.created_at or task.base.committed_at or "",
+        "problem_statement": _text(task.statement, load),
+        "patch": _text(task.fix, load),
+        "test_patch": _text(task.tests, load),
+        "FAIL_TO_PASS": json.dumps(required.fail_to_pass),
+        "PASS_TO_PASS": json.dumps(required.pass_to_pass),
         "image": image,
-        "eval_script": "\n".join(["#!/bin/bash", _grading(run, task), "set -x", *graded, ""]),
+        "eval_script": "\n".join(["#!/bin/bash", _grading(task, load), "set -x", *graded, ""]),
         "log_parser": "parse_log_tap",
         "eval_type": "pass_and_fail",
-        "marks": json.dumps(facts["marks"]),
-        "fix_files": facts["fix_files"],
-        "fix_lines": facts["fix_lines"],
+        "marks": json.dumps(task.marks),
+        "fix_files": task.fix_files,
+        "fix_lines": task.fix_lines,
     }
 
 
-def harbor_task(run: Run, task: Task, image: str | None) -> Files:
-    """All but the build context. With `image`, Harbor need not build."""
-    settings, facts = run.settings, run.view(Reproduction).task_summary()
-    toml = f"""\
-schema_version = "1.4"
-
-[task]
-name = "heragent/{re.sub(r"[.]+", ".", task.name).lstrip("._-")}"
-description = {json.dumps(task.problem.strip().partition(chr(10))[0][:200], ensure_ascii=False)}
-
-[metadata]
-repository = {json.dumps(repository_name(run), ensure_ascii=False)}
-commit = "{re.sub(r"[^0-9a-f]", "", (run.checkout and run.checkout.commit) or "")}"
-level = "{run.standing.level}"
-created_at = {json.dumps(facts["created_at"] or "")}
-marks = {json.dumps(facts["marks"])}
-
-[verifier]
-timeout_sec = {float(settings.limits.seconds + 2 * settings.test_seconds * len(task.checks))}
-
-[environment]
-build_timeout_sec = {float(settings.limits.seconds * 2)}
-{f"docker_image = {json.dumps(image)}" if image else ""}
-"""
+def harbor_task(task: Task, environment: Environment, load: Load, image: str | None) -> Files:
+    """Returns every file but those of the build context. With `image`, Harbor need not build."""
+    settings, statement = task.settings, _text(task.statement, load).strip()
+    toml = {
+        "schema_version": "1.4",
+        "task": {
+            "name": f"heragent/{re.sub(r'[.]+', '.', task.name).lstrip('._-')}",
+            "description": statement.partition("\n")[0][:200],
+        },
+        "metadata": {
+            "repository": _repository(task, environment),
+            "commit": task.base.commit or "",
+            "level": environment.level,
+            "created_at": task.created_at or "",
+            "marks": task.marks,
+        },
+        "verifier": {
+            "timeout_sec": float(settings.limits.seconds + 2 * settings.test_seconds * len(task.checks))
+        },
+        "environment": {"build_timeout_sec": float(settings.limits.seconds * 2)}
+        | ({"docker_image": image} if image else {}),
+    }
     test = [
         "#!/bin/bash",
         "mkdir -p /logs/verifier",
         "echo 0 >/logs/verifier/reward.txt",
-        _grading(run, task),
+        _grading(task, load),
         f"if {_GRADE}; then reward=1; else reward=0; fi",
         'echo "$reward" >/logs/verifier/reward.txt',
     ]
-    solve = ["#!/bin/bash", "JOB=$(mktemp -d)", 'mkdir "$JOB/out"', task.kit.applying(task.patch)]
+    applying = TaskScripts.load(task.scripts, load).applying(load(task.fix) if task.fix else b"")
+    solve = ["#!/bin/bash", "JOB=$(mktemp -d)", 'mkdir "$JOB/out"', applying]
+    fail_to_pass, pass_to_pass = task.required_tests(load)
     return {
-        "instruction.md": f"{task.problem.strip()}\n".encode(),
-        "task.toml": toml.encode(),
+        "instruction.md": f"{statement}\n".encode(),
+        "task.toml": tomli_w.dumps(toml).encode(),
         "tests/test.sh": "\n".join([*test, ""]).encode(),
-        "tests/required.json": json.dumps(task.fail_to_pass + task.pass_to_pass, indent=0).encode(),
+        "tests/required.json": json.dumps(fail_to_pass + pass_to_pass, indent=0).encode(),
         "solution/solve.sh": "\n".join([*solve, ""]).encode(),
     }
+
+
+def _repository(task: Task, environment: Environment) -> str:
+    """An environment bears the name of the run that made it, which is no name for another task's folder."""
+    folder = Path(environment.target.path or "").name
+    return repository_name(replace(environment.target, name=folder or task.name))
+
+
+def _text(blob: Blob | None, load: Load) -> str:
+    return load(blob).decode(errors="replace") if blob else ""

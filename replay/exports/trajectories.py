@@ -12,21 +12,36 @@ from ...events.planning import ScriptEdited
 from ...events.reader import LogReader
 from ...events.session import CallReceived
 from ...projections.exported import exported_scripts
+from ...projections.kinds import setup_of
 from ...projections.results import Json, result_of
-from ...projections.run import Run
 from ...projections.setup_script import SCRIPT_NAME
+from ...projections.state import RunState
 from .environment import repository_name
 
-_KEPT = ("commit", "level", "paper_level", "tests", "outcome", "repairs", "usage", "reproduction", "log_head")
+_KEPT = (
+    "commit",
+    "level",
+    "paper_level",
+    "tests",
+    "outcome",
+    "repairs",
+    "usage",
+    "reproduction",
+    "grade",
+    "log_head",
+)
 
 
-def trajectory(run: Run, log: LogReader) -> Json:
+def trajectory(run: RunState, log: LogReader) -> Json:
     """`messages` is the whole run, whoever acted. `conversations` are a model's, exactly as it saw them.
 
     `session` has every message of a model or an outside agent once, in order, through any condensing.
     """
-    result, script = result_of(run), exported_scripts(run).get(SCRIPT_NAME, "")
-    task = f"Write a bash script that sets up {repository_name(run)} in /app, and show how far it gets."
+    result, setup = result_of(run), setup_of(run)
+    script = exported_scripts(setup).get(SCRIPT_NAME, "") if setup else ""
+    task = (
+        f"Write a bash script that sets up {repository_name(run.target)} in /app, and show how far it gets."
+    )
     return {
         "project": run.name,
         "messages": [
@@ -37,8 +52,8 @@ def trajectory(run: Run, log: LogReader) -> Json:
         "conversations": _conversations(log.records(run.run_id), log),
         "session": _session(log.records(run.run_id), log),
         "script": script,
-        "verdicts": {name: level["verdict"] for name, level in result["levels"].items()},
-    } | {key: result[key] for key in _KEPT}
+        "verdicts": {name: level["verdict"] for name, level in result.get("levels", {}).items()},
+    } | {key: result[key] for key in _KEPT if key in result}
 
 
 def _call(identity: str, name: str, arguments: str) -> Json:

@@ -23,8 +23,8 @@ _PARTICULARS = [
 ]
 
 
-def shortfall(run: Run) -> tuple[str, str] | None:
-    """Where it stopped, and the reason as recorded. None for a run that reached the top."""
+def where_it_stopped(run: Run) -> tuple[str, str] | None:
+    """Returns where a set-up stopped and the recorded reason, or None if it reached the top."""
     standing, (outcome, error) = run.standing, outcome_of(run)
     if outcome != "finished":
         return outcome.replace("_", " "), error or "it has not finished"

@@ -17,13 +17,14 @@ from ...agents.observing.text import printable
 from ...events.reader import LogReader
 from ...events.values import LEVELS
 from ...projections.results import Json, result_of
-from .causes import in_general, shortfall
+from .causes import in_general, where_it_stopped
 from .story import Story
 from .tasks import task_details, task_row
 
 # Characters of output and prompts in the whole page, shared out between its runs.
 ROOM = 40_000_000
 MAX_ROOM_A_RUN = 1_000_000
+_TITLE = "<title>HerAgent report</title>"
 _HERE = Path(__file__).parent
 _SCRIPTS = ("parts.js", "overview.js", "tasks.js", "run.js", "main.js")
 
@@ -55,15 +56,20 @@ def report(log: LogReader, room: int = ROOM) -> tuple[bytes, int]:
     return _page(_as_text(batch).replace("<", "\\u003c"), "\n".join(packed)).encode(), len(rows)
 
 
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _TITLE.encode() in file.read(4096)
+
+
 def _row(story: Story) -> Json:
-    run = story.run
-    result, short = result_of(run), shortfall(run)
+    run = story.setup
+    result, short = result_of(run) | result_of(story.run), where_it_stopped(run)
     return {
         "name": run.name,
         **{key: result[key] for key in ("level", "paper_level", "outcome", "tests", "repairs", "usage")},
         "ecosystems": ", ".join(result["ecosystems"]),
         "verdicts": [run.standing.of(level).verdict for level in LEVELS],
-        "task": task_row(run, result),
+        "task": task_row(story.run, result),
         "grade": result.get("grade")
         and {key: value for key, value in result["grade"].items() if key != "failed_tests"},
         "seconds": result["duration_seconds"],
@@ -100,7 +106,7 @@ def _page(batch: str, stories: str) -> str:
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>HerAgent report</title>
+{_TITLE}
 <style>{style}</style>
 </head>
 <body>

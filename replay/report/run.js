@@ -97,7 +97,7 @@ function editsTab(story, run) {
       "section.card.edit",
       el("h2", `Version ${edit.version}`, el("span.note", `by ${edit.author}, `, link(`${run.index}/timeline/${edit.seq}`, `event ${edit.seq}`))),
       el("p", edit.reason),
-      edit.trouble && [el("h4", "The error behind it"), el("pre.error", edit.trouble, edit.excerpt && `\n\n${edit.excerpt}`)],
+      edit.failure && [el("h4", "The error behind it"), el("pre.error", edit.failure, edit.excerpt && `\n\n${edit.excerpt}`)],
       edit.version === 1 ? fold(".more", "The first draft", () => diff(edit.diff), story.edits.length === 1) : diff(edit.diff),
     ),
   );

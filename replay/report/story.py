@@ -6,9 +6,9 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from ...agents.model.display import describe, spend
 from ...agents.observing.text import readable
-from ...agents.setup.proposing.model.display import describe, spend
-from ...events import commands, models, planning, repair, reproduction, session
+from ...events import commands, models, planning, repair, session, task, validation
 from ...events import run as life
 from ...events.base import Blob, Event, Outcome, Record, Request
 from ...events.errors import BadInput
@@ -17,11 +17,12 @@ from ...events.values import LEVELS, Evidence, Judgement
 from ...events.wire import name_of
 from ...projections.conversation import Conversation
 from ...projections.exported import exported_scripts
+from ...projections.kinds import kind_of
 from ...projections.narration import activity, narrate
-from ...projections.reproduction import Reproduction
 from ...projections.results import Json
 from ...projections.run import Run
 from ...projections.setup_script import whole_script
+from ...projections.validation import Validation
 from ..difference import changed_lines
 
 Tone = Literal["", "passed", "failed", "blocked", "edit"]
@@ -76,7 +77,9 @@ class Story:
     def __init__(self, log: LogReader, run_id: str, room: int) -> None:
         """`room` is the characters that the run's outputs and prompts may take together."""
         records = list(log.records(run_id))
-        self.run = Run()
+        self.run = kind_of(records)()
+        # Every run's page has the tabs of a set-up, which stay blank for a run that had none.
+        self.setup = self.run if isinstance(self.run, Run) else Run()
         self.ended_at = records[-1].at
         self._log = log
         self._share = room // max(sum(map(_weight, (record.event for record in records))), 1)
@@ -84,14 +87,16 @@ class Story:
         self._edits: list[Json] = []
         self._shown: dict[Judgement, list[int]] = {}  # The entries of the commands behind each.
         self._commands: list[int] = []
-        self._trouble: Judgement | None = None
+        self._failure: Judgement | None = None
         self._sent: tuple[Blob, ...] = ()
         for record in records:
             self.run.apply(record)
+            if self.setup is not self.run:
+                self.setup.apply(record)
             self._tell(record)
 
     def details(self) -> Json:
-        run = self.run
+        run, bug = self.setup, self.run.verdict if isinstance(self.run, Validation) else None
         return {
             "timeline": [entry for seq, entry in self._entries.items() if seq == entry.seq],
             "edits": self._edits,
@@ -110,13 +115,12 @@ class Story:
             "facts": {
                 "Source": run.target.url or run.target.path,
                 "Commit": run.checkout and run.checkout.commit,
-                "Base image": run.image and f"{run.image.name} ({run.image.id[:19]})",
+                "Base image": (image := self.run.image) and f"{image.name} ({image.id[:19]})",
                 "Model": run.settings.model and run.settings.model.advanced.name,
                 "The model's closing note (not evidence)": run.view(Conversation).closing_note,
                 "Criterion": run.standing.criterion
                 and f"{run.settings.criterion}: {run.standing.criterion.verdict}",
-                "Bug": (bug := run.view(Reproduction).verdict)
-                and f"{'reproduced' if bug.reproduced else 'not reproduced'}: {bug.reason}",
+                "Bug": bug and f"{'reproduced' if bug.reproduced else 'not reproduced'}: {bug.reason}",
                 "Run": run.run_id,
                 "Log head": run.finished_head,
             },
@@ -161,18 +165,18 @@ class Story:
             case commands.CommandFinished():
                 entry.tone = "failed" if event.exit_code else "passed"
                 return {"Output": event.output and readable(self._log.load(event.output)).rstrip()}
-            case reproduction.PatchedFinished():
+            case task.PatchedFinished():
                 return self._texts(event.result, entry)
-            case reproduction.CandidateProposed():
+            case validation.CandidateProposed():
                 return dict(event.files)
-            case reproduction.ComparisonFinished():
+            case validation.ComparisonFinished():
                 return {"Fail, then pass": "\n".join(event.fail_to_pass), "Flaky": "\n".join(event.flaky)}
-            case life.TaskOpened():
-                self._trouble = event.trouble
+            case life.PhaseOpened():
+                self._failure = event.failure
             case repair.RemedyUndone():
-                self._trouble = event.judgement
-            case life.TaskClosed():
-                self._trouble = None
+                self._failure = event.judgement
+            case life.PhaseClosed():
+                self._failure = None
             case planning.ScriptEdited():
                 self._note_edit(event, entry.seq)
             case planning.CheckRefused() | planning.CheckRevised():
@@ -193,7 +197,7 @@ class Story:
         return {}
 
     def _note_edit(self, event: planning.ScriptEdited, seq: int) -> None:
-        run, trouble = self.run, self._trouble
+        run, failure = self.setup, self._failure
         old, new = (
             whole_script(run.name, steps, run.root) if steps else ""
             for steps in (run.script.versions[event.version], run.script.steps)
@@ -206,11 +210,11 @@ class Story:
                 "author": event.author,
                 "reason": event.reason,
                 "diff": clipped("\n".join(changes), MAX_TEXT),
-                "trouble": trouble and f"{trouble.name}: {trouble.reason}",
-                "excerpt": trouble and trouble.excerpt,
+                "failure": failure and f"{failure.name}: {failure.reason}",
+                "excerpt": failure and failure.excerpt,
             }
         )
-        self._trouble = None
+        self._failure = None
 
     def _evidence(self, item: Evidence) -> Json:
         check, found = item.check, item.judgement

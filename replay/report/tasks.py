@@ -2,9 +2,9 @@
 
 import re
 
-from ...projections.reproduction import Reproduction
 from ...projections.results import Json
-from ...projections.run import Run
+from ...projections.state import RunState
+from ...projections.validation import Validation
 
 MAX_TESTS = 200
 # The start of a verdict's reason, and how the funnel counts it.
@@ -17,16 +17,16 @@ _MISSES = (
 )
 
 
-def task_row(run: Run, result: Json) -> Json | None:
-    found, started = result["reproduction"], run.view(Reproduction).started
-    if found is None or started is None:
+def task_row(run: RunState, result: Json) -> Json | None:
+    if not isinstance(run, Validation):
         return None
+    found, started = result["reproduction"], run.opening
     miss = next((words for start, words in _MISSES if re.match(start, found["reason"])), found["reason"][:80])
     return {
         "title": started.title,
         "failing": len(found["FAIL_TO_PASS"]),
         "passing": len(found["PASS_TO_PASS"]),
-        "marks": found.get("marks", []),
+        "marks": found["marks"],
         "miss": None if found["reproduced"] else miss,
         "reason": found["reason"][:300],
         "passed_over": started.passed_over,
@@ -34,8 +34,8 @@ def task_row(run: Run, result: Json) -> Json | None:
 
 
 def task_details(result: Json) -> Json:
-    """Lists of tests and names, by their heading."""
-    found: Json = result["reproduction"] or {}
+    """Returns lists of tests and names, by their heading."""
+    found: Json = result.get("reproduction") or {}
     grade: Json = result.get("grade", {})
     lists: Json = {
         key: found.get(key) for key in ("FAIL_TO_PASS", "PASS_TO_FAIL", "flaky", "PASS_TO_PASS")

@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib.metadata
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ...events.errors import BadInput
 from ...events.run import RunSettings
 from ...projections.usage import Usage
 from ..inputs.settings import Settings
-from .cluster.connection import open_cluster
+from .cluster.connection import check_cluster_settings, open_cluster
 from .cluster.machine import Consent
 from .cluster.sandbox import ClusterSandbox
 from .docker.docker import SandboxOptions, open_sandbox
@@ -37,7 +37,16 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
     pull: bool = True
     sandbox: str = "docker"
     cluster: str | None = None  # A Dask scheduler's address.
+    keep: bool = False  # Each finished set-up's container is left running.
     notify: Callable[[str], None] = say_nothing
+
+    def __post_init__(self) -> None:
+        if self.sandbox not in ("docker", "local"):
+            raise BadInput(f"{self.sandbox!r} is not a sandbox. Give docker or local.")
+        if self.cluster:
+            check_cluster_settings(self.cluster, self.settings)
+        if sum(map(bool, (self.cluster, self.keep, self.sandbox == "local"))) > 1:
+            raise BadInput("--cluster, --keep and --sandbox local do not go together. Give one of them.")
 
     def sandbox_options(self) -> SandboxOptions:
         return SandboxOptions(
@@ -49,10 +58,13 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
             notify=self.notify,
         )
 
-    def sources(self, *leave_out: Path) -> GitSources:
+    def sources(self, *batches: Path) -> GitSources:
+        """`batches` are the folders that may keep sources. The first is the batch at work."""
         settings = self.settings
-        ours = [settings.working_directory, settings.home, *leave_out, *filter(None, [settings.env_file])]
-        return GitSources(settings.home, settings.github_token, ours, token_host=self.github().site)
+        ours = [settings.working_directory, settings.home, *batches, *filter(None, [settings.env_file])]
+        return GitSources(
+            settings.home, settings.github_token, ours, token_host=self.github().site, batches=batches
+        )
 
     def github(self) -> GitHub:
         return GitHub(self.settings.github_api_url or API, self.settings.github_token)
@@ -102,14 +114,14 @@ async def _open_sandbox(host: Host, kind: str) -> AsyncGenerator[Sandbox]:
 
 @contextlib.asynccontextmanager
 async def open_ports(
-    host: Host, batch: Path, settings: RunSettings, spent: Iterable[Usage]
+    host: Host, batches: Sequence[Path], settings: RunSettings, spent: Iterable[Usage]
 ) -> AsyncGenerator[dict[Any, object]]:
     async with (
         _open_sandbox(host, settings.sandbox) as sandbox,
         open_graphs(host.graph_options()) as graphs,
         open_models(host.settings, settings.model, spent) as models,
     ):
-        sources = host.sources(batch)
+        sources = host.sources(*batches)
         yield {
             Sources: sources,
             Histories: sources,

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,12 +34,6 @@ def say(text: str = "") -> None:
 def tell(text: str = "") -> None:
     """Progress or a warning, on standard error."""
     write(as_text(text), err=True)
-
-
-def aligned(rows: list[tuple[str, ...]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
 def say_json(data: object) -> None:

@@ -7,10 +7,11 @@ from typing import Protocol, runtime_checkable
 import anyio
 
 from ...agents.observing.text import readable
+from ...projections.kinds import setup_of
 from ...projections.narration import activity
-from ...projections.run import Run
-from ..batch import Batch
-from .summary import duration
+from ...projections.state import RunState
+from ...replay.tables import duration
+from ..batch.batch import Batch
 
 _ANSWER_SECONDS = 10
 _LINE_CHARACTERS = 160
@@ -41,10 +42,11 @@ class Heartbeat:
         self.working: dict[tuple[str, str], Work] = {}  # By batch and run.
         self._batch = batch
 
-    def note(self, run: Run) -> None:
+    def note(self, run: RunState) -> None:
         if run.is_active:
             doing = ", ".join(map(activity, run.open.values()))
-            self.working[run.batch, run.run_id] = Work(run.name, run.standing.level, doing, time.monotonic())
+            level = setup.standing.level if (setup := setup_of(run)) else "none"
+            self.working[run.batch, run.run_id] = Work(run.name, level, doing, time.monotonic())
         else:
             self.working.pop((run.batch, run.run_id), None)
 

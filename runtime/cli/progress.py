@@ -12,16 +12,20 @@ from ...agents.observing.text import printable
 from ...events.base import Record
 from ...events.commands import CheckJudged, CommandRequested, StepJudged
 from ...events.models import CallRefused, ModelAnswered, ModelFailed
+from ...events.offers import ScriptOffered
 from ...events.planning import CheckRefused, DraftFinished
 from ...events.repair import RemedyFailed, RemedyProposed, RemedyRefused, RemedyUndone
-from ...events.reproduction import CandidateRefused, PatchedFinished, PatchedRequested, ScriptOffered
 from ...events.run import RequestInterrupted
 from ...events.session import CallReceived
+from ...events.task import PatchedFinished, PatchedRequested
+from ...events.validation import CandidateRefused
+from ...projections.grading import Grading
 from ...projections.narration import narrate
-from ...projections.reproduction import Reproduction
 from ...projections.results import outcome_of
 from ...projections.run import Run
-from ..batch import Batch, Observer
+from ...projections.state import RunState
+from ...projections.validation import Validation
+from ..batch.batch import Batch, Observer
 from .console import tell
 from .heartbeat import Heartbeat
 
@@ -48,18 +52,19 @@ _MAX_ROWS = 20
 LINE_SECONDS, TABLE_SECONDS = 30, 5  # How often a run with no new event is looked at.
 
 
-def _ending(run: Run) -> str:
+def _ending(run: RunState) -> str:
     outcome, error = outcome_of(run)
-    result = run.standing.level if outcome == "finished" else f"{outcome.replace('_', ' ')}: {error}"
-    state = run.view(Reproduction)
-    if outcome == "finished" and state.graded:
-        result = narrate(state.graded)
-    elif outcome == "finished" and state.verdict:
-        result = f"{'reproduced' if state.verdict.reproduced else 'not reproduced'}: {state.verdict.reason}"
+    result = f"{outcome.replace('_', ' ')}: {error}"
+    if outcome == "finished" and isinstance(run, Run):
+        result = run.standing.level
+    elif outcome == "finished" and isinstance(run, Grading) and run.grade:
+        result = narrate(run.grade)
+    elif outcome == "finished" and isinstance(run, Validation) and run.verdict:
+        result = f"{'reproduced' if run.verdict.reproduced else 'not reproduced'}: {run.verdict.reason}"
     return f"{run.name}: {result} ({run.active_seconds:.0f} s)"
 
 
-def _plain(run: Run, records: Sequence[Record]) -> None:
+def _plain(run: RunState, records: Sequence[Record]) -> None:
     for record in records:
         if label := _NEWS.get(type(record.event)):
             is_retest = isinstance(run.answered, CommandRequested) and run.answered.purpose == "retest"
@@ -86,7 +91,7 @@ def showing_progress(batch: Batch) -> Generator[Progress]:
 
 
 def _lines(heartbeat: Heartbeat) -> Progress:
-    def observe(run: Run, records: Sequence[Record]) -> None:
+    def observe(run: RunState, records: Sequence[Record]) -> None:
         _plain(run, records)
         heartbeat.note(run)
 
@@ -111,7 +116,7 @@ def _live(heartbeat: Heartbeat, total: int) -> Generator[Progress]:
     done: set[str] = set()
     spinner = Spinner("dots", style="cyan")
 
-    def observe(run: Run, records: Sequence[Record]) -> None:
+    def observe(run: RunState, records: Sequence[Record]) -> None:
         if total == 1 or not run.is_active:
             _plain(run, records if total == 1 else [])
         heartbeat.note(run)

@@ -3,24 +3,64 @@
 import itertools
 import shlex
 import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 
 import anyio
 
 from ...events.errors import InfrastructureError, first_of
+from ...events.values import Reached
 from ...events.writer import LogFailed
 from ...projections.results import Json
-from ..batch import Batch
-from ..finished import keep_containers
-from ..reproduction import openings_in
+from ...replay.summary import RESUMABLE, summary
+from ...replay.tables import aligned
+from ..batch.batch import Batch
+from ..batch.finding import mark_newest
+from ..operations.grade import grades_in
+from ..operations.pending import Pending, below, validations_in, work
 from .console import say, say_json, tell
-from .main import INTERRUPTED
+from .main import BAD_INPUT, BELOW_REQUIREMENT, INFRASTRUCTURE, INTERRUPTED
 from .options import Options
 from .progress import showing_progress
-from .summary import exit_code, summary
 
 
-async def work_on(batch: Batch, options: Options, as_data: Callable[[dict[str, Json]], object] = dict) -> int:
+async def carry_out(pending: Pending, options: Options, is_grading: bool = False) -> int:
+    """Returns the command's exit code."""
+    if options.get("dry_run"):
+        _list_projects(pending, options["as_json"])
+        return 0
+    async with pending.open() as batch:
+        if not is_grading:  # The tasks stay the default batch, so that they can be graded again.
+            mark_newest(batch.host.settings, batch.folder)
+        return await _work_on(batch, options, grades_in if is_grading else dict)
+
+
+def _list_projects(pending: Pending, as_json: bool) -> None:
+    rows = [
+        {
+            "name": one.name,
+            "url": one.url,
+            "ref": one.ref,
+            "path": one.path or one.subfolder,
+            "image": one.image,
+        }
+        for one in pending.targets
+    ]
+    if as_json:
+        say_json(rows)
+    else:
+        say("\n".join(aligned([tuple(value or "-" for value in row.values()) for row in rows])))
+
+
+def exit_code(results: Mapping[str, Json], required: Reached) -> int:
+    outcomes = [result["outcome"] for result in results.values()]
+    if any(outcome in RESUMABLE for outcome in outcomes):
+        return INFRASTRUCTURE
+    if outcomes and all(outcome == "bad_input" for outcome in outcomes):
+        return BAD_INPUT
+    return BELOW_REQUIREMENT if below(results, required) else 0
+
+
+async def _work_on(batch: Batch, options: Options, as_data: Callable[[dict[str, Json]], object]) -> int:
     # Listening starts before the work and ends after the last word, so that no Ctrl-C finds a gap.
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         try:
@@ -44,23 +84,21 @@ async def work_on(batch: Batch, options: Options, as_data: Callable[[dict[str, J
 
 
 async def _work_until_signal(batch: Batch, options: Options, signals: AsyncIterator[signal.Signals]) -> bool:
-    """Whether a signal ended it."""
-    work = anyio.CancelScope()
+    """Returns whether a signal ended the work."""
+    scope = anyio.CancelScope()
 
     async def listen() -> None:
         await anext(signals)
-        work.cancel()
+        scope.cancel()
 
     with showing_progress(batch) as progress:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(listen)
             tasks.start_soon(progress.keep_moving)
-            with work:
-                await batch.work(progress.observe)
-                if options.get("keep"):
-                    await keep_containers(batch)
+            with scope:
+                await work(batch, progress.observe)
             tasks.cancel_scope.cancel()
-    return work.cancel_called
+    return scope.cancel_called
 
 
 def _cause(batch: Batch, fault: BaseException) -> str:
@@ -71,7 +109,7 @@ def _cause(batch: Batch, fault: BaseException) -> str:
 
 
 def _continuation(batch: Batch, options: Options) -> str:
-    """With the options that the log does not hold, but never the token."""
+    """Returns the command that goes on, with the options that the log lacks, but never the token."""
     words = ["heragent", "resume", str(batch.folder)]
     for name in (
         "model",
@@ -90,5 +128,5 @@ def _continuation(batch: Batch, options: Options) -> str:
 
 
 def _is_harvest(batch: Batch) -> bool:
-    """That some old commit cannot be set up is an ordinary result of one."""
-    return any(started.is_harvested for started in itertools.islice(openings_in(batch.reader), 1))
+    """In a harvest, it is an ordinary result that some old commit cannot be set up."""
+    return any(started.is_harvested for started in itertools.islice(validations_in(batch.reader), 1))

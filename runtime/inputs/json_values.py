@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import cast
 
 from ...events.errors import BadInput
@@ -31,9 +31,9 @@ def fields_of(record: object) -> dict[str, object]:
     """Returns a record's fields, or raises `BadInput` if the record is no JSON object."""
     if isinstance(record, Exception):
         raise BadInput(f"this is not valid JSON ({getattr(record, 'msg', record)}). Write one object a line.")
-    if not isinstance(record, dict):
+    if not isinstance(record, Mapping):
         raise BadInput("this is not a JSON object. Write one for each record.")
-    return cast("dict[str, object]", record)
+    return dict(cast("Mapping[str, object]", record))
 
 
 def _loaded(text: str) -> object:

@@ -23,7 +23,8 @@ MAX_FAULTS_SHOWN = 200
 _NOT_GIVEN = ("", "-")
 # Names that a batch folder uses itself, and those that Windows keeps for devices.
 _RESERVED = re.compile(
-    r"events\.db.*|project_results\.json.*|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE
+    r"events\.db.*|index\.db.*|project_results\.json.*|task-sources|(con|prn|aux|nul|com\d|lpt\d)(\..*)?",
+    re.IGNORECASE,
 )
 
 

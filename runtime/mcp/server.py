@@ -12,10 +12,10 @@ from anyio.abc import TaskGroup
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from ...agents.model.tools import definition
 from ...agents.observing.text import printable
 from ...agents.ports.model import Said, Tool
-from ...agents.setup.proposing.model.briefing import tools_with
-from ...agents.setup.proposing.model.tools import definition
+from ...agents.setup.session.briefing import tools_with
 from ...events.masking import Masker
 from ...replay.release import code_version
 from .calls import READ_MORE, WAIT, Calls

@@ -1,7 +1,8 @@
 """An MCP session hands a client's calls to the run that waits for them."""
 
-import contextlib
+import dataclasses
 import functools
+import itertools
 import json
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -14,16 +15,19 @@ from msgspec.structs import replace
 from ...agents.ports.model import OutsideAgent, Said
 from ...events.base import Record
 from ...events.errors import BadInput, HerAgentError, first_of
-from ...events.run import RunSettings
+from ...events.reader import LOG_NAME, LogReader
 from ...events.values import Target
 from ...projections.conversation import Conversation
 from ...projections.narration import activity
-from ...projections.run import Run
+from ...projections.state import RunState
+from ...replay.outputs import runs_in
+from ...replay.release import code_version
+from ...replay.summary import summary
 from ..adapters.choosing import Host
-from ..batch import Batch
-from ..cli.batches import mark_newest
-from ..cli.summary import summary
-from ..inputs.targets import gather_targets
+from ..batch.finding import mark_newest
+from ..batch.options import SetupOptions
+from ..operations.pending import Pending, work
+from ..operations.run import run as set_up
 from .calls import Answer
 
 
@@ -41,7 +45,7 @@ class _OpenRun:
         self._answers.send_nowait(Answer(answer))
         return await self._calls.receive()
 
-    def observe(self, run: Run, records: Sequence[Record]) -> None:
+    def observe(self, run: RunState, records: Sequence[Record]) -> None:
         doing = ", ".join(map(activity, run.open.values()))
         if doing and doing != self._doing:
             self._doing = doing
@@ -56,14 +60,9 @@ class McpSession:
     """A session serves one client, and has one run open at a time."""
 
     def __init__(
-        self,
-        place: Callable[[], Path],
-        host: Host,
-        settings: RunSettings,
-        mirror: str | None,
-        tasks: TaskGroup,
+        self, place: Callable[[], Path], host: Host, options: SetupOptions, tasks: TaskGroup
     ) -> None:
-        self._place, self._host, self._settings, self._mirror = place, host, settings, mirror
+        self._place, self._host, self._options = place, host, options
         self._tasks = tasks
         self._open: _OpenRun | None = None
         # This holds what the run has begun since the client was told. A step can end between two looks.
@@ -91,25 +90,28 @@ class McpSession:
         named = json.loads(said.arguments).get("target")
         if not isinstance(named, str) or not named.strip():
             raise BadInput("Give `target`: a folder, a git URL or owner/repo, with an optional @ref.")
-        [target] = await gather_targets([named], None, self._mirror, Path.cwd())
+        pending = await set_up([named], None, self._host, self._options)
+        [target] = pending.targets
         if self._open and not self._open.is_over:
             if target != self._open.target:
                 raise BadInput(f"The run of {self._open.target.name} is open. Call `finish` first.")
             return await self._pass_on(said)
         self._open = _OpenRun(target, self.news)
-        is_resumed: bool = await self._tasks.start(self._work, self._open)
+        is_resumed: bool = await self._tasks.start(self._work, self._open, pending)
         answer = await self._open.answers.receive()
         # What it was last told may be the answer to a call that this client never made.
         return await self._pass_on(said) if is_resumed and not self._open.is_over else answer
 
-    async def _work(self, opened: _OpenRun, task_status: TaskStatus[bool]) -> None:
+    async def _work(self, opened: _OpenRun, pending: Pending, task_status: TaskStatus[bool]) -> None:
         run = None
         try:
-            with contextlib.closing(Batch(self._folder, self._host)) as batch:
-                run = await self._run_for(batch, opened.target)
-                task_status.started(run.view(Conversation).topic is not None)
+            async with self._with_a_run_to_do(pending).open() as batch:
+                run = _runs_of(batch.reader, opened.target)[-1]
+                mark_newest(self._host.settings, self._folder)
+                is_resumed = run.view(Conversation).topic is not None and run.release == code_version()
+                task_status.started(is_resumed)
                 batch.left_out = set(batch.reader.run_ids()) - {run.run_id}
-                result = (await batch.work(opened.observe, ports={OutsideAgent: opened}))[run.name]
+                result = (await work(batch, opened.observe, ports={OutsideAgent: opened}))[run.name]
             is_fault = result["outcome"] not in ("finished", "budget_spent")
             answer = Answer(summary({run.name: result}, self._folder), is_fault)
         except* (HerAgentError, OSError) as faults:
@@ -118,16 +120,25 @@ class McpSession:
             task_status.started(False)
         opened.end(answer)
 
-    async def _run_for(self, batch: Batch, target: Target) -> Run:
-        """Returns the target's unfinished run, or else a new one."""
-        runs = [Run.of(batch.reader.records(run_id)) for run_id in batch.reader.run_ids()]
-        if runs and not runs[0].settings.outside_agent:
-            raise BadInput(
-                f"{self._folder} holds a batch that `heragent mcp` did not start. Give another --out."
-            )
-        same = [run for run in runs if replace(run.target, name=target.name, mirror=target.mirror) == target]
-        if waiting := [run for run in same if not run.finished]:
-            return waiting[0]
-        await batch.start([target] * (len(same) + 1), self._settings)
-        mark_newest(self._host.settings, self._folder)
-        return Run.of(batch.reader.records(batch.reader.run_ids()[-1]))
+    def _with_a_run_to_do(self, pending: Pending) -> Pending:
+        """Lists the target once more than it has finished, so that the batch adds a run unless one waits."""
+        finished = 0
+        if (self._folder / LOG_NAME).exists():
+            with LogReader(self._folder) as log:
+                if any(not run.settings.outside_agent for run in itertools.islice(runs_in(log), 1)):
+                    raise BadInput(
+                        f"{self._folder} holds a batch that `heragent mcp` did not start. Give another --out."
+                    )
+                finished = sum(bool(run.finished) for run in _runs_of(log, pending.targets[0]))
+        return dataclasses.replace(
+            pending,
+            out=self._folder,
+            settings=replace(pending.settings, outside_agent=True),
+            targets=[pending.targets[0]] * (finished + 1),
+        )
+
+
+def _runs_of(log: LogReader, target: Target) -> list[RunState]:
+    return [
+        run for run in runs_in(log) if replace(run.target, name=target.name, mirror=target.mirror) == target
+    ]

@@ -6,8 +6,8 @@ import pytest
 from heragent.events.run import RunSettings
 from heragent.events.values import LEVELS, RANK, Target
 from heragent.projections.scoreboard import scoreboard
-from heragent.runtime.batch import Batch
-from heragent.runtime.cli.summary import summary
+from heragent.replay.summary import summary
+from heragent.runtime.batch.batch import Batch
 from support.cli import heragent
 from support.scripted import Scenario, host_beside, work
 

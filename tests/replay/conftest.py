@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from heragent.agents.ports.graph import Graphs
 from heragent.agents.ports.sandbox import Sandbox
 from heragent.agents.ports.source import Sources
-from heragent.runtime.batch import Batch
+from heragent.runtime.batch.batch import Batch
 from heragent.runtime.cli.main import heragent
 from support.histories import aside
 from support.scripted import EmptyGraphs, MemorySources, ScriptedSandbox, play, repaired, roster_for

@@ -1,84 +1,74 @@
-"""What scripts/record-logs runs: two examples with their output files, and one log that was altered."""
+"""What scripts/record-logs runs: a set-up, a harvest and its grades, as this release writes them."""
 
 import contextlib
 import os
 import re
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import anyio
 from heragent.events.masking import Masker
 from heragent.events.reader import LOG_NAME, LogReader
-from heragent.events.run import RunSettings
-from heragent.events.values import Target
 from heragent.replay.integrity import blobs_in
-from heragent.runtime.adapters.choosing import Host
-from heragent.runtime.batch import Batch, code_version
-from heragent.runtime.inputs.settings import load_settings
+from heragent.replay.release import code_version
+from heragent.runtime import api
 
 TOP = Path(__file__).resolve().parents[2]
-EXAMPLES = ("c-make", "python-cli")
 HOSTS = re.compile(
     rb"(?<=://)(?!127\.0\.0\.1|localhost)[\w.:@-]+|\b(?:[a-z0-9-]+\.)+(?:org|com|net|io|dev)\b"
 )
 
 
-class HostMasker(Masker):
+def without_hosts(masker, data):
     """Which mirror a machine uses is its own affair."""
-
-    def mask(self, data):
-        return HOSTS.sub(b"[host]", data) if HOSTS.search(data) else data
+    return HOSTS.sub(b"[host]", data) if HOSTS.search(data) else data
 
 
-async def record(name, scratch):
-    # A copy, so that the log holds neither the path nor the commit of this checkout.
-    project = shutil.copytree(TOP / "examples" / name, scratch / name, ignore=shutil.ignore_patterns("__py*"))
-    places = {name: os.environ[name] for name in ("HOME", "HERAGENT_HOME") if name in os.environ}
-    host = Host(settings=load_settings({}, places, scratch), install_engine=True, pull=False)
-    with contextlib.closing(Batch(scratch / "recorded" / name, host)) as batch:
-        batch.masker = HostMasker()
-        await batch.start([Target(name=name, path=str(project))], RunSettings())
-        result = (await batch.work())[name]
-    if not result["success"]:
-        sys.exit(f"{name} ended at level {result['level']} ({result['error']}), so nothing was replaced.")
-    with LogReader(batch.folder) as log:
+def record():
+    """Works on copies in the current folder, so that no log holds the path or the commit of this checkout."""
+    shutil.copytree(TOP / "examples/python-cli", "python-cli", ignore=shutil.ignore_patterns("__py*"))
+    subprocess.run([TOP / "examples/make-history", "slugs"], check=True)
+    engine = {"install_engine": True, "pull": False}
+    api.run("./python-cli", "recorded/release", require="runnable", model="none", **engine)
+    found = api.harvest("./slugs", "recorded/harvest", repeats=2, model="none", **engine)
+    rows = [
+        {"instance_id": name, "model_name_or_path": model, "model_patch": patch}
+        for name in found
+        if found[name]["success"]
+        for model, patch in (("fix", Path(f"recorded/harvest/{name}/fix.patch").read_text()), ("empty", ""))
+    ]
+    grades = api.grade("recorded/harvest", "recorded/grades", predictions=rows, **engine)
+    if [grade["resolved"] for grade in grades] != [True, False] * 2:
+        sys.exit(f"The grades are wrong, so nothing was kept: {grades}")
+
+
+def tidy(batch):
+    with LogReader(batch) as log:
         for row in log.rows():
             content = b"\n".join([row.payload.encode(), *map(log.load, blobs_in(row))])
-            if any(f"{path}/".encode() in content for path in (TOP, host.settings.home)):
-                sys.exit(f"event {row.seq} of {name} holds a path of this machine, so nothing was replaced.")
-    execute(batch.folder, "PRAGMA page_size = 1024; VACUUM")
-
-
-def execute(batch, statements):
+            if any(f"{path}/".encode() in content for path in (TOP, Path.home() / ".cache")):
+                sys.exit(f"Event {row.seq} of {batch} holds a path of this machine, so nothing was kept.")
     with contextlib.closing(sqlite3.connect(batch / LOG_NAME)) as db:
-        db.executescript(statements)
-
-
-def alter(original, folder):
-    """The first negative control is made to look as if it had passed."""
-    folder.mkdir()
-    shutil.copy(original / LOG_NAME, folder)
-    execute(
-        folder,
-        """DROP TRIGGER events_no_update;
-        UPDATE events SET payload = json_set(payload, '$.exit_code', 0)
-        WHERE type = 'command.finished'
-        AND cause = (SELECT min(seq) FROM commands WHERE purpose = 'control')""",
-    )
+        db.executescript("PRAGMA page_size = 1024; VACUUM")
 
 
 def main():
+    place = TOP / "tests/replay/recorded" / code_version()
+    if place.exists():
+        sys.exit(f"{place} exists. A release's logs are recorded once, and never again.")
+    Masker.mask = without_hosts
     with tempfile.TemporaryDirectory(prefix="examples-", dir="/tmp") as folder:
-        scratch = Path(folder)
-        for name in EXAMPLES:
-            anyio.run(record, name, scratch)
-        alter(scratch / "recorded" / EXAMPLES[0], scratch / "recorded" / "altered")
-        place = Path(__file__).with_name("recorded") / code_version()
-        shutil.rmtree(place, ignore_errors=True)
-        shutil.copytree(scratch / "recorded", place)
+        os.chdir(folder)
+        record()
+        for batch in Path("recorded").iterdir():
+            tidy(batch)
+        shutil.copytree("recorded", place)
+    for page in ("python-api", "tasks"):
+        blocks = re.findall(r"```python\n(.*?)```", (TOP / f"docs/{page}.md").read_text(), re.DOTALL)
+        (place / f"{page}.py.txt").write_text("\n".join(blocks))
     print(f"Recorded {place}")
 
 

@@ -1,9 +1,14 @@
 import json
 
 import pytest
-from heragent.agents.deciders import judging
+from heragent import agents
+from heragent.agents.judging.verdicts import judge_step
+from heragent.agents.setup.deciders import judging
 from heragent.events.errors import BadInput, InfrastructureError, Interrupted
+from heragent.replay import audit as auditing
 from heragent.replay.integrity import blobs_in
+from heragent.replay.release import fingerprint
+from heragent.runtime import api
 from msgspec.structs import replace
 from support.histories import first_row, forge, query, rows_of, tamper
 from support.scripted import Scenario, healthy, play, repaired
@@ -166,3 +171,23 @@ def test_results_that_cannot_be_read_are_bad_input(cli, batch):
         cli("audit", "batch")
     with pytest.raises(BadInput, match=r"absent\.json"):
         cli("audit", "batch", "--results", "absent.json")
+
+
+@pytest.mark.parametrize(("is_other_code", "kinds"), [(False, ["diverged"]), (True, ["unchecked"])])
+def test_a_difference_counts_only_against_a_log_that_this_very_code_decided(
+    batch, monkeypatch, is_other_code, kinds
+):
+    if is_other_code:
+        monkeypatch.setattr(auditing, "fingerprint", lambda: "another")
+        assert api.audit(batch).redecided == 2  # Other code that decides alike still vouches for the log.
+    monkeypatch.setattr(judging, "judge_step", lambda *given: replace(judge_step(*given), reason="reworded"))
+    assert [found.kind for found in api.audit(batch).findings] == kinds * 2
+
+
+def test_the_fingerprint_changes_with_any_file_that_decides(tmp_path, monkeypatch):
+    monkeypatch.setattr(agents, "__path__", [str(tmp_path)])
+    seen = set()
+    for text in ("LIMIT = 1", "LIMIT = 2", "LIMIT = 2"):
+        (tmp_path / "rule.py").write_text(text)
+        seen.add(fingerprint.__wrapped__())
+    assert len(seen) == 2

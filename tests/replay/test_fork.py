@@ -1,5 +1,5 @@
 import pytest
-from heragent.agents.roster import built_in
+from heragent.agents.kinds import built_in
 from heragent.events.commands import CommandRequested, StepJudged
 from heragent.events.errors import BadInput
 from heragent.events.models import ModelRequested

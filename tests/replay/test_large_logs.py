@@ -5,12 +5,12 @@ import shutil
 import sqlite3
 
 import pytest
-from heragent.agents.roster import built_in
+from heragent.agents.kinds import built_in
 from heragent.events.errors import BadInput, InfrastructureError
 from heragent.events.reader import LogReader
 from heragent.replay import audit as auditing
 from heragent.replay import index
-from heragent.runtime import batch as batches
+from heragent.runtime.batch import batch as batches
 from support.histories import first_row, tamper
 from support.scripted import Scenario, healthy, play
 
@@ -46,8 +46,8 @@ def audited(batch, processes):
 
 
 def test_status_folds_only_the_runs_that_the_index_lacks(cli, batch, monkeypatch):
-    folded, fold = [], index.Run.of
-    monkeypatch.setattr(index.Run, "of", lambda records: folded.append(1) or fold(records))
+    folded, fold = [], index.state_of
+    monkeypatch.setattr(index, "state_of", lambda records: folded.append(1) or fold(records))
     assert cli("status", "batch", "--json").data == json.loads((batch / "project_results.json").read_text())
     assert len(folded) == 1
 

@@ -1,45 +1,32 @@
-"""What release 0.1.0 wrote, and what was written against it, through the command line and the public API."""
+"""What earlier releases left unfinished, the tasks that they made, and the programs of their manuals."""
 
 import json
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import anyio
 import pytest
-from heragent.events.reader import LOG_NAME
+from heragent.events.base import Outcome
+from heragent.events.reader import LOG_NAME, LogReader
+from heragent.events.run import RunRestarted
+from heragent.events.wire import kinds
 from heragent.runtime import api
 from heragent.runtime.adapters.docker.docker import open_sandbox
-from support.cli import OFFLINE, environment, heragent
+from support import tasks
+from support.cli import EXAMPLES, OFFLINE, environment, heragent
 from support.docker import shared_options
 from support.histories import aside, first_row, forge, query, rows_of, tamper
+from support.scripted import Scenario, events_in, repaired
 
-OLD = Path(__file__).with_name("recorded") / "0.1.0"
+RECORDED = Path(__file__).with_name("recorded")
 full = pytest.mark.full
 
 
-def audited(folder, batch):
-    done = heragent(folder, "audit", batch, "--json")
-    return done.returncode, [finding["kind"] for finding in json.loads(done.stdout)["findings"]]
-
-
-@pytest.mark.parametrize("example", ["c-make", "python-cli"])
-def test_an_honest_log_passes_its_audit_with_its_decisions_unchecked(cli, example):
-    done = cli("audit", OLD / example)
-    assert done.code == 0
-    assert "HerAgent 0.1.0 wrote events of this run" in done.stdout
-    assert "Runs whose decisions are unchecked: 1 of 1." in done.stdout
-    found = api.audit(OLD / example)
-    assert (found.ok, found.intact, found.heads, found.redecided) == (True, True, 1, 0)
-    assert found.blobs == len(query(OLD / example, "SELECT 1 FROM blobs"))
-    assert [finding.kind for finding in found.findings] == ["unchecked"]
-
-
-def test_an_altered_log_still_fails(cli):
-    assert cli("audit", OLD / "altered").code == 1
-    assert [(found.kind, found.seq) for found in api.audit(OLD / "altered").findings] == [("altered", 36)]
+def audited(batch):
+    found = api.audit(batch)
+    return found.ok, {finding.kind for finding in found.findings}
 
 
 @pytest.mark.parametrize(
@@ -50,9 +37,53 @@ def test_an_altered_log_still_fails(cli):
     ],
     ids=["a blob", "a chain that no longer ends in the published head"],
 )
-def test_its_blobs_and_published_head_are_still_checked(tmp_path, alter):
-    alter(batch := shutil.copytree(OLD / "c-make", tmp_path / "batch"))
+def test_an_old_logs_blobs_and_published_head_are_still_checked(tmp_path, alter):
+    alter(batch := shutil.copytree(RECORDED / "0.1.0/c-make", tmp_path / "batch"))
     assert [finding.kind for finding in api.audit(batch).findings] == ["altered"]
+
+
+def cuts_of(recorded):
+    """The position of the first event of each transaction that an outcome opens."""
+    with LogReader(RECORDED / recorded) as log:
+        return [row.position for row in log.rows() if issubclass(kinds().get(row.type, object), Outcome)]
+
+
+def killed_at(folder, recorded, position):
+    """The batch as a kill would have left it, just before that event was committed."""
+    (batch := folder / "batch").mkdir(parents=True)
+    shutil.copy(RECORDED / recorded / LOG_NAME, batch)
+    triggers = query(batch, "SELECT sql FROM sqlite_master WHERE type = 'trigger'")
+    tamper(batch, "DELETE FROM events WHERE position >= ?", position)
+    for trigger in triggers:
+        query(batch, trigger["sql"])
+    return batch
+
+
+@pytest.mark.parametrize("recorded", ["0.1.0/python-cli", "0.2.0/release"])
+def test_a_set_up_that_was_killed_anywhere_starts_again_with_its_files(cli, stage, tmp_path, recorded):
+    stage(repaired())
+    for position in cuts_of(recorded)[1::3]:
+        batch = killed_at(tmp_path / str(position), recorded, position)
+        before = rows_of(batch)
+        with pytest.MonkeyPatch.context() as patched:
+            patched.setattr("heragent.runtime.operations.pending.lost_checkouts", nothing_is_lost)
+            assert cli("resume", batch, "--json").data["python-cli"]["level"] == "runnable"
+        after = [row.type for row in rows_of(batch)]
+        assert rows_of(batch)[: len(before)] == before and after[len(before)] == "run.restarted"
+        assert after.count("checkout.finished") == 1 and audited(batch)[0]
+
+
+async def nothing_is_lost(runs, sources):
+    return {}
+
+
+def test_a_fork_of_an_old_run_starts_again_and_takes_the_users_script(cli, stage, tmp_path, monkeypatch):
+    stage(Scenario())
+    (tmp_path / "mine.sh").write_text("echo my own step\n")
+    done = cli("fork", RECORDED / "0.2.0/release", "--script", "mine.sh", "--out", "child", "--json")
+    assert done.data["python-cli"]["level"] == "runnable"
+    assert "echo my own step" in (tmp_path / "child/python-cli/prometheus_setup.sh").read_text()
+    assert len(events_in(tmp_path / "child", RunRestarted)) == 1 and audited(tmp_path / "child")[0]
 
 
 @pytest.fixture(scope="module")
@@ -64,97 +95,74 @@ def image():
     return aside(anyio.run, default)
 
 
-def left_unfinished(folder, example, kind, holding, image):
-    """The batch as a kill would have left it, just after the first request of this kind was committed."""
-    (batch := folder / "batch").mkdir()
-    shutil.copy(OLD / example / LOG_NAME, batch)
-    request, rows = first_row(batch, kind, holding), rows_of(batch)
-    triggers = query(batch, "SELECT sql FROM sqlite_master WHERE type = 'trigger'")
-    # In these logs every later transaction opens with an outcome.
-    outcomes = (row for row in rows if row.type.endswith((".finished", ".prepared")))
-    tamper(batch, "DELETE FROM events WHERE seq >= ?", next(r.seq for r in outcomes if r.seq > request.seq))
-    # Each machine bootstraps a base image with an id of its own. Nothing else in the log is touched.
-    for row in rows_of(batch):
-        if row.type == "image.prepared":
-            forge(batch, row, json.loads(row.payload)["image"]["id"], image.id)
-    for trigger in triggers:
-        query(batch, trigger["sql"])
-    # The recorded folder is gone, but its files are found by their hash, and `plan` stores them.
-    planned = heragent(folder, "plan", shutil.copytree(OLD / "examples" / example, folder / example))
-    assert planned.returncode == 0, planned.stderr
-    return batch
-
-
-def questions(rows):
-    """What each answered request asked, leaving out those that were only interrupted."""
-    answered = {row.cause for row in rows if row.type.endswith((".finished", ".prepared"))}
-    requests = (row for row in rows if row.type.endswith(".requested") and row.seq in answered)
-    return Counter(map(question, requests))
-
-
-def question(row):
-    """By the fields that 0.1.0 had, so that a field added since cannot disguise a repeat."""
-    asked = json.loads(row.payload)
-    subject = (asked.get("check") or asked.get("step") or {}).get("name")
-    return row.type, subject, *(asked.get(field) for field in ("purpose", "command", "version", "name"))
+def with_the_recorded_sources(folder):
+    """The recorded folder is gone, but its files are found by their hash, and `plan` stores them."""
+    subprocess.run([EXAMPLES / "make-history", folder / "slugs"], check=True)
+    for commit in ("6f47f417f7~", "c722d82d6a~", "0f02f77113~"):
+        ref = subprocess.check_output(["git", "-C", folder / "slugs", "rev-parse", commit], text=True).strip()
+        assert heragent(folder, "plan", f"./slugs@{ref}").returncode == 0
 
 
 @pytest.mark.docker
 @pytest.mark.parametrize(
-    ("example", "kind", "holding"),
-    [
-        pytest.param("c-make", "index.requested", "", id="indexing"),
-        pytest.param("python-cli", "diagnosis.requested", "", id="diagnosing"),
-        pytest.param("python-cli", "index.requested", "", id="indexing python", marks=full),
-        pytest.param("c-make", "draft.requested", "", id="drafting and mining", marks=full),
-        pytest.param("python-cli", "draft.requested", "", id="drafting and mining python", marks=full),
-        pytest.param("python-cli", "script.edited", "", id="mining alone", marks=full),
-        pytest.param("c-make", "image.requested", "", id="preparing the image", marks=full),
-        pytest.param("c-make", "command.requested", '"name":"compile"', id="in a step", marks=full),
-        pytest.param("python-cli", "command.requested", '"purpose":"trial"', id="in a trial", marks=full),
-        pytest.param("python-cli", "command.requested", '"version":2', id="in a repair's step", marks=full),
-        pytest.param("python-cli", "command.requested", '"kind":"unit"', id="in a failing suite", marks=full),
-        pytest.param("c-make", "command.requested", '"kind":"cli"', id="in a check", marks=full),
-        pytest.param("c-make", "command.requested", '"purpose":"control"', id="in a control", marks=full),
-        pytest.param(
-            "python-cli", "command.requested", '"purpose":"control"', id="in the last control", marks=full
-        ),
-        pytest.param("c-make", "command.requested", '"purpose":"inventory"', id="at the end", marks=full),
-    ],
+    ("recorded", "name"),
+    [("0.2.0/harvest", "slugs-0f02f77113"), pytest.param("0.1.0/reproduce", "slugs", marks=full)],
 )
-def test_a_batch_that_was_left_unfinished_resumes(tmp_path, image, example, kind, holding):
-    batch = left_unfinished(tmp_path, example, kind, holding, image)
-    before = rows_of(batch)
-    assert (
-        json.loads(heragent(tmp_path, "status", batch, "--json").stdout)[example]["outcome"] == "unfinished"
-    )
-    done = heragent(tmp_path, "resume", batch, *OFFLINE, "--json")
+def test_an_old_task_still_grades_and_exports(tmp_path, image, recorded, name):
+    with_the_recorded_sources(tmp_path)
+    batch, fix = RECORDED / recorded, (RECORDED / recorded / name / "fix.patch").read_text()
+    rows = tasks.predictions((name, fix), (name, ""))
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    done = heragent(tmp_path, "grade", batch, "--predictions", "rows.json", "--json", *OFFLINE)
+    assert [row["resolved"] for row in json.loads(done.stdout)] == [True, False], done.stderr
+    done = heragent(tmp_path, "export", batch, name, "--format", "swebench", "--out", "set.jsonl")
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)[example]["level"] == "runnable", done.stderr
-    after = rows_of(batch)
-    assert after[: len(before)] == before
-    assert {asked: questions(after)[asked] for asked in questions(before)} == questions(before)
-    assert audited(tmp_path, batch) == (0, ["unchecked"])
+    row, published = json.loads((tmp_path / "set.jsonl").read_text()), api.status(batch)[name]["reproduction"]
+    assert (row["patch"], json.loads(row["FAIL_TO_PASS"])) == (fix, published["FAIL_TO_PASS"])
+    assert (tmp_path / "set.images" / name / "heragent/python.pins").exists()
 
 
 @pytest.mark.docker
 @full
-def test_a_fork_by_this_release_goes_on_and_is_unchecked_too(tmp_path, image):
-    batch = left_unfinished(tmp_path, "c-make", "command.requested", '"kind":"cli"', image)
-    done = heragent(tmp_path, "fork", batch, "--at", 999, "--out", "child", *OFFLINE, "--json")
-    assert json.loads(done.stdout)["c-make"]["level"] == "runnable", done.stderr
-    assert audited(tmp_path, "child") == (0, ["unchecked"])
+def test_grades_that_release_0_2_0_left_unfinished_are_finished(tmp_path, image):
+    with_the_recorded_sources(tmp_path)
+    batch = killed_at(tmp_path, "0.2.0/grades", cuts_of("0.2.0/grades")[1])
+    done = heragent(tmp_path, "resume", batch, "--json", *OFFLINE)
+    assert [one["success"] for one in json.loads(done.stdout).values()] == [True, True, False], done.stderr
+    assert audited(batch)[0]
 
 
 @pytest.mark.docker
-def test_the_program_of_its_manual_runs_unchanged(tmp_path, image):
-    shutil.copytree(OLD / "examples", tmp_path / "examples")
+@full
+def test_a_harvest_that_release_0_2_0_left_unfinished_is_finished(tmp_path, image):
+    with_the_recorded_sources(tmp_path)
+    batch = killed_at(tmp_path, "0.2.0/harvest", cuts_of("0.2.0/harvest")[-2])
+    for number in range(3):  # Each machine bootstraps a base image with an id of its own.
+        for row in (row for row in rows_of(batch, number) if row.type == "image.prepared"):
+            forge(batch, row, json.loads(row.payload)["image"]["id"], image.id)
+    done = heragent(tmp_path, "resume", batch, "--json", *OFFLINE)
+    assert [one["success"] for one in json.loads(done.stdout).values()] == [True, False, True], done.stderr
+    assert api.task(batch, "slugs-0f02f77113").hash and (batch / "task-sources").is_dir()
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize(
+    ("program", "made"),
+    [
+        pytest.param("0.1.0/python-api.py.txt", "licences", marks=full),
+        ("0.2.0/python-api.py.txt", "licences"),
+        ("0.2.0/tasks.py.txt", "grades"),
+    ],
+)
+def test_the_program_of_a_releases_manual_runs_unchanged(tmp_path, image, program, made):
+    shutil.copytree(RECORDED / "0.1.0/examples", tmp_path / "examples")
+    shutil.copy(EXAMPLES / "make-history", tmp_path / "examples")
     done = subprocess.run(
-        [sys.executable, shutil.copy(OLD / "python-api.py.txt", tmp_path / "program.py")],
+        [sys.executable, shutil.copy(RECORDED / program, tmp_path / "program.py")],
         cwd=tmp_path,
         env=environment(tmp_path),
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert first_row(tmp_path / "licences", "licence.read").seq < rows_of(tmp_path / "licences")[-1].seq
+    assert all(result["success"] for result in api.status(tmp_path / made).values())

@@ -1,46 +1,109 @@
-"""Logs from real Docker, recorded by scripts/record-logs. Each release's must work for ever."""
+"""The logs that releases recorded on real Docker. Each must open whole for ever, and none is recorded again.
 
+Of 0.1.0, `reproduce` was written by its commit, a6a530a. Of 0.2.0, `release`, `harvest` and `grades` were
+written by its commit, 7a589d3. The others come from earlier commits that bore the same version.
+"""
+
+import json
+import shutil
 from pathlib import Path
 
 import pytest
+from heragent.events import wire
+from heragent.events.errors import BadInput
 from heragent.events.reader import LogReader
-from heragent.events.wire import Foreign
-from heragent.runtime.batch import code_version
-from support.histories import files_in, query
+from heragent.events.run import PhaseOpened
+from heragent.replay.outputs import RESULTS_NAME
+from heragent.runtime import api
+from support.histories import files_in, first_row, forge
 
 RECORDED = Path(__file__).with_name("recorded")
-HONEST = sorted(results.parent for results in RECORDED.glob("*/*/project_results.json"))
+HONEST = sorted(results.parent for results in RECORDED.glob(f"*/*/{RESULTS_NAME}"))
 
 
 def name(batch):
     return str(batch.relative_to(RECORDED))
 
 
+def as_far_as(published, replayed):
+    """A later release may add keys, at any depth."""
+    if not isinstance(published, dict):
+        return replayed
+    return {key: as_far_as(value, replayed[key]) for key, value in published.items()}
+
+
 @pytest.mark.parametrize("batch", HONEST, ids=name)
-def test_it_opens_whole_and_replays_to_the_same_bytes(cli, batch, tmp_path):
+def test_it_opens_whole_and_replays_to_the_same_results_and_files(cli, batch, tmp_path):
     with LogReader(batch) as log:
-        assert not [record for record in log.records() if isinstance(record.event, Foreign)]
-    cli("replay", batch, "--out", "out")
-    assert files_in(tmp_path / "out") == files_in(batch)
+        assert not [record for record in log.records() if type(record.event) is wire.Foreign]
+    replayed = cli("replay", batch, "--out", "out", "--json").data
+    published = json.loads((batch / RESULTS_NAME).read_text())
+    assert list(replayed) == list(published)
+    for project, result in published.items():
+        if "grade" in result:  # A grade no longer has the keys of a set-up.
+            result = {key: result[key] for key in replayed[project] if key in result}
+        if "grade" in result or result["reproduction"]:
+            found = result.get("grade") or result["reproduction"]
+            result["success"] = found.get("resolved", found.get("reproduced"))
+        assert as_far_as(result, replayed[project]) == result
+    files, recorded = files_in(tmp_path / "out"), files_in(batch)
+    del files[RESULTS_NAME], recorded[RESULTS_NAME]
+    assert files == recorded or batch.name.startswith("at-")  # Those were kept without their files.
 
 
 @pytest.mark.parametrize("batch", HONEST, ids=name)
-def test_its_chain_blobs_and_head_are_intact(cli, batch):
-    found = cli("audit", batch, "--no-deciders", "--json").data
-    assert (found["findings"], found["heads"]) == ([], 1)
-
-
-@pytest.mark.parametrize("example", ["c-make", "python-cli"])
-def test_todays_deciders_would_write_this_versions_log_again(cli, example):
-    done = cli("audit", RECORDED / code_version() / example)
-    assert done.code == 0, f"{done.stdout}\nIf the change is meant, run scripts/record-logs."
-
-
-def test_the_altered_log_fails_its_audit_at_the_event_that_was_changed(cli):
-    batch = RECORDED / code_version() / "altered"
-    (control,) = query(batch, "SELECT seq FROM commands WHERE purpose = 'control' AND exit_code = 0")
+def test_it_passes_its_audit_with_every_head_pinned(cli, batch):
     done = cli("audit", batch, "--json")
-    assert done.code == 1
-    assert [(found["kind"], found["seq"]) for found in done.data["findings"]] == [
-        ("altered", control["seq"] + 1)
-    ]
+    assert (done.code, done.data["intact"], done.data["heads"]) == (0, True, done.data["runs"])
+    assert {finding["kind"] for finding in done.data["findings"]} <= {"unchecked"}
+
+
+@pytest.mark.parametrize("batch", HONEST, ids=name)
+def test_every_command_that_reads_a_log_takes_it(cli, batch, tmp_path):
+    assert cli("status", batch).stdout and cli("log", batch, "--full").stdout
+    assert cli("report", batch, "--out", "page.html", "--json").data["runs"]
+    assert api.export(batch, tmp_path / "rows.jsonl", format="jsonl")
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_altered_log_still_fails_its_audit(cli, release):
+    done = cli("audit", RECORDED / release / "altered", "--json")
+    assert (done.code, [found["kind"] for found in done.data["findings"]]) == (1, ["altered"])
+
+
+@pytest.mark.parametrize(
+    ("batch", "old", "new"),
+    [
+        ("grades", '"resolved": false', '"resolved": true'),
+        ("harvest", '"reproduced": false', '"reproduced": true'),
+        ("harvest", '"success": false', '"success": true'),
+    ],
+)
+def test_a_published_grade_or_task_that_the_log_does_not_bear_out_is_found(tmp_path, batch, old, new):
+    results = shutil.copytree(RECORDED / "0.2.0" / batch, tmp_path / "batch") / RESULTS_NAME
+    results.write_text(results.read_text().replace(old, new))
+    assert not api.audit(results.parent).intact
+
+
+def test_a_task_of_release_0_2_0_has_the_environment_of_the_run_that_made_its_set_up():
+    harvest = RECORDED / "0.2.0/harvest"
+    task, environment = api.task(harvest, "slugs-0f02f77113"), api.environment(harvest, "slugs-0f02f77113")
+    assert api.load_blob(harvest, task.fix) == (harvest / task.name / "fix.patch").read_bytes()
+    assert json.loads(api.load_blob(harvest, task.required))[0] == ["tests/test_slug.py::test_accents"]
+    assert environment.pins == (harvest / environment.name / "installed.txt").read_text()
+
+
+def test_what_only_the_model_of_release_0_1_0_did_is_read_as_todays_events():
+    probe = {"purpose": "probe", "command": "ls", "version": 1, "after": 0}
+    assert wire.decode("command.requested", 1, json.dumps(probe)).purpose == "shell"
+    opened = wire.decode(
+        "task.opened", 1, json.dumps({"topic": "pyramid", "helper": "model", "trouble": None})
+    )
+    assert opened == PhaseOpened(topic="repair", helper="model")
+
+
+def test_an_old_event_that_cannot_be_converted_is_called_damaged(tmp_path):
+    batch = shutil.copytree(RECORDED / "0.2.0/harvest", tmp_path / "batch")
+    forge(batch, first_row(batch, "bench.offered", number=1), '{"bench":', '{"desk":')
+    with pytest.raises(BadInput, match="is damaged"):
+        api.status(batch)

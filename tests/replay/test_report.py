@@ -9,18 +9,17 @@ import subprocess
 
 import anyio
 import pytest
-from heragent.events.base import Blob
 from heragent.events.errors import BadInput
 from heragent.events.reader import LogReader
-from heragent.events.reproduction import Bench, GradeStarted, KitMade, ReproductionStarted
 from heragent.events.run import RunSettings
-from heragent.events.values import Checkout, Image, Target
+from heragent.events.validation import ValidationStarted
+from heragent.events.values import Target
 from heragent.replay.report.causes import in_general
 from heragent.replay.report.page import report
 from heragent.runtime.adapters.models.setup import model_settings
-from heragent.runtime.batch import Batch
+from heragent.runtime.batch.batch import Batch
 from playwright.sync_api import expect, sync_playwright
-from support import missing
+from support import missing, tasks
 from support.histories import aside, first_row, tamper
 from support.model_server import ModelServer, call, in_turn
 from support.scripted import Scenario, failed, healthy, host_beside, installing, play, repaired, step
@@ -254,16 +253,14 @@ def opened(folder, openings):
             Target(name=f"task-{number}", url="https://example.invalid/a") for number in range(len(openings))
         ]
         with contextlib.closing(Batch(folder, host_beside(folder))) as batch:
-            await batch.start(targets, RunSettings(), openings=[(opening, []) for opening in openings])
+            await batch.start(targets, RunSettings(), openings=openings)
 
     aside(anyio.run, start)
 
 
 def test_a_harvest_is_a_funnel_with_its_reasons(visit, tmp_path):
     passed_over = dict.fromkeys("abc", "it changes no test")
-    opened(
-        tmp_path / "batch", [ReproductionStarted(title=HOSTILE, is_harvested=True, passed_over=passed_over)]
-    )
+    opened(tmp_path / "batch", [ValidationStarted(title=HOSTILE, is_harvested=True, passed_over=passed_over)])
     page = visit("batch")
     expect(page.locator(".tier .count")).to_have_text(["4 100%", "1 25%", "0 0%", "0 0%"])
     expect(page.locator(".cause").first).to_have_text("3it changes no test")
@@ -273,26 +270,8 @@ def test_a_harvest_is_a_funnel_with_its_reasons(visit, tmp_path):
 
 
 def test_grades_are_counted_by_model(visit, tmp_path):
-    target, image = Target(name="a"), Image(name="a", id="a")
-    bench = Bench(
-        name="a",
-        target=target,
-        checkout=Checkout(tree="a"),
-        image=image,
-        day="",
-        root="",
-        steps=(),
-        suites=(),
-    )
-    given = {
-        "instance_id": "a",
-        "patch": None,
-        "bench": bench,
-        "kit": KitMade(),
-        "checks": (),
-        "witnessed": (),
-    }
-    required = Blob(blob="0" * 64, size=0)
-    opened(tmp_path / "batch", [GradeStarted(model=model, required=required, **given) for model in "aab"])
+    tasks.reproduce(tmp_path / "tasks", Scenario(behave=tasks.buggy))
+    patches = ["FIX", "FIX", "no"]
+    tasks.grade(tmp_path / "tasks", tmp_path / "batch", *(("2024-05-01", patch) for patch in patches))
     rows = visit("batch").locator("section", has_text="Grades by model").locator("tr")
-    expect(rows).to_have_text(["a0 of 20%", "b0 of 10%"])
+    expect(rows).to_have_text(["FIX2 of 2100%", "no0 of 10%"])

@@ -7,14 +7,17 @@ and the process can be stopped between any two moves.
 import asyncio
 import contextlib
 import functools
+from unittest import mock
 
 import anyio
+from heragent.agents.kinds import rosters
 from heragent.agents.ports.graph import Graphs
 from heragent.agents.ports.sandbox import Sandbox
-from heragent.agents.ports.source import Sources
+from heragent.agents.ports.source import Histories, Sources
 from heragent.events.writer import LogFailed
-from heragent.runtime.batch import Batch
-from support.scripted import EmptyGraphs, MemorySources
+from heragent.runtime.batch import batch as batches
+from heragent.runtime.batch.batch import Batch
+from support.scripted import EmptyGraphs
 
 _COMMIT = object()
 
@@ -43,13 +46,10 @@ class Process:
         self._turns, self._appends = [], []
         self._work = anyio.CancelScope()
 
-    async def live(self, roster, sandbox):
+    async def live(self, roster, sandbox, sources):
         sandbox.process = self
-        roster = roster.copy()
-        for kind, worker in list(roster.workers.items()):
-            roster.worker(kind, resumable=worker.resumable)(functools.partial(self._watched, worker.work))
-        ports = {Sandbox: sandbox, Sources: MemorySources(), Graphs: EmptyGraphs()}
-        with contextlib.closing(self._batch):
+        ports = {Sandbox: sandbox, Sources: sources, Histories: sources, Graphs: EmptyGraphs()}
+        with contextlib.closing(self._batch), mock.patch.object(batches, "rosters", self._watched_rosters):
             self._ledger.check_survived(self._batch.reader)
             mover = asyncio.create_task(self._move())
             try:
@@ -60,6 +60,13 @@ class Process:
             finally:
                 if not mover.cancel():
                     mover.result()
+
+    def _watched_rosters(self, setup):
+        watched = {kind: roster.copy() for kind, roster in rosters(setup).items()}
+        for roster in watched.values():
+            for kind, worker in list(roster.workers.items()):
+                roster.worker(kind, resumable=worker.resumable)(functools.partial(self._watched, worker.work))
+        return watched
 
     def check_alive(self):
         if self.stopped == "kill":

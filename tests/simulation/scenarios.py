@@ -2,6 +2,7 @@
 
 from heragent.events.values import Insert, Remedy
 from support.scripted import Scenario, check, failed, healthy, installing, ok, step, suite
+from support.tasks import applied, buggy, bugs_of, ending
 
 
 def scenario_from(random):
@@ -42,6 +43,21 @@ def scenario_from(random):
         stock=stock if random.random() < 0.5 else (),
         question=check("integration", "look") if random.random() < 0.5 else None,
     )
+
+
+def history_from(random):
+    """Returns a scenario, and a harvest's candidates. Some of the later ones are no task."""
+    bugs = bugs_of(["2024-05-01", "2024-05-20", "2024-06-01"][: random.choice([2, 3])], harvested=True)
+    fixes = [b"FIX", *random.choices([b"FIX", b"FIX", b"OTHER", b"UNBUILT"], k=2)]
+
+    def behave(call):
+        if "do-build" in call.text and "task.status" not in call.text and "install -y libz" not in call.done:
+            return failed("fatal error: zlib.h: No such file or directory")
+        word = next((one for one in (b"UNAPPLIED", b"UNBUILT") if one in applied(call.text)), None)
+        return ending(word.decode().lower()) if word else buggy(call)
+
+    scenario = Scenario(behave=behave, remedies={"build": [installing("libz")]})
+    return scenario, [bug._replace(patch=fix) for bug, fix in zip(bugs, fixes, strict=False)]
 
 
 def _package(command):

@@ -1,13 +1,28 @@
 import asyncio
 import itertools
+from collections import Counter
 
 import pytest
-from heragent.agents.roster import Worker, built_in
+from heragent.agents.kinds import built_in
+from heragent.agents.roster import Worker
+from heragent.agents.tasks import patching
 from heragent.events.commands import CommandRequested
+from heragent.events.errors import Interrupted
 from heragent.events.reader import LogReader
+from heragent.runtime.batch.recovery import Recovery
 from heragent.runtime.engine import Engine
-from heragent.runtime.leftovers import Leftovers
-from simulation.trial import Broken, Trial, at_every_commit, kills, once_at, scratch, simulate
+from simulation.trial import (
+    Broken,
+    GradeTrial,
+    HarvestTrial,
+    Trial,
+    as_each_run_finishes,
+    at_every_commit,
+    kills,
+    once_at,
+    scratch,
+    simulate,
+)
 from support.scripted import repaired
 
 
@@ -32,6 +47,21 @@ def test_seeded_batches_survive_every_kind_of_stop(folder):
     stops = ["kill before a commit", "kill after a commit", "kill between commits", "ctrl-c", "full disk"]
     turns = ["remedy.kept", "remedy.undone", "remedy.failed", "rebuilt snapshot", "request.interrupted"]
     turns += ["snapshot.missing", "fallback.ended"]
+    assert [name for name in stops + turns if not seen[name]] == []
+
+
+@pytest.mark.parametrize(("kind", "event"), [(HarvestTrial, "task.stored"), (GradeTrial, "grade.finished")])
+def test_harvests_and_grades_survive_every_kind_of_stop(folder, kind, event):
+    seen = sum((kind(folder, seed).run() for seed in range(8)), Counter())
+    stops = ["kill before a commit", "kill after a commit", "kill between commits"]
+    turns = [
+        event,
+        "environment.opened",
+        "rebuilt snapshot",
+        "request.interrupted",
+        "succeeded",
+        "fell short",
+    ]
     assert [name for name in stops + turns if not seen[name]] == []
 
 
@@ -102,7 +132,7 @@ def picks_up_no_container(monkeypatch):
 
 
 def forgets_the_containers_of_finished_runs(monkeypatch):
-    monkeypatch.setattr(Leftovers, "_sweep", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(Recovery, "_sweep", lambda *_: asyncio.sleep(0))
 
 
 @pytest.mark.parametrize(
@@ -120,3 +150,18 @@ def test_a_planted_bug_is_found(folder, monkeypatch, plant, symptom):
     with pytest.raises(Broken, match=symptom):
         for seed in range(5):
             Trial(folder, seed).run(at_every_commit)
+            Trial(folder, seed).run(as_each_run_finishes)
+
+
+@pytest.mark.parametrize("kind", [HarvestTrial, GradeTrial])
+def test_a_planted_bug_is_found_in_a_tasks_commands_too(folder, monkeypatch, kind):
+    usual = patching.take_up
+
+    async def never_picks_up(context, jobs, step):
+        if context.resumed:
+            raise Interrupted("planted")
+        await usual(context, jobs, step)
+
+    monkeypatch.setattr(patching, "take_up", never_picks_up)
+    with pytest.raises(Broken, match="no container was lost"):
+        kind(folder, 0).run(at_every_commit)

@@ -16,14 +16,19 @@ import anyio
 from heragent.events.reader import LogReader
 from heragent.events.run import RunSettings
 from heragent.events.values import Target
+from heragent.projections.kinds import setup_of
+from heragent.projections.run import Run
 from heragent.replay.audit import audit
 from heragent.replay.outputs import RESULTS_NAME, runs_in
-from heragent.runtime.batch import Batch
+from heragent.runtime.batch.batch import Batch
+from heragent.runtime.operations.grade import grade
+from heragent.runtime.operations.validate import ValidationOptions, validations
 from simulation.containers import Containers
 from simulation.ledger import Ledger
 from simulation.process import Process
-from simulation.scenarios import scenario_from
-from support.scripted import host_beside, roster_for
+from simulation.scenarios import history_from, scenario_from
+from support import tasks
+from support.scripted import MemorySources, host_beside, roster_for
 
 MAX_LIVES = 2000
 _MEMORY = "/dev/shm"
@@ -62,6 +67,14 @@ def at_random(ledger, random):
     return stop_at
 
 
+def as_each_run_finishes(ledger, random):
+    def stop_at(moment, rows):
+        is_last = moment == "after a commit" and any(row.type == "run.finished" for row in rows)
+        return "kill" if is_last else None
+
+    return stop_at
+
+
 def once_at(point):
     """One kill, at this moment before or after a commit, counting from 0."""
 
@@ -73,6 +86,10 @@ def once_at(point):
 
 
 class Trial:
+    """A batch of set-ups."""
+
+    sources = MemorySources
+
     def __init__(self, folder, seed, scenario=None):
         random = Random(seed)
         self.seed = seed
@@ -91,7 +108,9 @@ class Trial:
         """Returns a count of what it went through. Raises `Broken`."""
         with (
             mock.patch("anyio.to_thread.run_sync", _here_and_now),  # No seed decides the order of threads.
-            mock.patch("heragent.runtime.batch.open_ports", lambda *_, **__: contextlib.nullcontext({})),
+            mock.patch(
+                "heragent.runtime.batch.batch.open_ports", lambda *_, **__: contextlib.nullcontext({})
+            ),
         ):
             if self._unbroken is None:
                 self._unbroken, seen = anyio.run(self._play, never)
@@ -102,17 +121,20 @@ class Trial:
                 raise Broken(f"seed {self.seed}: {part} is not as in the unbroken batch")
         return seen
 
-    async def _play(self, plan):
-        shutil.rmtree(self._folder, ignore_errors=True)
+    async def _list_runs(self):
         with contextlib.closing(Batch(self._folder, self._host)) as batch:
             targets = [Target(name=name, url=f"https://example.invalid/{name}") for name in self._names]
             await batch.start(targets, self._settings)
+
+    async def _play(self, plan):
+        shutil.rmtree(self._folder, ignore_errors=True)
+        await self._list_runs()
         random, ledger, roster = Random(f"{self.seed} {plan.__name__}"), Ledger(), roster_for(self.scenario)
         sandbox = Containers(self.scenario.behave, random, ledger, mishaps=0.02 if plan is at_random else 0)
         stop_at = plan(ledger, random)
         for life in itertools.count(1):
             process = Process(self._folder, self._host, random, ledger, stop_at)
-            await process.live(roster, sandbox)
+            await process.live(roster, sandbox, self.sources())
             ledger.require(life < MAX_LIVES, "the batch does not finish")
             ledger.require(ledger.seen["answers"] <= self._answers, "an answered request was made again")
             if process.stopped == "ctrl-c":
@@ -138,16 +160,55 @@ class Trial:
         results = json.loads((self._folder / RESULTS_NAME).read_text())
         for run in runs_in(log):
             files = (self._folder / run.started.folder).iterdir()
-            ledger.seen[f"level {run.standing.level}"] += 1
+            setup = setup_of(run) or Run()
+            # A step that is answered from its snapshot takes no time.
+            (results[run.name].get("reproduction") or {}).pop("command_seconds", None)
+            ledger.seen[f"level {setup.standing.level}"] += 1
+            ledger.seen["succeeded" if results[run.name]["success"] else "fell short"] += 1
             ending |= {
-                f"the script of {run.name}": run.script.versions,
-                f"the verdicts of {run.name}": run.standing,
-                f"the repairs of {run.name}": run.repairs.attempts,
+                f"the script of {run.name}": setup.script.versions,
+                f"the verdicts of {run.name}": setup.standing,
+                f"the repairs of {run.name}": setup.repairs.attempts,
                 f"the number of answers in {run.name}": ledger.progress[run.run_id],
                 f"the folder of {run.name}": {path.name: path.read_bytes() for path in files},
                 f"the result of {run.name}": results[run.name] | dict.fromkeys(_VARYING),
             }
         return ending
+
+
+class HarvestTrial(Trial):
+    """A harvest, in which later commits share the first one's set-up, or are no task, or outgrow it."""
+
+    sources = tasks.DatedSources
+
+    def __init__(self, folder, seed):
+        super().__init__(folder, seed)
+        self.scenario, self._bugs = history_from(Random(seed))
+        self._names = [bug.target.name for bug in self._bugs]
+
+    async def _list_runs(self):
+        options = ValidationOptions(repeats=2)
+        async with validations(self._bugs, self._folder, self._host, options, self._settings).open():
+            pass
+
+
+class GradeTrial(Trial):
+    """Patches that resolve, fail, do not apply or do not build, on a machine that has no snapshot yet."""
+
+    sources = tasks.DatedSources
+
+    def __init__(self, folder, seed):
+        super().__init__(folder, seed)
+        self.scenario, self._tasks = history_from(Random(seed))[0], folder / "tasks"
+        days = ("2024-05-01", "2024-05-20")
+        self._names = Random(seed).sample(["FIX", "OTHER", "UNAPPLIED", "UNBUILT"], 2)
+        self._given = tasks.predictions(*zip(days, self._names, strict=True))
+        shutil.rmtree(self._tasks, ignore_errors=True)
+        tasks.reproduce(self._tasks, self.scenario, days, harvested=True)
+
+    async def _list_runs(self):
+        async with (await grade(self._tasks, None, self._folder, self._host, None, self._given)).open():
+            pass
 
 
 @contextlib.contextmanager
@@ -165,7 +226,8 @@ def simulate(folder, points, first_seed=0):
     """Seed after seed, until so many kills have been survived."""
     seen = Counter()
     for seed in itertools.count(first_seed):
-        seen += Trial(folder, seed).run() + Counter(batches=1)
+        kind = {7: HarvestTrial, 9: GradeTrial}.get(seed % 11, Trial)
+        seen += kind(folder, seed).run() + Counter(batches=1)
         if kills(seen) >= points:
             return seen
     raise AssertionError

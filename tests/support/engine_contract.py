@@ -21,7 +21,7 @@ import pytest
 from heragent.events.errors import BadInput, InfrastructureError, Interrupted
 from heragent.runtime.adapters.docker import bootstrap, docker, host
 from heragent.runtime.adapters.docker.containers import Container, container_name
-from heragent.runtime.publishing import push_image
+from heragent.runtime.adapters.docker.publishing import push_image
 
 from .cli import heragent, project, set_up
 from .registry import busy_registry, log_in, registry

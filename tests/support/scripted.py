@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from xml.sax.saxutils import quoteattr
 
 import anyio
+from heragent.agents.execution.jobs import DISABLED_MARK
+from heragent.agents.kinds import built_in
 from heragent.agents.ports.graph import Graphs, GraphSize
 from heragent.agents.ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from heragent.agents.ports.source import Sources
-from heragent.agents.roster import built_in
-from heragent.agents.workers.environments import DISABLED_MARK
 from heragent.events.commands import CommandRequested
 from heragent.events.planning import DraftFinished, DraftRequested, Fallback, MiningFinished, MiningRequested
 from heragent.events.reader import LogReader
@@ -18,7 +18,7 @@ from heragent.events.run import RunSettings
 from heragent.events.values import Check, Checkout, Expectation, Image, Insert, Remedy, Source, Step, Target
 from heragent.projections.run import Run
 from heragent.runtime.adapters.choosing import Host
-from heragent.runtime.batch import Batch
+from heragent.runtime.batch.batch import Batch
 from heragent.runtime.inputs.settings import load_settings
 from msgspec.structs import replace
 
@@ -163,12 +163,16 @@ class ScriptedSandbox:
 class MemorySources:
     def __init__(self, files=None):
         self.files = files or {"main.c": "int main;"}
+        self.kept = set()
 
     async def checkout(self, target):
         return Checkout(tree=target.name.encode().hex(), commit="c" * 40)
 
     async def open(self, target, checkout):
         return MemoryTree(self.files)
+
+    async def keep(self, target, checkout):
+        self.kept.add(checkout.tree)
 
 
 class EmptyGraphs:

@@ -7,7 +7,7 @@ from unittest import mock
 
 from heragent.agents.ports.graph import Graphs
 from heragent.agents.ports.sandbox import Sandbox
-from heragent.runtime import batch
+from heragent.runtime.batch import batch
 from heragent.runtime.cli import console
 from heragent.runtime.cli import main as cli
 

@@ -2,18 +2,18 @@
 
 import contextlib
 
+from heragent.agents.kinds import built_in
+from heragent.agents.model.display import describe
 from heragent.agents.ports.graph import Graphs, Hit
 from heragent.agents.ports.sandbox import Sandbox
 from heragent.agents.ports.source import Sources
-from heragent.agents.roster import built_in
-from heragent.agents.setup.proposing.model.display import describe
-from heragent.agents.setup.proposing.model.shell import STATUS_FILE
+from heragent.agents.setup.session.shell import STATUS_FILE
 from heragent.events.run import RunSettings
 from heragent.events.values import Target
 from heragent.projections.run import Run
 from heragent.replay.audit import audit
 from heragent.runtime.adapters.models.setup import model_settings
-from heragent.runtime.batch import Batch
+from heragent.runtime.batch.batch import Batch
 from msgspec.structs import replace
 
 from support import scripted

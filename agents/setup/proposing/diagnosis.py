@@ -3,22 +3,18 @@
 import itertools
 from collections.abc import Callable
 
-import msgspec
-from msgspec.structs import replace
-
 from ....events.base import Blob
 from ....events.commands import CommandRequested
 from ....events.repair import DiagnosisFinished
-from ....events.values import Cause, Remedy, Rewrite
+from ....events.values import Cause
 from ....projections.run import Run
 from ...observing.contents import INDEX_STEP, holders_in, lookup
 from ...reading.repository import Repository
 from .debian.supplying import is_for_the_index
-from .drafting import plans
 from .ecosystem import Failure
 from .plan import Plan
 from .remedies import remedy_of
-from .rendering import BASE_STEP, steps_of
+from .rendering import BASE_STEP
 from .repairs import foreseen, repairs
 
 MAX_REMEDIES = 4  # One that is applied ends the task, so later ones are seldom reached.
@@ -58,18 +54,3 @@ def diagnose(
         )
     }
     return DiagnosisFinished(remedies=tuple(fresh.values()), undeclared=failure.undeclared)
-
-
-def afresh(repo: Repository, run: Run, store: Store) -> DiagnosisFinished:
-    """A script without a plan cannot be repaired, so the plan of this release takes its place."""
-    drafted = plans(repo, replace(run.settings, image=run.image and run.image.name))
-    plan = drafted.fallback or drafted.first  # The checks that are there were written for stock commands.
-    remedy = Remedy(
-        key="plan afresh",
-        reason="an earlier release wrote the script, so it is planned again",
-        edits=(Rewrite(steps=steps_of(plan)),),
-        plan=store(msgspec.json.encode(plan)),
-        is_groundwork=True,
-    )
-    is_ours = all(step.author == "rule" for step in run.script.steps)
-    return DiagnosisFinished(remedies=(remedy,) if is_ours else ())

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from ....events.reproduction import ScriptOffered
+from ....events.offers import ScriptOffered
 from ....events.values import LEVELS, Check, Counts, Step
 from ....projections.run import Run
 from ....projections.script import Steps

@@ -17,6 +17,7 @@ from ....events.errors import BadInput, InfrastructureError
 from ....events.values import Checkout, Target
 from . import files, history
 from .addresses import GITHUB, mirrored
+from .archive import Archive
 from .assembly import Assembly, Version
 from .changes import Change, Past, open_past, without_ancestry
 from .clones import Clones
@@ -38,7 +39,10 @@ class GitSources:
         leave_out: Sequence[Path] = (),
         *,
         token_host: str = GITHUB,
+        batches: Sequence[Path] = (),  # Those that may keep a checkout. The first is the one at work.
     ) -> None:
+        self._archives = [Archive(batch) for batch in batches]
+        self._archiving = anyio.Lock()
         home = home.resolve()
         self._trees = Trees(home / "trees")
         self._clones = Clones(home / "clones", token, token_host)
@@ -81,7 +85,7 @@ class GitSources:
             ) from None
 
     async def open(self, target: Target, checkout: Checkout) -> Tree:
-        folder = self._trees.find(checkout.tree)
+        folder = self._trees.find(checkout.tree) or await self._from_an_archive(checkout)
         if not folder:
             pinned = target if _is_live(target) else msgspec.structs.replace(target, ref=checkout.commit)
             await self.checkout(pinned)
@@ -92,6 +96,44 @@ class GitSources:
                 f"{target.path or target.url} no longer gives the same files. Start a new run."
             )
         return await to_thread.run_sync(FolderTree, folder)
+
+    async def keep(self, target: Target, checkout: Checkout) -> None:
+        archive = self._archives[0]
+        if archive.holds(checkout.tree):
+            return
+        tree = await self.open(target, checkout)
+        async with self._archiving:
+            try:
+                if not archive.holds(checkout.tree):
+                    await archive.add(target.path or target.url or "", checkout.tree, tree.folder)
+            except (GitFailed, OSError) as error:
+                raise InfrastructureError(
+                    f"Cannot keep the sources in {archive.folder}: {error}. Check the disk, then resume."
+                ) from None
+
+    async def _from_an_archive(self, checkout: Checkout) -> Path | None:
+        if archive := next((one for one in self._archives if one.holds(checkout.tree)), None):
+            async with self._archiving:
+                if not self._trees.find(checkout.tree):
+                    scratch = self._trees.scratch()
+                    try:
+                        await self._restore(archive, checkout, scratch)
+                    except GitFailed as error:
+                        raise archive.damaged(str(error)) from None
+                    finally:
+                        self._trees.discard(scratch)
+        return self._trees.find(checkout.tree)
+
+    async def _restore(self, archive: Archive, checkout: Checkout, folder: Path) -> None:
+        repositories = await archive.restore(checkout.tree, folder)
+        content, _ = await to_thread.run_sync(files.settle, folder)
+        for git in reversed(repositories):
+            await git.run("update-index", "-q", "--refresh")
+        # Every batch shares the cache, so none may put other files there than the key stands for.
+        facts = content, checkout.commit, checkout.describe, len(repositories)
+        if checkout.tree not in (_key(*facts, dirty=False), _key(*facts, dirty=True)):
+            raise archive.damaged("its files are not those that the log names")
+        await to_thread.run_sync(self._trees.keep, folder, checkout.tree, False)
 
     @contextlib.asynccontextmanager
     async def past(self, target: Target, ref: str | None) -> AsyncGenerator[Past]:
@@ -136,14 +178,14 @@ class GitSources:
         dirty = any([await _settle_index(git, live) for git in reversed(assembly.repositories)])
         root, warnings = project_root(folder, target.subfolder, target.name)
         warnings += await to_thread.run_sync(files.crlf_warnings, folder)
-        identity = f"{content} {version.commit} {version.describe} {len(assembly.repositories)} {dirty}"
-        key = hashlib.sha256(os.fsencode(identity)).hexdigest()
+        describe = version.describe and _printable(version.describe)
+        key = _key(content, version.commit, describe, len(assembly.repositories), dirty)
         await to_thread.run_sync(self._trees.keep, folder, key, live)
         return Checkout(
             tree=key,
             commit=version.commit,
             committed_at=version.committed_at,
-            describe=version.describe and _printable(version.describe),
+            describe=describe,
             dirty=dirty or version.changed,
             empty_submodules=tuple(assembly.empty_submodules),
             root=root,
@@ -154,6 +196,10 @@ class GitSources:
         self._trees.discard(scratch)
         self._trees.prune()
         self._clones.prune()
+
+
+def _key(content: str, commit: str | None, describe: str | None, repositories: int, dirty: bool) -> str:
+    return hashlib.sha256(os.fsencode(f"{content} {commit} {describe} {repositories} {dirty}")).hexdigest()
 
 
 def _is_live(target: Target) -> bool:

@@ -11,11 +11,11 @@ from ...inputs.settings_table import TABLE
 
 NO_KEY = "none"  # The SDKs insist on a key, and would look for one elsewhere.
 # The advanced and the base model for a provider whose key is set, when no model is named.
-DEFAULT_MODELS: dict[Provider, tuple[str, str]] = {
-    "openai": ("gpt-5.5", "gpt-5.4-mini"),
-    "anthropic": ("claude-sonnet-5-5", "claude-haiku-4-5"),
-    "gemini": ("gemini-3.5-flash", "gemini-3.5-flash"),
-    "vertex": ("gemini-3.5-flash", "gemini-3.5-flash"),
+DEFAULT_MODELS: dict[Provider, str] = {
+    "openai": "gpt-5.5",
+    "anthropic": "claude-sonnet-5-5",
+    "gemini": "gemini-3.5-flash",
+    "vertex": "gemini-3.5-flash",
 }
 # Who may serve a name, in order of preference. The first that has settings does.
 _SERVED_BY: tuple[tuple[str, tuple[Provider, ...]], ...] = (

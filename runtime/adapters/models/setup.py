@@ -27,32 +27,26 @@ def model_settings(settings: Settings, model_flag: str | None) -> ModelSettings 
     """Returns what a run records of its model, or None if the rules work alone."""
     name = model_flag or settings.advanced_model or settings.base_model
     ready = configured(settings)
-    if name:
-        names = name, settings.base_model or name
-    elif ready:
-        names = tuple(f"{ready[0]}:{default}" for default in DEFAULT_MODELS[ready[0]])
-    else:
-        return None
-    if names[0].lower() == "none":
+    name = name or (f"{ready[0]}:{DEFAULT_MODELS[ready[0]]}" if ready else "none")
+    if name.lower() == "none":
         return None
     try:
-        advanced, base = (route(settings, name) for name in names)
+        advanced = route(settings, name)
     except MissingKey as error:
         if model_flag or ready:
             raise
         logger.warning("%s is not used, and the rules work alone. %s", name, error)
         return None
-    if base != advanced and settings.base_model:
+    if settings.base_model not in (None, name):
         logger.warning("PROMETHEUS_BASE_MODEL has no effect: %s carries the whole session.", advanced.name)
     _check_prices(settings, advanced)
     window = window_of(advanced)
     first, most = (32_000, 64_000) if _THINKS.search(advanced.name) else (8_000, 32_000)
     most = settings.max_output_tokens or most
-    from ....agents.setup.proposing.model.prompting import prompt_version
+    from ....agents.model.prompting import prompt_version
 
     return ModelSettings(
         advanced=advanced,
-        base=base,
         temperature=settings.temperature,
         max_input_tokens=settings.max_input_tokens
         or (max(window - most, window // 2) if window else UNKNOWN_WINDOW),
@@ -87,7 +81,7 @@ async def open_models(
         yield {}
         return
     ways: dict[Provider, Access] = {
-        model.provider: _access_as_recorded(settings, model) for model in (recorded.advanced, recorded.base)
+        recorded.advanced.provider: _access_as_recorded(settings, recorded.advanced)
     }
     budget = Budget(
         calls=settings.batch_max_calls, tokens=settings.batch_max_tokens, cost=settings.batch_max_cost

@@ -7,11 +7,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from ....agents.roster import built_in
-from ....events.reader import LogReader
-from ....replay.audit import Audit, audit
+from ....replay.audit import Audit
 from ....replay.findings import Finding
-from ..batches import find_batch
+from ...batch.finding import find_batch
+from ...operations.history import audit
 from ..console import json_option, say, say_json, settings_from
 from ..main import BELOW_REQUIREMENT
 
@@ -30,8 +29,7 @@ _MAX_SHOWN = 10
 @json_option
 def command(batch: str | None, results: Path | None, no_deciders: bool, as_json: bool) -> int:
     """Check the chains, blobs and published heads of BATCH, then run its deciders again. It works offline."""
-    with LogReader(find_batch(settings_from(), batch)) as log:
-        found = audit(log, None if no_deciders else built_in(), results, os.cpu_count() or 1)
+    found = audit(find_batch(settings_from(), batch), results, not no_deciders, processes=os.cpu_count() or 1)
     if as_json:
         say_json(msgspec.to_builtins(found))
     else:

@@ -4,15 +4,12 @@ from pathlib import Path
 
 import click
 
-from ....events.errors import BadInput
-from ....events.reader import LogReader
 from ....projections.results import Json
-from ....replay.outputs import runs_in
-from ....replay.published import SHARE_OF_PEER, against_count, against_lists
-from ....replay.tasks import task_name
-from ...inputs.published import read_published
-from ..batches import find_batch
-from ..console import aligned, json_option, say, say_json, settings_from
+from ....replay.published import SHARE_OF_PEER
+from ....replay.tables import aligned
+from ...batch.finding import find_batch
+from ...operations.history import compare
+from ..console import json_option, say, say_json, settings_from
 
 
 @click.command()
@@ -27,17 +24,7 @@ from ..console import aligned, json_option, say, say_json, settings_from
 @json_option
 def command(batch: str | None, published: Path, as_json: bool) -> None:
     """Say of each project of BATCH that FILE has, how its tests compare. Ids may be spelled differently."""
-    known, rows = read_published(published), dict[str, Json]()
-    with LogReader(find_batch(settings_from(), batch)) as log:
-        for run in runs_in(log):
-            if row := known.get(task_name(run)) or known.get(run.name.partition("@")[0]):
-                rows[run.name] = (
-                    against_lists(run, log, *row.lists)
-                    if row.passed is None
-                    else against_count(run, row.passed)
-                )
-    if not rows:
-        raise BadInput(f"{published} names no project of this batch.")
+    rows = compare(find_batch(settings_from(), batch), published)
     if as_json:
         say_json(rows)
     else:

@@ -1,16 +1,16 @@
 """Show where two runs part, and how their scripts and verdicts differ."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 import msgspec
 
-from ....events.base import Record
 from ....events.errors import BadInput
-from ....events.reader import LogReader
-from ....replay.diff import Comparison, compare
+from ....replay.diff import Comparison
+from ...batch.finding import find_batch
 from ...inputs.settings import Settings
-from ..batches import find_batch, only_run
+from ...operations.history import diff
 from ..console import json_option, say, say_json, settings_from
 
 
@@ -21,25 +21,22 @@ from ..console import json_option, say, say_json, settings_from
 def command(left: str, right: str, as_json: bool) -> None:
     """Compare two runs. A RUN is BATCH or BATCH:PROJECT."""
     settings = settings_from()
-    found = compare(_records(settings, left), _records(settings, right))
+    found = diff(_run(settings, left), _run(settings, right))
     if as_json:
         say_json(msgspec.to_builtins(found))
     else:
         say("\n".join([f"a: {left}", f"b: {right}", "", *_lines(found)]))
 
 
-def _records(settings: Settings, run: str) -> list[Record]:
+def _run(settings: Settings, run: str) -> tuple[Path, str | None]:
     """Both a folder's name and a project's may hold a colon, so the longest batch that exists wins."""
     cuts = [len(run), *(index for index in reversed(range(len(run))) if run[index] == ":")]
     for cut in cuts:
         try:
-            path = find_batch(settings, run[:cut] or None)
+            return find_batch(settings, run[:cut] or None), run[cut + 1 :] or None
         except BadInput:
             if cut == cuts[-1]:
                 raise
-            continue
-        with LogReader(path) as log:
-            return list(log.records(only_run(log, run[cut + 1 :] or None).run_id))
     raise AssertionError
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from ....events.errors import BadInput
+from ....replay.tables import aligned
 from ...adapters.choosing import Host
 from ...adapters.docker.doctor import Finding, examine
 from ...adapters.models.setup import model_settings
-from ..console import aligned, json_option, run_async, say, say_json
+from ..console import json_option, run_async, say, say_json
 from ..main import BELOW_REQUIREMENT
 from ..options import engine_options, host_from
 

@@ -5,9 +5,8 @@ from typing import Any
 import click
 
 from ....events.errors import BadInput
-from ....events.reader import LogReader
-from ...finished import enter
-from ..batches import find_batch_and_project, only_run
+from ...batch.finding import find_batch_and_project
+from ...operations.enter import enter
 from ..console import run_async
 from ..options import engine_options, host_from
 
@@ -33,6 +32,4 @@ def command(batch: str | None, project: str | None, **options: Any) -> int:
         raise BadInput("there is no command. Put it after `--`, as in: heragent exec BATCH -- make test")
     host = host_from(options)
     path, project = find_batch_and_project(host.settings, batch, project)
-    with LogReader(path) as log:
-        run = only_run(log, project)
-        return run_async(lambda: enter(run, log, host, None, words))
+    return run_async(lambda: enter(path, project, host, command=words))

@@ -1,25 +1,22 @@
 """Find the fixes in a repository's history, and make each a task."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ...inputs.harvesting import MAX_COMMITS, harvest_bugs
-from ...inputs.targets import gather_targets
-from ...reproduction import fixes_in
+from ...inputs.harvesting import MAX_COMMITS
+from ...operations.validate import HarvestOptions, harvest
 from ..console import json_option, run_async, say_json, tell
 from ..options import (
     DAY,
-    course_options,
     host_from,
-    run_settings_from,
+    run_options,
     source_options,
     task_options,
     work_options,
 )
-from .reproduce import work_on_bugs
+from ..working import carry_out
 
 
 @click.command()
@@ -36,28 +33,23 @@ from .reproduce import work_on_bugs
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The batch folder.")
 @click.option("--dry-run", is_flag=True, help="Only list the candidates, at the commits before their fixes.")
 @source_options
-@course_options
+@run_options
 @work_options
 @json_option
-def command(
-    targets: tuple[str, ...], since: datetime | None, limit: int, out: Path | None, **options: Any
-) -> int:
+def command(targets: tuple[str, ...], out: Path | None, **options: Any) -> int:
     """Make a task of each commit or merge of TARGET that changes both code and tests, or say why it is none.
 
     If --out already holds a harvest, that is resumed, and only new commits are added.
     """
-    host = host_from(options)
-    settings = run_settings_from(host.settings, options)
+    host, chosen = host_from(options), HarvestOptions.among(options)
 
-    async def harvest() -> int:
-        projects = await gather_targets(targets, options["dataset_file_path"], options["mirror"], Path.cwd())
-        known = fixes_in(out)
-        bugs = await harvest_bugs(projects, since, limit, known, host.sources(), host.github())
-        if bugs or known or options["dry_run"]:
-            return await work_on_bugs(bugs, host, settings, out, options)
+    async def work() -> int:
+        pending = await harvest(targets, out, host, chosen)
+        if options["dry_run"] or not pending.is_empty:
+            return await carry_out(pending, options)
         tell("No commit changes both code and tests, so there is no batch.")
         if options["as_json"]:
             say_json({})
         return 0
 
-    return run_async(harvest)
+    return run_async(work)

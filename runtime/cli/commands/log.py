@@ -7,17 +7,17 @@ from collections.abc import Iterator
 
 import click
 
+from ....agents.model.display import describe
 from ....agents.observing.text import readable
-from ....agents.setup.proposing.model.display import describe
 from ....events.base import Event
 from ....events.chain import Row
 from ....events.commands import CommandFinished, CommandRequested
 from ....events.folder_lock import is_being_written
 from ....events.reader import LogReader
-from ....events.reproduction import PatchedFinished
 from ....events.run import RunSuspended
+from ....events.task import PatchedFinished
 from ....projections.narration import narrate
-from ..batches import find_batch_and_project, select
+from ...batch.finding import find_batch_and_project, select
 from ..console import as_text, json_option, settings_from
 
 POLL_SECONDS = 0.25

@@ -8,22 +8,22 @@ from typing import Any
 import anyio
 import click
 from mcp.server.stdio import stdio_server
-from msgspec.structs import replace
 
 from ....events.errors import BadInput
 from ....events.masking import Masker
+from ...batch.finding import new_batch_folder
+from ...batch.options import SetupOptions
 from ...mcp.server import server_for
 from ...mcp.session import McpSession
-from ..batches import new_batch_folder
 from ..console import run_async
 from ..main import INTERRUPTED
-from ..options import course_options, host_from, run_settings_from, source_options, work_options
+from ..options import host_from, run_options, source_options, work_options
 
 
 @click.command()
 @click.option("--out", type=click.Path(path_type=Path), metavar="BATCH", help="The batch folder.")
 @source_options
-@course_options
+@run_options
 @work_options
 def command(out: Path | None, **options: Any) -> None:
     """Serve the tools on standard input and output, until the client leaves.
@@ -35,7 +35,10 @@ def command(out: Path | None, **options: Any) -> None:
         raise BadInput(
             "the outside agent takes the model's place, and keeps no container. Leave out --model and --keep."
         )
-    settings = replace(run_settings_from(host.settings, options | {"model": "none"}), outside_agent=True)
+    chosen = SetupOptions.among(options).without_model()
+    repair = chosen.run_settings(
+        host.settings, host.sandbox
+    ).repair  # Bad options are refused before serving.
 
     async def serve() -> None:
         async with anyio.create_task_group() as everything:
@@ -44,13 +47,9 @@ def command(out: Path | None, **options: Any) -> None:
                 with runs:
                     async with anyio.create_task_group() as tasks:
                         session = McpSession(
-                            lambda: out or new_batch_folder(host.settings),
-                            host,
-                            settings,
-                            options["mirror"],
-                            tasks,
+                            lambda: out or new_batch_folder(host.settings), host, chosen, tasks
                         )
-                        server = server_for(session, settings.repair, Masker(host.settings.secrets), tasks)
+                        server = server_for(session, repair, Masker(host.settings.secrets), tasks)
                         await server.run(*streams, server.create_initialization_options())
                         runs.cancel()
                 released.set()

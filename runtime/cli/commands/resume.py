@@ -1,24 +1,21 @@
 """Continue every unfinished run of a batch."""
 
-import contextlib
 from typing import Any
 
 import click
 
-from ....events.errors import BadInput
-from ....events.reader import LOG_NAME
-from ...batch import Batch
-from ..batches import find_batch, mark_newest
+from ...batch.finding import find_batch
+from ...batch.options import RunOptions
+from ...operations.run import resume
 from ..console import json_option, run_async
-from ..options import course_options, host_from, source_options, work_options
-from ..resuming import refuse_another_course, take_up
-from ..working import work_on
+from ..options import host_from, run_options, source_options, work_options
+from ..working import carry_out
 
 
 @click.command()
 @click.argument("batch", required=False)
 @source_options
-@course_options
+@run_options
 @work_options
 @json_option
 def command(batch: str | None, **options: Any) -> int:
@@ -27,19 +24,9 @@ def command(batch: str | None, **options: Any) -> int:
     A batch keeps the course that it began with, so --mirror, -t, -i, --model, --repair and the
     commands are only compared with its log. `heragent fork` changes them.
     """
-    host = host_from(options)
-    log = find_batch(host.settings, batch)
-    if log.name != LOG_NAME:
-        raise BadInput(f"{log} is not named {LOG_NAME}. Move it into a folder of its own under that name.")
+    host, chosen = host_from(options), RunOptions.among(options)
 
-    async def resume() -> int:
-        with contextlib.closing(Batch(log.parent, host)) as opened:
-            if not (runs := refuse_another_course(opened, options)):
-                raise BadInput(
-                    f"{opened.folder} was stopped before it listed its projects. Use `heragent run` again."
-                )
-            await take_up(opened, runs)
-            mark_newest(host.settings, opened.folder)
-            return await work_on(opened, options)
+    async def work() -> int:
+        return await carry_out(await resume(find_batch(host.settings, batch), host, chosen), options)
 
-    return run_async(resume)
+    return run_async(work)

@@ -1,18 +1,13 @@
 """Count the levels that a batch reached, by language."""
 
-from collections import Counter
-
 import click
 
-from ....events.errors import BadInput
-from ....events.reader import LogReader
 from ....events.values import LEVELS
-from ....projections.results import Json, result_of
-from ....projections.scoreboard import scoreboard
-from ....replay.outputs import runs_in
-from ...inputs.settings import Settings
-from ..batches import find_batch
-from ..console import aligned, json_option, say, say_json, settings_from
+from ....projections.results import Json
+from ....replay.tables import aligned
+from ...batch.finding import find_batch
+from ...operations.history import scoreboard
+from ..console import json_option, say, say_json, settings_from
 
 
 @click.command()
@@ -22,7 +17,9 @@ from ..console import aligned, json_option, say, say_json, settings_from
 def command(batches: tuple[str, ...], baseline: tuple[str, ...], as_json: bool) -> None:
     """Count each level, on both scales, with every project in the denominator."""
     settings = settings_from()
-    board = scoreboard(_results(settings, batches or (None,)), _results(settings, baseline))
+    board = scoreboard(
+        *([find_batch(settings, one) for one in some] for some in (batches or (None,), baseline))
+    )
     if as_json:
         say_json(board)
         return
@@ -37,19 +34,6 @@ def command(batches: tuple[str, ...], baseline: tuple[str, ...], as_json: bool) 
             f"{total['unfinished']} unfinished. {total['infrastructure_retries']} retries after "
             "infrastructure faults, which are not attempts."
         )
-
-
-def _results(settings: Settings, batches: tuple[str | None, ...]) -> list[Json]:
-    results: list[Json] = []
-    for batch in batches:
-        with LogReader(find_batch(settings, batch)) as log:
-            results += map(result_of, runs_in(log))
-    for name, count in Counter(result["project_name"] for result in results).items():
-        if count > 1:
-            raise BadInput(
-                f"{name} is in {count} of these batches. For repeated attempts, use `run --attempts`."
-            )
-    return results
 
 
 def _cells(row: Json) -> dict[str, str]:

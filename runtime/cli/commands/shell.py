@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from ....events.reader import LogReader
-from ...finished import enter
-from ..batches import find_batch_and_project, only_run
+from ...batch.finding import find_batch_and_project
+from ...operations.enter import enter
 from ..console import run_async
 from ..options import engine_options, host_from
 
@@ -25,6 +24,4 @@ def command(batch: str | None, project: str | None, mount: Path | None, **option
     """Open a shell in the environment of PROJECT. If its script failed, just before the failing step."""
     host = host_from(options)
     path, project = find_batch_and_project(host.settings, batch, project)
-    with LogReader(path) as log:
-        run = only_run(log, project)
-        return run_async(lambda: enter(run, log, host, mount))
+    return run_async(lambda: enter(path, project, host, mount))

@@ -6,11 +6,8 @@ from typing import Any
 import click
 import msgspec
 
-from ....events.reader import LogReader
-from ....projections.run import Run
-from ...adapters.docker.docker import open_sandbox
-from ...verification import Verification, verify
-from ..batches import find_batch_and_project, select
+from ...batch.finding import find_batch_and_project
+from ...operations.verify import Verification, verify
 from ..console import json_option, run_async, say, say_json, tell
 from ..main import BELOW_REQUIREMENT
 from ..options import engine_options, host_from
@@ -26,20 +23,10 @@ def command(batch: str | None, project: str | None, **options: Any) -> int:
     host = host_from(options)
     path, project = find_batch_and_project(host.settings, batch, project)
     show = tell if options["as_json"] else say
-
-    async def verify_all() -> list[Verification]:
-        found: list[Verification] = []
-        async with open_sandbox(host.sandbox_options()) as sandbox:
-            with LogReader(path) as log:
-                for run_id in select(log, project):
-                    found.append(await verify(Run.of(log.records(run_id)), sandbox, host.sources()))
-                    show(_shown(found[-1]))
-        return found
-
-    found = run_async(verify_all)
+    found = run_async(lambda: verify(path, project, host, lambda one: show(_shown(one))))
     if options["as_json"]:
-        say_json({one.project: msgspec.to_builtins(one) for one in found})
-    return 0 if all(one.confirmed for one in found) else BELOW_REQUIREMENT
+        say_json(msgspec.to_builtins(found))
+    return 0 if all(one.confirmed for one in found.values()) else BELOW_REQUIREMENT
 
 
 def _shown(found: Verification) -> str:

@@ -4,7 +4,7 @@ from heragent.agents.tasks.candidates import objection_to, weigh, wrong_reason
 from heragent.agents.tasks.comparison import Rounds, compare, explain, suite_of
 from heragent.events import values
 from heragent.events.commands import CommandFinished
-from heragent.events.reproduction import CandidateProposed
+from heragent.events.validation import CandidateProposed
 from support.scripted import check
 
 STATUSES = {"+": "passed", "-": "failed", "!": "errored", "~": "skipped"}

@@ -2,8 +2,8 @@
 
 from heragent.agents.setup.proposing.rendering import check_of
 from heragent.agents.tasks.focus import focused
-from heragent.agents.tasks.kit import files_in
-from heragent.events.reproduction import Bench
+from heragent.agents.tasks.scripts import files_in
+from heragent.events.environment import Environment
 from msgspec.structs import replace
 from support.python_projects import planned, project
 
@@ -13,8 +13,8 @@ PATCH = b"--- /dev/null\n+++ b/tests/test_new.py\n@@ -0,0 +1 @@\n+def test_new()
 def focus(**changes):
     plan = planned(project()).plan
     suite = replace(check_of(plan, plan.suites[0]), **changes)
-    fields = dict.fromkeys(("name", "target", "checkout", "image", "day", "steps"))
-    return suite, list(focused(Bench(**fields, root="", suites=(suite,)), plan, files_in(PATCH), str))
+    fields = dict.fromkeys(("passed", "target", "checkout", "image", "day", "steps"))
+    return suite, list(focused(Environment(**fields, root="", suites=(suite,)), plan, files_in(PATCH), str))
 
 
 def test_a_suite_whose_services_differ_from_the_plans_is_narrowed_and_keeps_them():

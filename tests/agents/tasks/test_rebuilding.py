@@ -17,5 +17,7 @@ def test_configure_runs_again_only_for_its_own_inputs_and_not_beside_the_last_in
     for name, text in (files | {"configure": "echo configure >>ran"}).items():
         (tmp_path / name).write_text(text)
     step = Step(name="configure", layer="project", command="sh ./configure", why="")
-    subprocess.run(["bash", "-ec", rebuilding.rebuild_online([step], "")], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["bash", "-ec", rebuilding.rebuild_online([step], "") + "\nrebuild"], cwd=tmp_path, check=True
+    )
     assert (tmp_path / "ran").read_text().split() == ran

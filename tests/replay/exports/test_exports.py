@@ -9,9 +9,11 @@ import pytest
 from heragent.events.reader import LogReader
 from heragent.replay.exports import environment, tasks
 from heragent.replay.exports.trajectories import trajectory
-from heragent.replay.flaky import KnownFlaky
-from heragent.replay.tasks import task_of
-from support.cli import heragent
+from heragent.replay.stored import task_in
+from heragent.runtime import api
+from heragent.runtime.adapters.choosing import Host
+from heragent.runtime.adapters.git.trees import FolderTree
+from support.cli import heragent, project
 from support.scripted import (
     MemorySources,
     Scenario,
@@ -44,7 +46,9 @@ def finished(tmp_path):
 
 def test_a_build_context_pins_what_was_installed_and_sets_the_scripts_variables(finished):
     steps = (step("build", env={"PATH": "/opt/bin:$PATH", "LATE": "$(date)"}),)
-    files = environment.build_context(*finished(Scenario(behave=listing, steps=steps)))
+    files = environment.build_context(
+        api.environment(finished(Scenario(behave=listing, steps=steps))[1].path)
+    )
     assert b"Package: zlib1g\nPin: version 1:1.3\n" in files["heragent/debian.pins"]
     assert files["heragent/python.pins"] == b"six==1.16.0\n"
     assert b'ENV PATH="/opt/bin:$PATH"\n' in files["Dockerfile"]
@@ -52,10 +56,10 @@ def test_a_build_context_pins_what_was_installed_and_sets_the_scripts_variables(
 
 
 def test_a_dev_containers_image_has_the_toolchain_and_not_the_project(finished):
-    files = environment.devcontainer(finished(Scenario())[0])
-    assert b"do-tools" in files[".devcontainer/toolchain.sh"]
-    assert b"do-build" not in files[".devcontainer/toolchain.sh"]
-    assert "prometheus_setup.sh" in json.loads(files[".devcontainer/devcontainer.json"])["postCreateCommand"]
+    files = environment.devcontainer(api.environment(finished(Scenario())[1].path))
+    assert b"do-tools" in files["toolchain.sh"]
+    assert b"do-build" not in files["toolchain.sh"]
+    assert "prometheus_setup.sh" in json.loads(files["devcontainer.json"])["postCreateCommand"]
 
 
 def test_a_trajectory_answers_every_call_and_carries_its_verdicts(finished):
@@ -70,7 +74,8 @@ def test_a_trajectory_answers_every_call_and_carries_its_verdicts(finished):
 
 def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
     run, log = finished(Scenario())
-    files = tasks.harbor_task(run, anyio.run(task_of, run, log, MemorySources(), KnownFlaky(())), None)
+    task = anyio.run(task_in, log, run, MemorySources())
+    files = tasks.harbor_task(task, task.environment.load(log.load), log.load, None)
     assert len(json.loads(files["tests/required.json"])) == 5
     assert tomllib.loads(files["task.toml"].decode())["metadata"]["level"] == "runnable"
     assert subprocess.run(["bash", "-n"], input=files["tests/test.sh"]).returncode == 0
@@ -78,7 +83,7 @@ def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
 
 def test_a_run_whose_tests_fail_is_no_task(finished):
     scenario = Scenario(behave=lambda call: failed("error") if "do-unit" in call.text else healthy(call))
-    assert anyio.run(task_of, *finished(scenario), MemorySources(), KnownFlaky(())) is None
+    assert anyio.run(task_in, *reversed(finished(scenario)), MemorySources()) is None
 
 
 def test_an_uncertified_project_is_named_and_left_out(tmp_path):
@@ -88,7 +93,54 @@ def test_an_uncertified_project_is_named_and_left_out(tmp_path):
     assert not (tmp_path / "scripts.jsonl").exists()
 
 
-def test_an_export_overwrites_no_project_file(tmp_path):
+@pytest.fixture
+def export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Host, "sources", lambda *_: FolderSources(tmp_path / "tree"))
     play(tmp_path / "batch", Scenario())
-    words = ["export", "batch", "--format", "devcontainer", "--out", "."]
-    assert [heragent(tmp_path, *words).returncode for _ in range(2)] == [0, 2]
+    return lambda format, out: api.export("batch", out, format=format)
+
+
+class FolderSources(MemorySources):
+    def __init__(self, folder):
+        self.folder = project(folder, {"main.c": "int main;"})
+
+    async def open(self, target, checkout):
+        return FolderTree(self.folder)
+
+
+OWN_FILES = [
+    ("envbench", "mine.json", "mine.json"),
+    ("jsonl", "data", "data/trajectories.jsonl"),
+    ("swebench", "instances.jsonl", "instances.jsonl"),
+    ("swebench", "instances.jsonl", "instances.images/demo/Dockerfile"),
+    ("huggingface", "set", "set/tasks.jsonl"),
+    ("harbor", "task", "task/tests/test.sh"),
+    ("dockerfile", "context", "context/repository/main.c"),
+    ("devcontainer", ".", ".devcontainer/devcontainer.json"),
+]
+
+
+@pytest.mark.parametrize(
+    ("format", "out", "file"),
+    [
+        *OWN_FILES,
+        ("envbench", "batch/project_results.json", "batch/project_results.json"),
+        ("image", "a.tar", "a.tar"),
+    ],
+)
+def test_an_export_replaces_no_file_of_the_users(export, tmp_path, format, out, file):
+    project(tmp_path, {file: "mine"})
+    with pytest.raises(api.BadInput, match="is no earlier export"):
+        export(format, out)
+    assert (tmp_path / file).read_text() == "mine"
+
+
+@pytest.mark.parametrize(("format", "out", "file"), OWN_FILES)
+def test_an_export_replaces_an_earlier_one_unless_that_was_edited(export, tmp_path, format, out, file):
+    assert export(format, out) == export(format, out)
+    (tmp_path / file).write_text("my edit")
+    with pytest.raises(api.BadInput, match="has changed since it was exported"):
+        export(format, out)
+    assert (tmp_path / file).read_text() == "my edit"
+    assert not list(tmp_path.rglob(".partial-*"))

@@ -4,10 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from heragent.events.errors import BadInput, InfrastructureError
-from heragent.events.masking import Masker
-from heragent.events.reproduction import ComparisonFinished, ReproductionJudged
 from heragent.events.values import Target
-from heragent.projections.reproduction import Reproduction
 from heragent.runtime.adapters import github as adapter
 from heragent.runtime.adapters.choosing import Host
 from heragent.runtime.adapters.git.sources import GitSources
@@ -15,9 +12,10 @@ from heragent.runtime.adapters.github import GitHub
 from heragent.runtime.inputs.bug_reports import read_report
 from heragent.runtime.inputs.harvesting import harvest_bugs
 from heragent.runtime.inputs.settings import load_settings
-from heragent.runtime.reproduction import opening_of
 from support.git_repositories import commit, serving
 from support.model_server import ModelServer, Raw, in_turn
+from support.scripted import Scenario
+from support.tasks import buggy, bugs_of, reproduce
 
 pytestmark = pytest.mark.anyio
 BEFORE, FIXED, AFTER = "2024-04-01T12:00:00Z", "2024-05-01T12:00:00Z", "2024-06-01T12:00:00Z"
@@ -126,11 +124,9 @@ async def test_text_from_after_the_fix_is_marked(tmp_path, times, answer, is_mar
     }
     with site(pages) as server:
         [bug] = await harvest(tmp_path, server)
-    task = Reproduction()
-    task.started, _ = opening_of(bug, 3, Masker())
-    task.comparison = ComparisonFinished(reason="", fail_to_pass=("test",))
-    task.verdict = ReproductionJudged(reproduced=True, reason="")
-    assert task.marks() == ["statement_edited_after_fix"] * is_marked
+    dated = bugs_of(["2024-05-01"])[0]._replace(is_edited_after_fix=bug.is_edited_after_fix)
+    [result] = reproduce(tmp_path / "batch", Scenario(behave=buggy), bugs=[dated])
+    assert result["reproduction"]["marks"] == ["statement_edited_after_fix"] * is_marked
 
 
 @pytest.mark.parametrize(

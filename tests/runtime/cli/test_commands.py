@@ -6,7 +6,7 @@ import re
 import pytest
 from click.testing import CliRunner
 from heragent.runtime.cli.main import heragent as group
-from heragent.runtime.cli.summary import exit_code
+from heragent.runtime.cli.working import exit_code
 from support.cli import EXAMPLES, TOP, heragent, project
 from support.git_repositories import git
 from support.scripted import Scenario, failed, healthy, play, repaired

@@ -1,13 +1,16 @@
 """`harvest`, `grade` and `exec` on real Docker, with a history that is made here."""
 
+import contextlib
 import json
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from support.bugs import FIXED, MANIFEST, NEW_TESTS, averages, fix_averages
-from support.cli import EXAMPLES, OFFLINE, TOP, environment, heragent
+from support.cli import EXAMPLES, OFFLINE, TOP, engine_url, environment, heragent
+from support.docker import own_engine
 from support.git_repositories import commit, git
 
 pytestmark = pytest.mark.docker
@@ -141,6 +144,35 @@ def test_only_a_real_fix_resolves_a_task(folder):
     assert "put back: conftest.py" in grades["conftest"]["reason"]
     assert grades["breaks another"]["failed_tests"] == [f"{TESTS}::test_one"]
     assert json.loads(heragent(folder, "audit", "grades", "--json").stdout)["redecided"] == len(rows)
+
+
+@pytest.mark.parametrize("has_new_engine", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_a_copy_of_the_batch_grades_execs_and_exports_without_the_repository_or_the_home(
+    folder, tmp_path, has_new_engine
+):
+    shutil.copytree(folder / "tasks", tmp_path / "copy")
+    name = results(folder)[2]["project_name"]
+    with contextlib.ExitStack() as stack:
+        for gone in ("averages", "tasks"):
+            (folder / gone).rename(tmp_path / f"hidden-{gone}")
+            stack.callback((tmp_path / f"hidden-{gone}").rename, folder / gone)
+        if has_new_engine:
+            elsewhere = {"HERAGENT_HOME": str(stack.enter_context(own_engine()).home)}
+        else:
+            elsewhere = {"HERAGENT_HOME": str(tmp_path / "home"), "DOCKER_HOST": engine_url()}
+
+        def succeeds(command, *words):
+            done = heragent(tmp_path, command, "copy", name, *OFFLINE, *words, **elsewhere)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        [graded] = json.loads(succeeds("grade", "--patch", f"copy/{name}/fix.patch", "--json"))
+        assert graded["resolved"], graded
+        assert "# A remark." in succeeds("exec", "--", "cat", CODE)
+        succeeds("export", "--format", "harbor", "--out", "harbor")
+    assert (
+        git(tmp_path / "harbor/environment/repository", "rev-parse", "HEAD") == results(folder)[0]["commit"]
+    )
 
 
 def test_an_unknown_task_is_refused_before_anything_is_graded(folder):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from heragent.events.reproduction import CandidateRefused
+from heragent.events.validation import CandidateRefused
 from support.bugs import REPORT, averages, fix_averages
 from support.cli import OFFLINE, heragent
 from support.git_repositories import commit, git

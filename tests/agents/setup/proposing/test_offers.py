@@ -1,5 +1,5 @@
 from heragent.agents.setup.proposing.offers import carried_over
-from heragent.events.reproduction import ScriptOffered
+from heragent.events.offers import ScriptOffered
 from support.scripted import step
 
 

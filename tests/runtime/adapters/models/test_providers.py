@@ -7,8 +7,8 @@ from unittest.mock import ANY
 
 import anyio
 import pytest
+from heragent.agents.model.tools import TOOLS, definition
 from heragent.agents.ports.model import BatchBudgetSpent, Models, NoReply, Prompt
-from heragent.agents.setup.proposing.model.tools import TOOLS, definition
 from heragent.events.errors import BatchStopped
 from heragent.events.models import Message
 from heragent.projections.usage import Usage

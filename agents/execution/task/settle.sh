@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Lays a task's tests over the solution in /app, and builds again, offline. It ends by writing one word and
+# a reason to task.status.
+#
+# The folder $given holds tree.pl and what its `settle` reads. The function `rebuild` runs the steps that the
+# changed files call for, and `rebuild_what_builds` runs them without stopping at an error.
+: "${given:?}"
+
+end_as() {
+  echo "$1 $2" >"$JOB/out/task.status"
+  exit 0
+}
+
+# After a failed build, no program of an earlier one may be left to pass in a new one's place.
+remove_built_programs() {
+  find /app -xdev \( -name .git -o -name node_modules -o -name target \) -prune -o -type f -perm /111 \
+    ! -name '*.so*' -exec sh -c 'for f; do cmp -sn 4 "$f" /bin/sh && echo "$f"; done' sh {} + |
+    while IFS= read -r program; do
+      GIT_DIR=/opt/heragent-task/git git ls-files --error-unmatch "${program#/app/}" >/dev/null 2>&1 ||
+        rm "$program"
+    done
+}
+
+status=0
+perl "$given/tree.pl" settle "$given" >"$given/said" 2>&1 || status=$?
+cat "$given/said"
+said=$(tail -n 1 "$given/said" | sed 's/^heragent: //')
+[ "$status" != 3 ] || end_as tampered "$said"
+[ "$status" = 0 ] || end_as unapplied "the tests do not apply: $said"
+if ! rebuild; then
+  remove_built_programs || :
+  rebuild_what_builds
+  end_as unbuilt "$said"
+fi
+end_as ready "$said"

@@ -1,0 +1,1 @@
+"""Grading: whether a patch resolves a task."""

@@ -1,0 +1,1 @@
+"""A model's session: its tools, prompts, calls and look-ups, for any kind of run."""

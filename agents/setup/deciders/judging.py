@@ -1,0 +1,34 @@
+"""Turns the results of steps and checks into judgements."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ....events.base import Event
+from ....events.commands import CheckJudged, CommandFinished, CommandRequested, StepJudged
+from ....projections.pyramid import check_key
+from ....projections.run import Run
+from ....projections.script import prefix_keys
+from ...judging.verdicts import after_control, judge_check, judge_step, needs_control, unless_withheld
+from ...roster import SETUP
+
+
+@SETUP.decider(CommandFinished)
+def judge(run: Run, result: CommandFinished) -> Iterator[Event]:
+    request, ratio = run.answered, run.settings.pass_ratio
+    if not isinstance(request, CommandRequested) or run.draft is None:
+        return
+    keys = prefix_keys(run.script.versions[request.version])
+    if request.purpose == "step" and request.step:
+        yield StepJudged(key=keys[request.after], judgement=judge_step(request.step, result))
+    elif request.purpose == "check" and (check := request.check):
+        judgement = unless_withheld(judge_check(check, result, ratio), run)
+        if judgement.verdict == "passed" and needs_control(check, result):
+            yield replace(request, purpose="control", command=run.draft.disable)
+        else:
+            yield CheckJudged(key=check_key(keys[-1], check), judgement=judgement)
+    elif request.purpose == "retest" and (check := request.check):
+        yield CheckJudged(key=check_key(keys[-1], check), judgement=judge_check(check, result, ratio))
+    elif request.purpose == "control" and (check := request.check) and run.last_check:
+        judgement = after_control(check, judge_check(check, run.last_check, ratio), result, ratio)
+        yield CheckJudged(key=check_key(keys[-1], check), judgement=judgement)

@@ -1,0 +1,1 @@
+"""What a model is told of a set-up, and how its answers become proposals."""

@@ -1,0 +1,84 @@
+"""Runs a task's scripts and checks on a patched tree. Validation and grading both do it through this file."""
+
+import msgspec
+from anyio import to_thread
+from msgspec.structs import replace
+
+from ...events.base import Blob
+from ...events.commands import CommandFinished, SnapshotNotFound
+from ...events.task import PatchedFinished, PatchedRequested, Side, StoredScripts
+from ...events.values import Check, TestResult
+from ...projections.patched import Patched
+from ...projections.state import RunState
+from ..context import Context
+from ..execution.jobs import DISABLED_MARK, PATCH_STEP, Jobs
+from ..execution.opening import environment_here
+from ..execution.outcomes import facts_of, outcome_of_step, take_up
+from ..judging.evidence import Facts
+from ..observing.causes import causes_in
+from ..observing.excerpt import headline
+from ..observing.text import readable
+from ..ports.sandbox import JobResult, SnapshotMissing
+from ..ports.source import Tree
+from .scripts import READY, STATUS_FILE, TAMPERED, UNAPPLIED, TaskScripts
+
+DOES_NOT_APPLY = "the patch does not apply: "
+
+
+def request_toward(
+    check: Check, side: Side, patch: Blob | None, scripts: StoredScripts, done: Patched
+) -> PatchedRequested:
+    """Returns the request for a check, or for the next step that must run before it can."""
+    built: Side = "after" if side == "after" else "before"
+    steps = [ran.request for ran in done.commands if ran.request.check is None]
+    after = sum(step.after < scripts.steps or step.side == built for step in steps)
+    is_built = after > scripts.steps
+    return PatchedRequested(
+        name=f"{side}: {check.name if is_built else 'patch' if after == scripts.steps else 'prepare'}",
+        side=side if is_built else built,
+        patches=(patch,) if patch else (),
+        after=after,
+        check=check if is_built else None,
+    )
+
+
+async def run_patched(
+    context: Context[RunState], request: PatchedRequested, scripts: StoredScripts, tree: Tree
+) -> PatchedFinished | SnapshotNotFound:
+    environment, check = environment_here(context), request.check
+    own = TaskScripts.load(scripts, context.load).steps(b"".join(map(context.load, request.patches)))
+    jobs = Jobs.of(context, environment, [*environment.steps, *own[: request.after]])
+    await take_up(context, jobs, None if check else own[request.after])
+    try:
+        if check:
+            disable = environment.disable if request.side == "control" else None
+            # A task's bug may well be an endless loop, and is met in every round.
+            result = await jobs.run(await jobs.check_job(check, disable, environment.suite_seconds))
+        else:
+            result = await jobs.add(own[request.after])
+    except SnapshotMissing:
+        return await jobs.what_is_left()
+    facts = await facts_of(context, result)
+    if check:
+        prepared = request.side != "control" or DISABLED_MARK in result.files
+        shown = await to_thread.run_sync(facts.of_check, check, tree)
+        return PatchedFinished(result=replace(shown, prepared=prepared))
+    if own[request.after].name == PATCH_STEP:
+        return PatchedFinished(result=_of_patching(result, facts))
+    return PatchedFinished(result=await outcome_of_step(context.run, result, facts))
+
+
+def _of_patching(result: JobResult, facts: Facts) -> CommandFinished:
+    word, _, reason = readable(result.files.get(STATUS_FILE, b"")).strip()[:400].partition(" ")
+    refusals = {UNAPPLIED: DOES_NOT_APPLY + reason, TAMPERED: reason}
+    return replace(
+        facts.outcome,
+        violation=refusals.get(word),
+        prepared=word == READY,
+        causes=() if word == READY else causes_in([facts.text]),
+        headline=reason if word == READY else headline(facts.text),
+    )
+
+
+def tests_in(context: Context[RunState], blob: Blob | None) -> list[TestResult] | None:
+    return msgspec.json.decode(context.load(blob), type=list[TestResult]) if blob else None

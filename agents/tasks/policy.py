@@ -1,0 +1,19 @@
+"""The whole order of a validation's moves.
+
+A validation with a set-up of its own also makes that set-up's moves, at their own numbers. The last of those
+would finish the run, so it is never reached.
+"""
+
+from ..execution.checkouts import check_out
+from . import reported_bugs, validating
+
+MOVES = (
+    (0, check_out),
+    (1, validating.choose_environment),
+    # The model's session waits while its test is tried.
+    (24, reported_bugs.take_the_models_test),
+    (24, reported_bugs.try_the_models_test),
+    (99, validating.validate),
+    (99, validating.store_task),
+    (99, validating.finish),
+)

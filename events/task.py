@@ -1,0 +1,106 @@
+"""The task: the value in which a validation ends, and the requests that run its scripts."""
+
+import hashlib
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from .base import Blob, Outcome, Request, Value
+from .blobs import Load, Store
+from .commands import CommandFinished
+from .environment import StoredEnvironment
+from .run import RunSettings
+from .values import Check, Checkout
+from .wire import named
+
+# `before` has the tests alone, `after` a fix too, and `control` is `before` with the project disabled.
+Side = Literal["before", "after", "control"]
+MARKS = (
+    "breaks_tests",
+    "flaky_tests",
+    "compile_or_import_only",
+    "needs_unstated_names",
+    "statement_leaks_fix",
+    "changes_settings",
+    "statement_edited_after_fix",
+)
+
+
+class StoredScripts(Value, frozen=True, kw_only=True):
+    value: Blob  # JSON: an `agents.tasks.scripts.TaskScripts`.
+    steps: int  # How many of its steps come before a patch.
+
+
+class Required(NamedTuple):
+    """The ids of the tests that a solution must pass."""
+
+    fail_to_pass: list[str]
+    pass_to_pass: list[str]
+
+
+class Task(Value, frozen=True, kw_only=True):
+    """A commit, what is wrong with it, and the tests that tell. Its version is that of its event."""
+
+    name: str  # Fit for a file.
+    hash: str | None = None  # Its address, which is worked out once, as it is made.
+    repository: str  # The same for all tasks of one repository.
+    environment: StoredEnvironment
+    base: Checkout  # The commit that a solver starts from.
+    settings: RunSettings  # The limits under which its tests were seen to hold.
+    statement: Blob | None = None
+    fix: Blob | None = None  # None if the task only asks that the passing tests still pass.
+    tests: Blob | None = None
+    scripts: StoredScripts
+    checks: tuple[Check, ...]
+    hooked: tuple[str, ...] = ()  # The names of the checks whose tests a runner hook saw one by one.
+    required: Blob  # JSON: a `Required`.
+    flaky: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
+    created_at: str | None = None  # Of the fix.
+    fix_files: int = 0
+    fix_lines: int = 0
+
+    def addressed(self) -> "Task":
+        """Returns the task with its hash, which covers its environment and blobs through their own."""
+        # Read back, 1800 and 1800.0 are one number, so the hash does not depend on where a setting came from.
+        plain = msgspec.json.decode(msgspec.json.encode(replace(self, hash=None)), type=Task)
+        return replace(self, hash=hashlib.sha256(msgspec.json.encode(plain)).hexdigest())
+
+    def required_tests(self, load: Load) -> Required:
+        return msgspec.json.decode(load(self.required), type=Required)
+
+    def copied(self, load: Load, store: Store) -> "Task":
+        """Returns the same task, with all that it names stored in another log."""
+
+        def copy(blob: Blob) -> Blob:
+            return store(load(blob))
+
+        return replace(
+            self,
+            environment=replace(self.environment, value=copy(self.environment.value)),
+            statement=self.statement and copy(self.statement),
+            fix=self.fix and copy(self.fix),
+            tests=self.tests and copy(self.tests),
+            scripts=replace(self.scripts, value=copy(self.scripts.value)),
+            required=copy(self.required),
+        )
+
+
+@named("patched.requested")
+class PatchedRequested(Request, frozen=True, kw_only=True):
+    """Runs `check` or, without one, the step of the task's scripts that follows the first `after`.
+
+    The last of those steps applies `patches`, lays the tests over them and builds again, offline.
+    """
+
+    name: str
+    side: Side
+    patches: tuple[Blob, ...]
+    after: int
+    check: Check | None = None
+
+
+@named("patched.finished")
+class PatchedFinished(Outcome, frozen=True, kw_only=True):
+    result: CommandFinished

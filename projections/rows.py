@@ -1,0 +1,118 @@
+"""The shape of each kind of run's entry in `project_results.json`. docs/commands.md explains the keys."""
+
+from typing import Literal, TypedDict
+
+from ..events.values import Level, Reached, Verdict
+
+Outcome = Literal["finished", "budget_spent", "bad_input", "infrastructure_error", "unfinished"]
+
+
+class ContainerInfo(TypedDict):
+    container_id: str
+
+
+class RunResult(TypedDict):
+    """The keys of every kind of run."""
+
+    project_name: str
+    project_repo_url: str | None
+    timestamp: str
+    container_info: ContainerInfo | None
+    playground_path: str
+    success: bool
+    outcome: Outcome
+    error: str | None
+    run_id: str
+    attempt: int
+    commit: str | None
+    base_image: str | None
+    base_image_id: str | None
+    environment_hash: str | None
+    isolated: bool
+    log_head: str | None
+    infrastructure_retries: int
+    duration_seconds: float
+
+
+class CheckResult(TypedDict):
+    name: str
+    command: str
+    source: str
+    exit_code: int | None
+    verdict: Verdict
+    reason: str
+    excluded: list[str]
+
+
+class LevelResult(TypedDict):
+    verdict: Verdict
+    reason: str
+    excerpt: str
+    advice: str
+    checks: list[CheckResult]
+
+
+class CriterionResult(TypedDict):
+    name: str | None
+    verdict: Verdict
+    reason: str
+
+
+class Reproduction(TypedDict):
+    reproduced: bool
+    reason: str
+    fix: str | None
+    FAIL_TO_PASS: list[str]
+    PASS_TO_PASS: list[str]
+    PASS_TO_FAIL: list[str]
+    flaky: list[str]
+    created_at: str | None
+    marks: list[str]
+    fix_files: int
+    fix_lines: int
+    unstated_names: list[str]
+    leak: str | None
+    shared_build: list[str]
+    command_seconds: float
+    environment: str
+    task_hash: str | None
+
+
+class Levels(TypedDict):
+    """The keys that tell of a set-up."""
+
+    level: Reached
+    paper_level: Reached
+    levels: dict[Level, LevelResult]
+    criterion: CriterionResult | None
+    tests: dict[str, int]
+    ecosystems: list[str]
+    generated: list[str]
+    warnings: list[str]
+    repairs: int
+    model_note: str | None
+    closing_note: str | None
+    scope: list[str]
+    script_lines: int
+    usage: dict[str, int | float | None]
+
+
+class SetupResult(RunResult, Levels):
+    reproduction: None
+
+
+class ValidationResult(RunResult, Levels):
+    reproduction: Reproduction
+
+
+class Grade(TypedDict):
+    instance_id: str
+    model_name_or_path: str
+    resolved: bool
+    reason: str
+    failed_tests: list[str]
+
+
+class GradeResult(RunResult):
+    task_hash: str | None
+    grade: Grade

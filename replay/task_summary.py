@@ -1,0 +1,48 @@
+"""The summary of a batch of tasks, or of grades."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from ..projections.results import Json
+from .tables import aligned
+
+_MAX_EXPLAINED = 10
+_MAX_TESTS = 8
+
+
+def task_summary(results: Mapping[str, Json], states: Mapping[str, str]) -> Iterator[str]:
+    grades = {name: result["grade"] for name, result in results.items() if "grade" in result}
+    return _grades(grades) if grades else _tasks(results, states)
+
+
+def _tasks(results: Mapping[str, Json], states: Mapping[str, str]) -> Iterator[str]:
+    rows: list[tuple[str, ...]] = [("project", "FAIL_TO_PASS", "PASS_TO_PASS", "set-up", "time", "")]
+    for name, result in results.items():
+        found = result["reproduction"]
+        counts = (str(len(found[key])) if found["reproduced"] else "-" for key in rows[0][1:3])
+        set_up = result["level"] if found["environment"] == name else "shared"
+        outcome = "" if result["outcome"] == "finished" else result["outcome"].replace("_", " ")
+        remark = states.get(name, outcome) or ", ".join(found["marks"])
+        rows.append((name, *counts, set_up, f"{result['duration_seconds']:.0f} s", remark))
+    yield from aligned(rows)
+    bugs = {name: result["reproduction"] for name, result in results.items()}
+    if len(bugs) > 1:
+        yield f"\nReproduced: {sum(bug['reproduced'] for bug in bugs.values())} of {len(bugs)}."
+    ended = [name for name in bugs if results[name]["outcome"] != "unfinished"]
+    explained = [name for name in ended if len(bugs) == 1 or not bugs[name]["reproduced"]]
+    yield from [""] * bool(explained)
+    for name in explained[:_MAX_EXPLAINED]:
+        verdict = "reproduced" if bugs[name]["reproduced"] else "not reproduced"
+        yield f"{name}: {results[name]['error'] or f'{verdict}: ' + bugs[name]['reason']}"
+        yield from (f"  {id[:160]}" for id in bugs[name]["FAIL_TO_PASS"][:_MAX_TESTS])
+    if explained[_MAX_EXPLAINED:]:
+        yield f"{len(explained) - _MAX_EXPLAINED} more are explained in the report."
+
+
+def _grades(grades: Mapping[str, Json]) -> Iterator[str]:
+    rows = [(name, "yes" if one["resolved"] else "no", one["reason"][:200]) for name, one in grades.items()]
+    yield from aligned([("task", "resolved", "why"), *rows])
+    yield ""
+    resolved = Counter(one["model_name_or_path"] for one in grades.values() if one["resolved"])
+    for model, total in Counter(one["model_name_or_path"] for one in grades.values()).items():
+        yield f"{model}: {resolved[model]} of {total} resolved."

@@ -1,0 +1,1 @@
+"""A batch: admitting, ordering, resuming and publishing its runs."""
