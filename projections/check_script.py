@@ -1,6 +1,7 @@
 """Checks are rendered as bash here. The sandbox runs the same text that `test.sh` and `run.sh` hold."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
@@ -28,6 +29,7 @@ def _program(name: str) -> str:
 
 HAND_OVER = _program("hand_over.sh")
 _AS_OWNER = HAND_OVER + "\n" + _program("as_owner.sh")
+_CHANGE_OF_USER = re.compile(r'(?ms)^if \[ "\$\(id -u\)" = 0 \]; then  # Checks run as .*?^fi$')
 LISTENING = _program("listening.sh")
 
 
@@ -49,7 +51,8 @@ def check_script(title: str, checks: Sequence[Check], root: str, as_root: bool) 
 
 def without_change_of_user(script: str) -> str:
     """Returns a script that stays root, which is how a rootless engine shows the user who runs it."""
-    return script.replace(_AS_OWNER, "")
+    # The block is found by its shape, since a script keeps the text with which it was certified.
+    return _CHANGE_OF_USER.sub("", script, count=1)
 
 
 def uncertified_script(level: str, verdict: str, reason: str) -> str:

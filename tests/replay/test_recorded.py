@@ -13,6 +13,7 @@ from heragent.events import wire
 from heragent.events.errors import BadInput
 from heragent.events.reader import LogReader
 from heragent.events.run import PhaseOpened
+from heragent.projections.check_script import without_change_of_user
 from heragent.replay.outputs import RESULTS_NAME
 from heragent.runtime import api
 from support.histories import files_in, first_row, forge
@@ -107,3 +108,9 @@ def test_an_old_event_that_cannot_be_converted_is_called_damaged(tmp_path):
     forge(batch, first_row(batch, "bench.offered", number=1), '{"bench":', '{"desk":')
     with pytest.raises(BadInput, match="is damaged"):
         api.status(batch)
+
+
+def test_an_old_releases_checks_do_not_take_over_a_mounted_folder_either():
+    script = api.environment(RECORDED / "0.2.0/release").scripts["test.sh"]
+    assert "chown" in script and "chown" not in without_change_of_user(script)
+    assert "pytest" in without_change_of_user(script)
