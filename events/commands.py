@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import msgspec
+
 from .base import Blob, Event, Outcome, Request
 from .values import Cause, Check, Counts, Judgement, Step
 from .wire import named
@@ -33,7 +35,7 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     retest       `check`, narrowed to the tests that a repair is meant for.
     listing      `command`, which makes the runner of `check` list its tests.
     observation  `check`, which asks what the build made, or how a program behaves.
-    trial        `command`, the first half of trying a remedy.
+    trial        `command`, the first half of trying a repair.
     proof        The second half: the first given of `proof`, `step` and `check`.
     shell        `step`, which runs `command` in the session's shell. `extra` holds its earlier commands.
     rehearsal    `check`, whose result is told to the session and certifies nothing.
@@ -74,7 +76,8 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     blocked: str | None = None
     advice: str | None = None  # The output is only usage or advice.
     printed_failure: str = ""  # A line in which a suite without a report tells of a failed test.
-    is_witnessed: bool = False  # Its tests were seen one by one, so its status cannot hide a failure.
+    # The runner hooks saw its tests one by one, so its exit status cannot hide a failure.
+    is_hooked: bool = msgspec.field(default=False, name="is_witnessed")
     counts_programs: bool = False  # Whole test programs stand among its tests.
     has_subtests: bool = False  # Its runner's own total also counts the tests that group them.
     warnings: tuple[str, ...] = ()

@@ -1,14 +1,16 @@
-"""Diagnosis, and the life of a remedy: proposed, then refused, failed or applied, then kept or undone."""
+"""Diagnosis, and the life of a repair: proposed, then refused, failed or applied, then kept or undone."""
+
+import msgspec
 
 from .base import Event, Outcome, Request
 from .commands import CommandRequested
-from .values import Cause, Judgement, Remedy
+from .values import Cause, Judgement, Repair
 from .wire import named
 
 
 @named("diagnosis.requested")
 class DiagnosisRequested(Request, frozen=True, kw_only=True):
-    """Asks the rules what might mend a step or check."""
+    """Asks the rules what might fix a step or check."""
 
     name: str
     version: int
@@ -16,30 +18,30 @@ class DiagnosisRequested(Request, frozen=True, kw_only=True):
 
 @named("diagnosis.finished")
 class DiagnosisFinished(Outcome, frozen=True, kw_only=True):
-    remedies: tuple[Remedy, ...]
+    repairs: tuple[Repair, ...] = msgspec.field(name="remedies")
     undeclared: tuple[str, ...] = ()  # What the knowledge graph told the rules.
     lookup: CommandRequested | None = None  # Searches the distribution's index. Then it is asked again.
     sought: tuple[Cause, ...] = ()  # What that search is for.
 
 
 @named("remedy.proposed")
-class RemedyProposed(Event, frozen=True, kw_only=True):
-    """Only inside a task."""
+class RepairProposed(Event, frozen=True, kw_only=True):
+    """Only inside a phase."""
 
-    remedy: Remedy
+    repair: Repair = msgspec.field(name="remedy")
 
 
 @named("remedy.refused")
-class RemedyRefused(Event, frozen=True, kw_only=True):
-    """It would tamper, lower the bar or change nothing. The task stays open."""
+class RepairRefused(Event, frozen=True, kw_only=True):
+    """It would tamper, lower the bar or change nothing. The phase stays open."""
 
     key: str
     reason: str
 
 
 @named("remedy.failed")
-class RemedyFailed(Event, frozen=True, kw_only=True):
-    """Its trial did not help. The task stays open."""
+class RepairFailed(Event, frozen=True, kw_only=True):
+    """Its trial did not help. The phase stays open."""
 
     key: str
     reason: str
@@ -47,19 +49,19 @@ class RemedyFailed(Event, frozen=True, kw_only=True):
 
 
 @named("remedy.applied")
-class RemedyApplied(Event, frozen=True, kw_only=True):
-    """Its edits follow, and then the task is closed."""
+class RepairApplied(Event, frozen=True, kw_only=True):
+    """Its edits follow, and then the phase is closed."""
 
     key: str
 
 
 @named("remedy.kept")
-class RemedyKept(Event, frozen=True, kw_only=True):
+class RepairKept(Event, frozen=True, kw_only=True):
     key: str
 
 
 @named("remedy.undone")
-class RemedyUndone(Event, frozen=True, kw_only=True):
+class RepairUndone(Event, frozen=True, kw_only=True):
     """The edited script got no further. Edits that put it back follow."""
 
     key: str

@@ -13,7 +13,7 @@ RepairMode = Literal["hybrid", "single", "whole", "none"]
 
 
 class RunSettings(Value, frozen=True, kw_only=True):
-    """Every setting that can change a run's course."""
+    """Every setting that can change what a run does."""
 
     image: str | None = None
     dockerfile: str | None = None

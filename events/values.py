@@ -1,4 +1,4 @@
-"""The nouns that events carry: targets, steps, checks, remedies and verdicts."""
+"""The nouns that events carry: targets, steps, checks, repairs and verdicts."""
 
 from typing import Literal
 
@@ -218,7 +218,7 @@ class Cause(Value, frozen=True, kw_only=True):
         return f"{self.kind} {self.name}"
 
 
-class Remedy(Value, frozen=True, kw_only=True):
+class Repair(Value, frozen=True, kw_only=True):
     """One possible repair.
 
     With a `trial`, that command is first tried in a throwaway container, followed by `proof` (or,
@@ -253,7 +253,7 @@ class Judgement(Value, frozen=True, kw_only=True):
     output: Blob | None = None
     counts: Counts | None = None
     tests: Blob | None = None  # JSON: a list of TestResult.
-    improvable: bool = False  # It passed, but with failed tests or warnings that may have a remedy.
+    improvable: bool = False  # It passed, but with failed tests or warnings that may have a repair.
     generated: tuple[str, ...] = ()  # Files of the checkout that a step's build made anew.
     causes: tuple[Cause, ...] = ()
 

@@ -15,7 +15,7 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     checks: dict[str, Check]
     judgements: dict[str, Judgement]
     standing: Standing
-    attempts: int  # How many remedies had been proposed.
+    attempts: int  # How many repairs had been proposed.
     plan: Blob | None = None
 
 

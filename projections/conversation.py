@@ -21,7 +21,7 @@ from ..events.models import (
     ToolCall,
 )
 from ..events.planning import CheckRefused, ChecksAdded
-from ..events.repair import RemedyApplied, RemedyFailed, RemedyRefused
+from ..events.repair import RepairApplied, RepairFailed, RepairRefused
 from ..events.run import PhaseClosed, PhaseOpened, RunForked, Topic
 from ..events.session import AgentAbsent, CallAnswered, CallReceived, SessionCondensed, SessionEnded
 from .state import view
@@ -180,12 +180,12 @@ class Conversation(Fold):
         else:
             self._answer(Note(template="looked_up", blobs={"result": event.result}))
 
-    @on(RemedyRefused)
-    def _refuse_remedy(self, event: RemedyRefused, record: Record) -> None:
+    @on(RepairRefused)
+    def _refuse_repair(self, event: RepairRefused, record: Record) -> None:
         self._answer(Note(template="remedy_refused", values={"reason": event.reason}))
 
-    @on(RemedyFailed)
-    def _fail_remedy(self, event: RemedyFailed, record: Record) -> None:
+    @on(RepairFailed)
+    def _fail_repair(self, event: RepairFailed, record: Record) -> None:
         self._answer(
             Note(template="remedy_failed", values={"reason": event.reason, "printed": event.excerpt})
         )
@@ -195,7 +195,7 @@ class Conversation(Fold):
         if self.calls and self._is_in_charge:
             self.refusals.append(f"{event.check.command[:200]}\n  {event.reason}")
 
-    @on(ChecksAdded, RemedyApplied)
+    @on(ChecksAdded, RepairApplied)
     def _act(self, event: Event, record: Record) -> None:
         if self.calls and self._is_in_charge:
             self.verdicts = "wanted"

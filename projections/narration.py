@@ -73,10 +73,10 @@ def narrate(event: Event) -> str:
         case repair.DiagnosisFinished() if event.sought:
             return f"to look up: {', '.join(map(str, event.sought))}"
         case repair.DiagnosisFinished():
-            return "; ".join(remedy.reason for remedy in event.remedies) or "no known remedy"
-        case repair.RemedyProposed(remedy=remedy):
-            return remedy.reason
-        case repair.RemedyApplied() | repair.RemedyKept():
+            return "; ".join(known.reason for known in event.repairs) or "no known repair"
+        case repair.RepairProposed():
+            return event.repair.reason
+        case repair.RepairApplied() | repair.RepairKept():
             return event.key
         case models.ModelRequested():
             return f"{event.model.name}, attempt {event.attempt}"

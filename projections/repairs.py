@@ -8,21 +8,21 @@ from ..events.base import Record
 from ..events.planning import FallbackStarted
 from ..events.repair import (
     DiagnosisFinished,
-    RemedyApplied,
-    RemedyFailed,
-    RemedyKept,
-    RemedyProposed,
-    RemedyRefused,
-    RemedyUndone,
+    RepairApplied,
+    RepairFailed,
+    RepairKept,
+    RepairProposed,
+    RepairRefused,
+    RepairUndone,
 )
 from ..events.run import Helper, PhaseClosed, PhaseOpened, Topic
 from ..events.session import SessionEnded
-from ..events.values import Judgement, Remedy
+from ..events.values import Judgement, Repair
 from .stream import Fold, on
 
 
 class Attempt(msgspec.Struct, kw_only=True):
-    remedy: Remedy
+    repair: Repair
     failure: Judgement | None
     fate: Literal["proposed", "refused", "failed", "applied", "kept", "undone"] = "proposed"
     reason: str = ""
@@ -34,20 +34,20 @@ class Repairs(Fold):
         self.phase: PhaseOpened | None = None
         self.topics: set[Topic] = set()  # Of every phase so far.
         self.attempts: list[Attempt] = []
-        self.known: tuple[Remedy, ...] = ()  # From the newest diagnosis.
+        self.known: tuple[Repair, ...] = ()  # From the newest diagnosis.
         self.model_said = ""  # Why the model stopped.
         self._given_up: set[tuple[Helper, str, str]] = set()
         self._applied = False
 
     @property
-    def kept(self) -> list[Remedy]:
-        return [attempt.remedy for attempt in self.attempts if attempt.fate == "kept"]
+    def kept(self) -> list[Repair]:
+        return [attempt.repair for attempt in self.attempts if attempt.fate == "kept"]
 
     def has_tried(self, key: str) -> bool:
-        return any(attempt.remedy.key == key for attempt in self.attempts)
+        return any(attempt.repair.key == key for attempt in self.attempts)
 
     def spent_by(self, helper: Helper) -> int:
-        return sum((attempt.remedy.author == "rule") == (helper == "rule") for attempt in self.attempts)
+        return sum((attempt.repair.author == "rule") == (helper == "rule") for attempt in self.attempts)
 
     def has_given_up(self, helper: Helper, failure: Judgement) -> bool:
         """The same failure twice is a stall, not a reason to try again."""
@@ -82,31 +82,31 @@ class Repairs(Fold):
 
     @on(DiagnosisFinished)
     def _diagnose(self, event: DiagnosisFinished, record: Record) -> None:
-        self.known = event.remedies
+        self.known = event.repairs
 
-    @on(RemedyProposed)
-    def _propose(self, event: RemedyProposed, record: Record) -> None:
-        self.attempts.append(Attempt(remedy=event.remedy, failure=self.phase and self.phase.failure))
+    @on(RepairProposed)
+    def _propose(self, event: RepairProposed, record: Record) -> None:
+        self.attempts.append(Attempt(repair=event.repair, failure=self.phase and self.phase.failure))
 
-    @on(RemedyRefused)
-    def _refuse(self, event: RemedyRefused, record: Record) -> None:
+    @on(RepairRefused)
+    def _refuse(self, event: RepairRefused, record: Record) -> None:
         self.attempts[-1].fate, self.attempts[-1].reason = "refused", event.reason
 
-    @on(RemedyFailed)
-    def _fail(self, event: RemedyFailed, record: Record) -> None:
+    @on(RepairFailed)
+    def _fail(self, event: RepairFailed, record: Record) -> None:
         attempt = self.attempts[-1]
         attempt.fate, attempt.reason, attempt.excerpt = "failed", event.reason, event.excerpt
 
-    @on(RemedyApplied)
-    def _apply(self, event: RemedyApplied, record: Record) -> None:
+    @on(RepairApplied)
+    def _apply(self, event: RepairApplied, record: Record) -> None:
         self.attempts[-1].fate, self._applied = "applied", True
 
-    @on(RemedyKept)
-    def _keep(self, event: RemedyKept, record: Record) -> None:
+    @on(RepairKept)
+    def _keep(self, event: RepairKept, record: Record) -> None:
         self.attempts[-1].fate = "kept"
 
-    @on(RemedyUndone)
-    def _undo(self, event: RemedyUndone, record: Record) -> None:
+    @on(RepairUndone)
+    def _undo(self, event: RepairUndone, record: Record) -> None:
         attempt = self.attempts[-1]
         attempt.fate, attempt.reason = "undone", event.reason
         attempt.excerpt = event.judgement.excerpt if event.judgement else ""

@@ -16,7 +16,7 @@ from ..events.planning import (
     ScriptEdited,
     SetupBegun,
 )
-from ..events.repair import RemedyApplied, RemedyKept, RemedyUndone
+from ..events.repair import RepairApplied, RepairKept, RepairUndone
 from ..events.run import PyramidJudged, RunForked
 from ..events.values import RANK, Check, Counts, Image, Judgement, Standing, Step
 from .ahead import Ahead
@@ -50,7 +50,7 @@ class Run(RunState):
         self.has_users_steps = False
         self.standing = Standing()
         self.best: Checkpoint | None = None
-        self.before_remedy: Checkpoint | None = None  # While an applied remedy has yet to prove itself.
+        self.before_repair: Checkpoint | None = None  # While an applied repair has yet to prove itself.
         self.before_fallback: Checkpoint | None = None  # While the stock plan is on trial.
         self.fallback: Literal["untried", "tried", "kept"] = "untried"
         self.last_check: CommandFinished | None = None  # Held while its negative control runs.
@@ -78,7 +78,7 @@ class Run(RunState):
 
     def retest_of(self, check: Check) -> Check | None:
         """The few tests of a suite that the newest repair is meant for."""
-        made = [attempt.remedy for attempt in self.repairs.attempts if attempt.fate in ("applied", "kept")]
+        made = [attempt.repair for attempt in self.repairs.attempts if attempt.fate in ("applied", "kept")]
         retest = made[-1].retest if made else None
         return retest if retest and retest.name == check.name else None
 
@@ -165,13 +165,13 @@ class Run(RunState):
             key = prefix_keys(self.script.versions[request.version])[-1]
             self.observations.listings[check_key(key, request.check)] = event.observed
 
-    @on(RemedyApplied)
-    def _mark(self, event: RemedyApplied, record: Record) -> None:
-        self.before_remedy = self._checkpoint()
+    @on(RepairApplied)
+    def _mark(self, event: RepairApplied, record: Record) -> None:
+        self.before_repair = self._checkpoint()
 
-    @on(RemedyKept, RemedyUndone)
+    @on(RepairKept, RepairUndone)
     def _unmark(self, event: Event, record: Record) -> None:
-        self.before_remedy = None
+        self.before_repair = None
 
     @on(PyramidJudged)
     def _judge(self, event: PyramidJudged, record: Record) -> None:
@@ -181,7 +181,7 @@ class Run(RunState):
 
     @on(ScriptEdited)
     def _restore(self, event: ScriptEdited, record: Record) -> None:
-        is_settled = self.before_remedy is None and self.before_fallback is None
+        is_settled = self.before_repair is None and self.before_fallback is None
         if self.best and self.script.steps == self.best.steps and is_settled:
             self.repairs.abandon(slice(self.best.attempts, None), "it led to no better level")
 

@@ -27,7 +27,7 @@ from .difference import Difference, changed_lines, difference
 
 # These differ between any two runs of the same thing. A failure's signature still shows what a command said.
 _INCIDENTAL = ("seconds", "cached", "output", "output_bytes", "excerpt", "headline", "not_before")
-_NOT_THE_COURSE = (RunStarted, RunAdmitted, RunSuspended, RunResumed, EnvironmentRequested, EnvironmentStored)
+_BOOKKEEPING = (RunStarted, RunAdmitted, RunSuspended, RunResumed, EnvironmentRequested, EnvironmentStored)
 _SCRIPT = (DraftFinished, ScriptEdited)
 _PYRAMID = (MiningFinished, ChecksProposed, CheckRefused, ChecksAdded)
 
@@ -70,19 +70,19 @@ def compare(left: Sequence[Record], right: Sequence[Record]) -> Comparison:
 
 
 def _parting(left: Sequence[Record], right: Sequence[Record]) -> Parting | None:
-    for shared, (one, other) in enumerate(zip_longest(_course(left), _course(right))):
+    for shared, (one, other) in enumerate(zip_longest(_comparable(left), _comparable(right))):
         found = difference(one.event, other.event, _INCIDENTAL) if one and other else None
         if found or not (one and other):
             return Parting(shared=shared, left=_place(one), right=_place(other), difference=found)
     return None
 
 
-def _course(records: Sequence[Record]) -> list[Record]:
+def _comparable(records: Sequence[Record]) -> list[Record]:
     """The script and the pyramid are drafted at once, and which comes first says nothing of the run."""
-    course = [
-        record for record in _without_restoring(records) if not isinstance(record.event, _NOT_THE_COURSE)
+    comparable = [
+        record for record in _without_restoring(records) if not isinstance(record.event, _BOOKKEEPING)
     ]
-    stretches = groupby(course, lambda record: isinstance(record.event, _SCRIPT + _PYRAMID))
+    stretches = groupby(comparable, lambda record: isinstance(record.event, _SCRIPT + _PYRAMID))
     return [
         record
         for _, stretch in stretches

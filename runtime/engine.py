@@ -43,7 +43,7 @@ class Engine(Generic[S]):
         self.masker = masker or Masker()
         self.stopped: str | None = None  # Why no run can go on.
         self.observe: Callable[[S, Sequence[Record]], None] | None = None  # Told of each commit.
-        self.steer: Callable[[S], Input | None] | None = None  # Asked before each outcome is folded.
+        self.next_input: Callable[[S], Input | None] | None = None  # Asked before each outcome is folded.
         self._new_run = new_run
 
     def load(self, run_id: str) -> S:
@@ -139,8 +139,8 @@ class _Drive(Generic[S]):
     async def _commit(self, event: Input, cause: int | None, blobs: Sequence[Packed]) -> list[int]:
         """Returns the new requests. Nothing awaits before `append`, so commits keep the chain's order."""
         engine, run, seal = self._engine, self._run, self._chain.seal
-        steering = engine.steer(run) if engine.steer else None
-        records = engine.roster.react(run, steering, None, seal) if steering else []
+        given = engine.next_input(run) if engine.next_input else None
+        records = engine.roster.react(run, given, None, seal) if given else []
         if run.finished is None:
             records += engine.roster.react(run, event, cause, seal)
         await engine.writer.append(self._chain.take(), blobs)

@@ -40,7 +40,7 @@ _RUN_SHARED_STEP = f"{_STEP}exit $status\n"
 _RUN_CHECK = 'REPORTS="$JOB/out" exec bash "$JOB/check.sh"\n'
 # The mark is made before the check starts, in the one folder whose files come back.
 DISABLED_MARK = "control.prepared"
-TRIAL = "trial"  # The part of a request that tries a remedy's command.
+TRIAL = "trial"  # The part of a request that tries a repair's command.
 _DISABLE = f'bash "$JOB/step.sh" || exit\ntouch "$JOB/out/{DISABLED_MARK}"\n'
 
 

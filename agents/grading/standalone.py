@@ -12,7 +12,7 @@ import msgspec
 
 from ...events.commands import CommandFinished
 from ...events.values import Check
-from ..judging.census import census, is_witnessed
+from ..judging.census import census, is_hooked
 from ..observing.runner_hooks import hook_files, with_hooks
 from ..observing.text import readable
 from ..tasks.comparison import Suite, suite_of
@@ -72,10 +72,10 @@ def suite_for(plan: Plan, check: Check, script: bytes) -> Suite:
         else 'REPORTS="$JOB/out" bash "$JOB/check.sh"'
     )
     code, text, files = run(command, hook_files() | {"check.sh": script})
-    if check.name in plan.hooked and not is_witnessed(files):
+    if check.name in plan.hooked and not is_hooked(files):
         return Suite({}, is_whole=False)
     tests = census(check, code, text, files, (), NoFiles()) if check.report else None
-    return suite_of(check, CommandFinished(exit_code=code, is_witnessed=is_witnessed(files)), tests, "")
+    return suite_of(check, CommandFinished(exit_code=code, is_hooked=is_hooked(files)), tests, "")
 
 
 def main(folder: str) -> int:

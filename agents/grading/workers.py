@@ -43,7 +43,7 @@ async def grade(context: Context[Grading], _: GradeRequested) -> GradeFinished:
         return GradeFinished(resolved=False, reason=reason, failed=tuple(fail_to_pass))
     suites = [
         suite_of(request.check, result, tests_in(context, result.tests), "")
-        if result.is_witnessed or request.check.name not in opening.task.hooked
+        if result.is_hooked or request.check.name not in opening.task.hooked
         else Suite({}, is_whole=False)
         for request, result in done.checks_on("after")
         if request.check

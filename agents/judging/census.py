@@ -77,7 +77,7 @@ def _fault(exit_code: int, output: str) -> str:
     return f"exit {exit_code}, outside its test programs" if exit_code else printed_failure(output)
 
 
-def is_witnessed(files: Mapping[str, bytes]) -> bool:
+def is_hooked(files: Mapping[str, bytes]) -> bool:
     return b"begin\t" in files.get(LEDGER, b"") or bool(files.get(PROGRAMS))
 
 

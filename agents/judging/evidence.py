@@ -21,7 +21,7 @@ from ..observing.signs import blocked_by, build_warnings, dead_address
 from ..observing.text import readable
 from ..ports.sandbox import JobResult
 from ..ports.source import Tree
-from .census import census, counts_programs, has_subtests, is_witnessed, last_run
+from .census import census, counts_programs, has_subtests, is_hooked, last_run
 from .integrity.changes import review
 from .reports.opaque import printed_failure
 from .reports.results import is_bad
@@ -112,7 +112,7 @@ class Facts:
             blocked_tests=blocked,
             unknown_tests=unknown_tests(tests, tree),
             causes=causes_in([*bad, self.text]) if result.exit_code or bad else (),
-            is_witnessed=is_witnessed(result.files),
+            is_hooked=is_hooked(result.files),
             counts_programs=counts_programs(check, tests, result.files),
             has_subtests=has_subtests(check, tests),
         )

@@ -121,7 +121,7 @@ def _judge_counts(
     share += "; a process was killed at the memory limit" * (result.ended_by == "memory")
     if total == 0:
         return "failed", f"all {counts.skipped} tests were skipped" if counts.skipped else "no test ran"
-    if (bad == 0) != (result.exit_code == 0) and not (bad and result.is_witnessed):
+    if (bad == 0) != (result.exit_code == 0) and not (bad and result.is_hooked):
         return "failed", f"the report ({share}) disagrees with exit status {result.exit_code}"
     if counts.passed and counts.passed / (total + result.unknown_tests) >= pass_ratio:
         return "passed", share
@@ -173,7 +173,7 @@ def _judgement(name: str, verdict: Verdict, reason: str, result: CommandFinished
 
 def unless_withheld(judgement: Judgement, run: Run) -> Judgement:
     """Returns the judgement as blocked if its suite cannot start without what an outside host has."""
-    withheld = {name for remedy in run.repairs.kept for name in remedy.withheld}
+    withheld = {name for repair in run.repairs.kept for name in repair.withheld}
     missed = {cause.name for cause in judgement.causes}
     has_started = judgement.counts is None or judgement.counts.passed
     if judgement.verdict != "failed" or has_started or not missed or not missed <= withheld:
@@ -240,7 +240,7 @@ def standing_of(run: Run) -> Standing:
         testable = replace(testable, reason=testable.reason + apart)
     if run.draft and run.draft.scope and testable.verdict != "untried":
         testable = replace(testable, reason=f"{testable.reason}; scoped to {_listed(run.draft.scope)}")
-    if parts := [part for remedy in run.repairs.kept for part in remedy.left_out]:
+    if parts := [part for repair in run.repairs.kept for part in repair.left_out]:
         without = f"; left out, for want of an outside host: {_listed(parts)}"
         installable = replace(installable, reason=installable.reason + without)
     verdicts = {"installable": installable, "testable": testable, "runnable": runnable}

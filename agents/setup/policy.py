@@ -6,7 +6,7 @@ released number keeps its meaning.
 """
 
 from ..execution.checkouts import check_out
-from .deciders import climbing, fallback, forking, remedies, reuse, session, starting
+from .deciders import climbing, fallback, forking, repairing, reuse, session, starting
 
 MOVES = (
     (0, check_out),
@@ -15,7 +15,7 @@ MOVES = (
     (5, reuse.borrow_script),
     # Settle what the last command showed before anything new starts.
     (10, climbing.record_levels),
-    (20, remedies.keep_or_undo),
+    (20, repairing.keep_or_undo),
     # While the session's phase is open, it has the run to itself.
     (25, session.converse),
     (28, reuse.return_to_own_draft),

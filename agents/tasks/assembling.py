@@ -19,7 +19,7 @@ def validated_task(
     """Returns the task of fixing the bug that a validation has reproduced."""
     assert run.verdict and run.checkout
     found, after = run.found, run.patched.checks_on("after")
-    hooked = {ran.request.check.name for ran in after if ran.request.check and ran.result.is_witnessed}
+    hooked = {ran.request.check.name for ran in after if ran.request.check and ran.result.is_hooked}
     return Task(
         name=task_name(run),
         repository=repository_of(run.target),

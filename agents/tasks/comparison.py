@@ -43,7 +43,7 @@ def suite_of(check: Check, result: CommandFinished, tests: Sequence[TestResult] 
         tests = [TestResult(id=check.name, status="failed" if result.exit_code else "passed", message=output)]
     by_id = {test.id: test for test in tests or ()}
     has_failures = any(test.status in ("failed", "errored") for test in by_id.values())
-    agrees = has_failures == bool(result.exit_code) or (has_failures and result.is_witnessed)
+    agrees = has_failures == bool(result.exit_code) or (has_failures and result.is_hooked)
     return Suite(by_id, result.ended_by == "exit" and agrees)
 
 

@@ -34,20 +34,20 @@ _QUIET = (
     life.RunAdmitted,
     life.PyramidJudged,
     planning.ChecksProposed,
-    repair.RemedyApplied,
+    repair.RepairApplied,
     models.PromptRequested,
     models.PromptWritten,
     session.CallAnswered,
 )
 _TONES: dict[Tone, tuple[type[Event], ...]] = {
-    "edit": (planning.ScriptEdited, planning.CheckRevised, repair.RemedyKept, life.RunForked),
+    "edit": (planning.ScriptEdited, planning.CheckRevised, repair.RepairKept, life.RunForked),
     "blocked": (life.RunSuspended, life.RequestInterrupted, life.BudgetSpent, models.ModelFailed),
     "failed": (
         life.RequestRejected,
         planning.CheckRefused,
-        repair.RemedyRefused,
-        repair.RemedyFailed,
-        repair.RemedyUndone,
+        repair.RepairRefused,
+        repair.RepairFailed,
+        repair.RepairUndone,
         models.CallRefused,
     ),
 }
@@ -173,7 +173,7 @@ class Story:
                 return {"Fail, then pass": "\n".join(event.fail_to_pass), "Flaky": "\n".join(event.flaky)}
             case life.PhaseOpened():
                 self._failure = event.failure
-            case repair.RemedyUndone():
+            case repair.RepairUndone():
                 self._failure = event.judgement
             case life.PhaseClosed():
                 self._failure = None

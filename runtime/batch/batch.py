@@ -149,7 +149,7 @@ class Batch:
             for kind, agents in rosters(recovery.on_same_images(roster)).items():
                 engine = engines[kind] = Engine(self.writer, self.reader, agents, kind, ports, self.masker)
                 engine.observe = observe
-                engine.steer = lambda run: (deadline and deadline(run)) or self._offers.offer_to(run)
+                engine.next_input = lambda run: (deadline and deadline(run)) or self._offers.offer_to(run)
             async with recovery.sweeping(ports, self.reader), anyio.create_task_group() as tasks:
                 for _ in range(self.host.settings.max_workers):
                     tasks.start_soon(self._take_turns, engines, waiting, shared)

@@ -63,7 +63,7 @@ def day_of(text: str | None) -> str | None:
 
 
 class RunOptions(Options, frozen=True, kw_only=True):
-    """The options that decide a run's course. A batch that exists only compares them with its log."""
+    """The options that decide what a run does. A batch that exists only compares them with its log."""
 
     mirror: str | None = None
     dockerfile_template: str | None = None

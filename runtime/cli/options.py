@@ -77,7 +77,7 @@ def work_options(command: F) -> F:
 
 
 def run_options(command: F) -> F:
-    """Adds the options that decide a run's course, and so are recorded in its log."""
+    """Adds the options that decide what a run does, and so are recorded in its log."""
     return _together(
         [
             click.option(

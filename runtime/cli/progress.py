@@ -14,7 +14,7 @@ from ...events.commands import CheckJudged, CommandRequested, StepJudged
 from ...events.models import CallRefused, ModelAnswered, ModelFailed
 from ...events.offers import ScriptOffered
 from ...events.planning import CheckRefused, DraftFinished
-from ...events.repair import RemedyFailed, RemedyProposed, RemedyRefused, RemedyUndone
+from ...events.repair import RepairFailed, RepairProposed, RepairRefused, RepairUndone
 from ...events.run import RequestInterrupted
 from ...events.session import CallReceived
 from ...events.task import PatchedFinished, PatchedRequested
@@ -34,10 +34,10 @@ _NEWS: dict[type, str] = {
     StepJudged: "step",
     CheckJudged: "check",
     CheckRefused: "refused",
-    RemedyProposed: "repair:",
-    RemedyRefused: "repair refused:",
-    RemedyFailed: "repair did not help:",
-    RemedyUndone: "repair undone:",
+    RepairProposed: "repair:",
+    RepairRefused: "repair refused:",
+    RepairFailed: "repair did not help:",
+    RepairUndone: "repair undone:",
     RequestInterrupted: "interrupted:",
     PatchedRequested: "running",
     PatchedFinished: "->",

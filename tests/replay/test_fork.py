@@ -73,7 +73,7 @@ def test_a_fork_at_any_point_ends_as_its_parent_did_and_leaves_it_untouched(fork
 )
 def test_a_fork_at_any_point_with_a_new_setting_reaches_the_top(fork, stage, batch, words):
     scenario = repaired()
-    scenario.remedies["unit:user"] = scenario.remedies["unit:unit"]
+    scenario.repairs["unit:user"] = scenario.repairs["unit:unit"]
     for at in cuts(batch):
         stage(scenario)
         result = fork("one", *words, at=at, out=f"child{at}")
@@ -159,7 +159,7 @@ def test_settings_that_are_not_given_stay_the_parents(fork, stage, tmp_path, mon
 
 
 def test_another_model_gets_a_turn_at_what_was_given_up_or_left_open(fork, stage, tmp_path, monkeypatch):
-    scenario = Scenario(behave=repaired().behave, remedies={"build": repaired().remedies["build"]})
+    scenario = Scenario(behave=repaired().behave, repairs={"build": repaired().repairs["build"]})
     assert play(tmp_path / "batch", scenario).standing.level == "installable"
     stage(scenario)
     fix = call("add_command", command="apt-get install -y tzdata", reason="time zones", layer="system")

@@ -128,7 +128,7 @@ def test_a_run_shows_its_evidence_its_timeline_and_the_error_behind_each_edit(vi
 
 
 def test_prompts_replies_and_cost_are_shown(visit, tmp_path):
-    scenario = Scenario(behave=repaired().behave, remedies={"build": [installing("libz")]})
+    scenario = Scenario(behave=repaired().behave, repairs={"build": [installing("libz")]})
     with ModelServer(in_turn(call("finish", reason=f"out of ideas {HOSTILE}"))) as server:
         environ = server.variables("openai")
         model = model_settings(host_beside(tmp_path / "batch", **environ).settings, None)
@@ -145,9 +145,9 @@ def test_markup_and_escapes_stay_text_in_the_report_and_in_the_log(visit, cli, t
     def behave(call):
         return failed(f"error: {HOSTILE}{ESCAPES}") if "do-unit" in call.text else healthy(call)
 
-    remedy = installing("libz", reason=HOSTILE + ESCAPES)
+    repair = installing("libz", reason=HOSTILE + ESCAPES)
     scenario = Scenario(
-        behave, steps=(step("<b>", f"echo '{HOSTILE}{ESCAPES}'"),), remedies={"unit:unit": [remedy]}
+        behave, steps=(step("<b>", f"echo '{HOSTILE}{ESCAPES}'"),), repairs={"unit:unit": [repair]}
     )
     aside(play, tmp_path / "<i>&amp;", scenario, names=(HOSTILE + ESCAPES, "plain"))
     page = visit("<i>&amp;")

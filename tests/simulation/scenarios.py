@@ -1,6 +1,6 @@
 """Seeded projects whose set-up takes every turn: repairs, fallbacks, questions and controls."""
 
-from heragent.events.values import Insert, Remedy
+from heragent.events.values import Insert, Repair
 from support.scripted import Scenario, check, failed, healthy, installing, ok, step, suite
 from support.tasks import applied, buggy, bugs_of, ending
 
@@ -26,20 +26,20 @@ def scenario_from(random):
         if "do-install" in call.text and "install -y harmful" in call.done:
             return failed("error: conflicting versions")
         for command in broken:
-            mended = _package(command) in call.done or "--mended" in call.text
-            if command in call.text and not mended and not call.control:
+            fixed = _package(command) in call.done or "--fixed" in call.text
+            if command in call.text and not fixed and not call.control:
                 return (
                     suite(1, failed=4) if command == "do-unit" else failed(f"error: {command} lacks a file")
                 )
         return healthy(call)
 
-    remedies = {places[command]: _remedies(random, command, steps, checks) for command in broken}
+    repairs = {places[command]: _repairs(random, command, steps, checks) for command in broken}
     stock = (*steps[:-1], step("stock")), (check("install"), check("unit", "plain", report="auto"))
     return Scenario(
         behave=behave,
         steps=steps,
         checks=tuple(checks),
-        remedies=remedies,
+        repairs=repairs,
         stock=stock if random.random() < 0.5 else (),
         question=check("integration", "look") if random.random() < 0.5 else None,
     )
@@ -56,7 +56,7 @@ def history_from(random):
         word = next((one for one in (b"UNAPPLIED", b"UNBUILT") if one in applied(call.text)), None)
         return ending(word.decode().lower()) if word else buggy(call)
 
-    scenario = Scenario(behave=behave, remedies={"build": [installing("libz")]})
+    scenario = Scenario(behave=behave, repairs={"build": [installing("libz")]})
     return scenario, [bug._replace(patch=fix) for bug, fix in zip(bugs, fixes, strict=False)]
 
 
@@ -64,7 +64,7 @@ def _package(command):
     return command.replace("do-", "lib")
 
 
-def _remedies(random, command, steps, checks):
+def _repairs(random, command, steps, checks):
     """Some that lead nowhere, and then usually one that works."""
     package = _package(command)
     early = next((one for one in steps if one.command == command and one.layer != "project"), None)
@@ -79,7 +79,7 @@ def _remedies(random, command, steps, checks):
         installing("unrelated", key=f"{package}-no-help"),
         installing(package, key=f"{package}-only-in-trial", edits=adding(f"other-{package}", "other")),
         installing(package, key=f"{package}-harms", edits=adding(f"harm-{package}", package, "harmful")),
-        Remedy(key=f"{package}-hides", reason="r", edits=(Insert(step=step("cheat", "make || true")),)),
+        Repair(key=f"{package}-hides", reason="r", edits=(Insert(step=step("cheat", "make || true")),)),
     ]
     edits = adding(package, package)
     working = [
@@ -88,6 +88,6 @@ def _remedies(random, command, steps, checks):
         installing(package, edits=edits, trial=""),
     ]
     if command == "do-unit":
-        revised = check("unit", "unit:unit", command="do-unit --mended", report=checks[1].report)
-        working.append(Remedy(key=package, reason="another invocation", check=revised))
+        revised = check("unit", "unit:unit", command="do-unit --fixed", report=checks[1].report)
+        working.append(Repair(key=package, reason="another invocation", check=revised))
     return random.sample(useless, random.randint(0, 2)) + random.sample(working, random.random() < 0.85)

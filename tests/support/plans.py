@@ -8,7 +8,7 @@ from heragent.agents.observing.causes import causes_in
 from heragent.agents.setup.proposing import drafting
 from heragent.agents.setup.proposing.claims import ecosystems_of, project_in
 from heragent.agents.setup.proposing.ecosystem import Failure
-from heragent.agents.setup.proposing.remedies import remedy_of
+from heragent.agents.setup.proposing.plan_edits import repair_of
 from heragent.agents.setup.proposing.rendering import check_of, steps_of
 from heragent.agents.setup.proposing.repairs import repairs
 from heragent.agents.setup.proposing.runnable.mining import foreseeable
@@ -81,31 +81,31 @@ class Plan:
         return Failure(**fields | more)
 
     def offers(self, where, output, holders=None, **more):
-        """Each repair that changes something, with its remedy. `holders` is what the package index says."""
+        """Returns each repaired plan with its repair. `holders` is what the package index says."""
         failure, steps, found = self.failure(where, output, **more), tuple(self.steps.values()), {}
-        for repair in repairs(self.repo, self.plan, failure, holders or {}, lambda _: False):
-            if remedy := remedy_of(repair, self.plan, failure, steps, store):
-                after = edited(steps, remedy.edits)
+        for repaired in repairs(self.repo, self.plan, failure, holders or {}, lambda _: False):
+            if repair := repair_of(repaired, self.plan, failure, steps, store):
+                after = edited(steps, repair.edits)
                 assert not flaw_of(after)
                 assert not list(filter(None, map(refuse_step, after)))
-                assert not (remedy.check and refuse_revision(failure.check, remedy.check))
-                found.setdefault(remedy.key, (repair, remedy))
+                assert not (repair.check and refuse_revision(failure.check, repair.check))
+                found.setdefault(repair.key, (repaired, repair))
         return list(found.values())
 
     def repairs(self, where, output, holders=None, **more):
-        return [repair for repair, _ in self.offers(where, output, holders, **more)]
+        return [repaired for repaired, _ in self.offers(where, output, holders, **more)]
 
-    def remedies(self, where, output, holders=None, **more):
-        return [remedy for _, remedy in self.offers(where, output, holders, **more)]
+    def proposals(self, where, output, holders=None, **more):
+        return [repair for _, repair in self.offers(where, output, holders, **more)]
 
     def after(self, where, output, holders=None, **more):
         """The repository under its first repair."""
         return self.following(self.repairs(where, output, holders, **more)[0].plan)
 
     def repaired(self, where, output, holders=None, **more):
-        """The text of the changed steps, and the check's, after each remedy."""
+        """The text of the changed steps, and the check's, after each repair."""
         steps, texts = tuple(self.steps.values()), []
-        for remedy in self.remedies(where, output, holders, **more):
-            changed = [f"{one.env}\n{one.command}" for one in edited(steps, remedy.edits) if one not in steps]
-            texts.append("\n".join([*changed, remedy.check.command if remedy.check else ""]))
+        for repair in self.proposals(where, output, holders, **more):
+            changed = [f"{one.env}\n{one.command}" for one in edited(steps, repair.edits) if one not in steps]
+            texts.append("\n".join([*changed, repair.check.command if repair.check else ""]))
         return texts

@@ -15,7 +15,7 @@ from heragent.events.planning import DraftFinished, DraftRequested, Fallback, Mi
 from heragent.events.reader import LogReader
 from heragent.events.repair import DiagnosisFinished, DiagnosisRequested
 from heragent.events.run import RunSettings
-from heragent.events.values import Check, Checkout, Expectation, Image, Insert, Remedy, Source, Step, Target
+from heragent.events.values import Check, Checkout, Expectation, Image, Insert, Repair, Source, Step, Target
 from heragent.projections.run import Run
 from heragent.runtime.adapters.choosing import Host
 from heragent.runtime.batch.batch import Batch
@@ -36,10 +36,10 @@ def check(kind, name=None, **more):
 
 
 def installing(package, **more):
-    """A remedy that tries a command, and folds it in as a step of its own."""
+    """A repair that tries a command, and folds it in as a step of its own."""
     command = f"apt-get install -y {package}"
     edits = (Insert(step=step(package, command, "toolchain")),)
-    return Remedy(
+    return Repair(
         **{"key": package, "reason": f"{package} is missing", "trial": command, "edits": edits} | more
     )
 
@@ -92,7 +92,7 @@ class Scenario:
     behave: object = healthy
     steps: tuple = (step("tools", layer="system"), step("build"))
     checks: tuple = (check("install"), check("unit"), check("cli"))
-    remedies: dict = field(default_factory=dict)  # By the name of the step or check that fails.
+    repairs: dict = field(default_factory=dict)  # By the name of the step or check that fails.
     stock: tuple = ()  # The steps and the checks of a fallback.
     question: Check | None = None  # Runnable checks are mined only once this has been asked.
 
@@ -107,8 +107,8 @@ class Project:
 
 def repaired():
     """Reaches Runnable through a trial that does not help and two that do."""
-    remedies = {"build": [installing("libfoo"), installing("libz")], "unit:unit": [installing("tzdata")]}
-    return Scenario(behave=needs_two_repairs, remedies=remedies)
+    repairs = {"build": [installing("libfoo"), installing("libz")], "unit:unit": [installing("tzdata")]}
+    return Scenario(behave=needs_two_repairs, repairs=repairs)
 
 
 class ScriptedSandbox:
@@ -215,7 +215,7 @@ def roster_for(scenario):
 
     @roster.worker(DiagnosisRequested)
     async def diagnose(context, request):
-        return DiagnosisFinished(remedies=tuple(scenario.remedies.get(request.name, ())))
+        return DiagnosisFinished(repairs=tuple(scenario.repairs.get(request.name, ())))
 
     return roster
 

@@ -27,7 +27,7 @@ _BUILD = re.compile(
     r"|git submodule|ldconfig|locale-gen|update-alternatives|update-ca-certificates)(?: |$)"
 )
 # With these, a build tool does what the command line says rather than what the project says.
-_STEERED = re.compile(
+_REDIRECTED = re.compile(
     r"^g?make .*(?:-f|--file|--makefile|--eval)\b|^cmake .*-[EP]\b|[ =]/(?:var/)?tmp/|\$\(cat|::"
     r"|^g?make .*-C ?/(?!app)"
     r"| (?:format|fmt|fix|lint-fix|spotless\S*|update-\w+)(?: |$)"
@@ -74,7 +74,7 @@ def is_build(command: Command) -> bool:
 
 def is_plain_build(command: Command) -> bool:
     """Tells whether all that a command changes is chosen by the project's build or a package manager."""
-    return is_build(command) and not _STEERED.search(command.line[:2000])
+    return is_build(command) and not _REDIRECTED.search(command.line[:2000])
 
 
 def is_idle(command: Command) -> bool:

@@ -47,7 +47,7 @@ def tampering(script: Script, scratch: str | None = None) -> str | None:
 
 
 def _reasons(script: Script, scratch: str | None) -> Iterator[str]:
-    yield from _steering(script.variables)
+    yield from _tampering_variables(script.variables)
     for node in script.nodes:
         name = node.child_by_field_name("name") if node.type == "function_definition" else None
         if name and places.tool(text_of(name)):
@@ -64,13 +64,13 @@ def _reasons(script: Script, scratch: str | None) -> Iterator[str]:
                 yield f"{command} {harm}."
             if write.how != "remove":
                 own.add(write.path)
-                yield from _steering(_SPELLED_VARIABLE.findall(command.said))
+                yield from _tampering_variables(_SPELLED_VARIABLE.findall(command.said))
                 for names in _SPELLED_DEFINITION.findall(command.said):
                     if places.tool("".join(names)):
                         yield f"{command} shadows {''.join(names)}, which the checks use."
 
 
-def _steering(variables: list[tuple[str, str]]) -> Iterator[str]:
+def _tampering_variables(variables: list[tuple[str, str]]) -> Iterator[str]:
     for name, value in variables:
         if any(re.fullmatch(names, name) and re.search(values, value[:2000]) for names, values in _VARIABLES):
             yield f"{name}={value[:80]} changes which tests run, or how they are judged."

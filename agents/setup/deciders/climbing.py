@@ -44,7 +44,7 @@ def _climb(run: Run, items: Iterator[Item]) -> Iterator[Event]:
         if isinstance(item, CommandRequested):
             yield with_ahead(run, item) if run.image else image_request(run)
             return
-        if run.before_remedy is None and _may_repair(run, item):
+        if run.before_repair is None and _may_repair(run, item):
             yield PhaseOpened(topic="repair", helper="rule", failure=item)
             return
 

@@ -1,4 +1,4 @@
-"""Repair by rules: diagnose, then offer each known remedy that has not been tried."""
+"""Repair by rules: diagnose, then offer each known repair that has not been tried."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,9 @@ from ....events.commands import CommandFinished, CommandRequested
 from ....events.repair import (
     DiagnosisFinished,
     DiagnosisRequested,
-    RemedyFailed,
-    RemedyProposed,
-    RemedyRefused,
+    RepairFailed,
+    RepairProposed,
+    RepairRefused,
 )
 from ....events.run import PhaseClosed, PhaseOpened
 from ....projections.run import Run
@@ -27,17 +27,17 @@ def diagnose(run: Run, event: PhaseOpened | CommandFinished) -> Iterator[Event]:
         yield DiagnosisRequested(name=phase.failure.name, version=run.script.version)
 
 
-@SETUP.decider(DiagnosisFinished, RemedyRefused, RemedyFailed)
+@SETUP.decider(DiagnosisFinished, RepairRefused, RepairFailed)
 def offer_next(run: Run, event: Event) -> Iterator[Event]:
     repairs = run.repairs
     if repairs.phase is None or repairs.phase.helper != "rule" or repairs.phase.topic != "repair":
         return
-    remedy = next((known for known in repairs.known if not repairs.has_tried(known.key)), None)
+    repair = next((known for known in repairs.known if not repairs.has_tried(known.key)), None)
     if isinstance(event, DiagnosisFinished) and event.lookup and not run.out_of_budget:
         yield event.lookup
-    elif remedy is None:
+    elif repair is None:
         yield PhaseClosed(reason="the rules know no further remedy")
     elif run.out_of_budget or repairs.spent_by("rule") >= run.settings.max_repairs:
         yield PhaseClosed(reason=run.out_of_budget or f"{run.settings.max_repairs} remedies have been tried")
     else:
-        yield RemedyProposed(remedy=remedy)
+        yield RepairProposed(repair=repair)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from ...reading.versions import Version, dotted, numbers
-from .ecosystem import Failure, Repair
+from .ecosystem import Failure, RepairedPlan
 from .plan import Plan
 
 
@@ -15,7 +15,7 @@ def any_of(package: str, series: Iterable[Version]) -> str:
     return f"{package} {'|'.join(f'{dotted(one)}.*' for one in series)}"
 
 
-def nearest_versions(plan: Plan, failure: Failure) -> Iterator[Repair]:
+def nearest_versions(plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     """Yields the plan with ever wider specs in place of each that the channel cannot meet."""
     # Python's later steps depend on its version, so it has a repair of its own.
     if (toolchain := plan.toolchain(failure.step)) is None or toolchain.name == "python":
@@ -27,7 +27,7 @@ def nearest_versions(plan: Plan, failure: Failure) -> Iterator[Repair]:
         while is_absent and (wider := _wider(package, wider.removeprefix(package))):
             reason = f"conda-forge has no {spec}, so the nearest is taken: {wider}"
             specs = tuple(wider if one == spec else one for one in toolchain.conda)
-            yield Repair(reason, plan.using(replace(toolchain, conda=specs, why=reason)))
+            yield RepairedPlan(reason, plan.using(replace(toolchain, conda=specs, why=reason)))
 
 
 def _wider(package: str, wanted: str) -> str:

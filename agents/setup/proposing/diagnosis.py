@@ -1,4 +1,4 @@
-"""The rules' answer to a failure: a search of the distribution's index, or else untried remedies."""
+"""The rules' answer to a failure: a search of the distribution's index, or else untried repairs."""
 
 import itertools
 from collections.abc import Callable
@@ -13,11 +13,11 @@ from ...reading.repository import Repository
 from .debian.supplying import is_for_the_index
 from .ecosystem import Failure
 from .plan import Plan
-from .remedies import remedy_of
+from .plan_edits import repair_of
 from .rendering import BASE_STEP
 from .repairs import foreseen, repairs
 
-MAX_REMEDIES = 4  # One that is applied ends the task, so later ones are seldom reached.
+MAX_REPAIRS = 4  # One that is applied ends the phase, so later ones are seldom reached.
 Store = Callable[[bytes], Blob]
 
 
@@ -32,25 +32,25 @@ def diagnose(
         search = CommandRequested(
             purpose="lookup", command=lookup(sought), version=0, after=0, extra=(BASE_STEP, INDEX_STEP)
         )
-        return DiagnosisFinished(remedies=(), lookup=search, sought=tuple(sought))
+        return DiagnosisFinished(repairs=(), lookup=search, sought=tuple(sought))
 
     def is_defeated(cause: Cause) -> bool:
         """Supplying it has failed, by itself or with its name in the error."""
         return any(
-            attempt.fate == "undone" and attempt.remedy.key.startswith("recipe") == bool(plan.recipe)
+            attempt.fate == "undone" and attempt.repair.key.startswith("recipe") == bool(plan.recipe)
             for attempt in run.repairs.attempts
-            if attempt.remedy.causes == (cause,)
-            or (cause in attempt.remedy.causes and cause.name in attempt.reason)
+            if attempt.repair.causes == (cause,)
+            or (cause in attempt.repair.causes and cause.name in attempt.reason)
         )
 
     found = (
-        remedy_of(repair, plan, failure, run.script.steps, store)
-        for repair in repairs(repo, plan, failure, holders_in(answers), is_defeated)
+        repair_of(repaired, plan, failure, run.script.steps, store)
+        for repaired in repairs(repo, plan, failure, holders_in(answers), is_defeated)
     )
     fresh = {
-        remedy.key: remedy
-        for remedy in itertools.islice(
-            (one for one in found if one and not run.repairs.has_tried(one.key)), MAX_REMEDIES
+        repair.key: repair
+        for repair in itertools.islice(
+            (one for one in found if one and not run.repairs.has_tried(one.key)), MAX_REPAIRS
         )
     }
-    return DiagnosisFinished(remedies=tuple(fresh.values()), undeclared=failure.undeclared)
+    return DiagnosisFinished(repairs=tuple(fresh.values()), undeclared=failure.undeclared)

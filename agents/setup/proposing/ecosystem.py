@@ -67,7 +67,7 @@ class Failure(msgspec.Struct, frozen=True, kw_only=True):
         return "\n".join([self.output, *dict.fromkeys(messages)])
 
 
-class Repair(msgspec.Struct, frozen=True):
+class RepairedPlan(msgspec.Struct, frozen=True):
     reason: str  # Also its identity: a run tries no reason twice.
     plan: Plan
     causes: tuple[Cause, ...] = ()  # Those that it is to remove.
@@ -124,7 +124,7 @@ class Ecosystem(ABC):
         """The plan with the missing thing in it; None if that is not this ecosystem's to supply."""
         return None
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[RepairedPlan]:
         """For failures in which nothing is simply missing, likeliest first."""
         return ()
 

@@ -9,7 +9,7 @@ from .claims import ecosystems_of
 from .conda_forge import nearest_versions
 from .debian import supplying as debian
 from .debian.releases import neighbours
-from .ecosystem import Failure, Repair
+from .ecosystem import Failure, RepairedPlan
 from .plan import Plan, Stage, command
 from .services import needs as services
 
@@ -30,7 +30,7 @@ def repairs(
     failure: Failure,
     holders: debian.Holders,
     is_defeated: Callable[[Cause], bool],
-) -> Iterator[Repair]:
+) -> Iterator[RepairedPlan]:
     yield from debian.without_refused_names(plan, failure)
     yield from nearest_versions(plan, failure)
     causes = [cause for cause in foreseen(repo, plan, failure) if not is_defeated(cause)]
@@ -44,12 +44,14 @@ def repairs(
         yield from ecosystem.repairs(repo, plan, failure)
     if (stage := plan.stage(failure.step)) and stage.is_optional and not failure.passed:
         reason, parts = f"{stage.name} fails, so it is left out: {stage.why}", (stage.why,)
-        yield Repair(reason, plan.without(stage.name), left_out=parts if blocked_by(failure.output) else ())
+        yield RepairedPlan(
+            reason, plan.without(stage.name), left_out=parts if blocked_by(failure.output) else ()
+        )
 
 
 def _supplying(
     repo: Repository, plan: Plan, failure: Failure, causes: Sequence[Cause], holders: debian.Holders
-) -> Repair | None:
+) -> RepairedPlan | None:
     supplied: list[Cause] = []
     for cause in causes:
         if changed := next(
@@ -59,7 +61,7 @@ def _supplying(
             supplied.append(cause)
     names = ", ".join(map(str, supplied[:MAX_NAMED]))
     more = f" and {len(supplied) - MAX_NAMED} more" if supplied[MAX_NAMED:] else ""
-    return Repair(f"missing {names}{more}", plan, tuple(supplied)) if supplied else None
+    return RepairedPlan(f"missing {names}{more}", plan, tuple(supplied)) if supplied else None
 
 
 def _suppliers(

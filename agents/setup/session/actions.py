@@ -3,7 +3,7 @@
 from ....events.base import Event
 from ....events.models import LookupRequested, SearchRequested
 from ....events.planning import CheckDropped, ChecksProposed
-from ....events.repair import RemedyProposed
+from ....events.repair import RepairProposed
 from ....events.session import CallAnswered, SessionEnded
 from ....events.values import Check
 from ....projections.conversation import Conversation
@@ -33,11 +33,11 @@ def action(run: Run, given: tools.Arguments) -> Event:
         case tools.TryCheck():
             return rehearsal_request(run, given)
         case tools.WriteScript():
-            return RemedyProposed(remedy=whole_script(run, given))
+            return RepairProposed(repair=whole_script(run, given))
         case tools.AddCommand():
-            return RemedyProposed(remedy=single_command(run, given))
+            return RepairProposed(repair=single_command(run, given))
         case tools.CorrectCheck():
-            return RemedyProposed(remedy=corrected_check(run, given))
+            return RepairProposed(repair=corrected_check(run, given))
         case tools.ProposeChecks():
             checks = tuple(new_check(check, session.speaker, session.sources) for check in given.checks)
             return _superseded(run, checks) or ChecksProposed(checks=checks)

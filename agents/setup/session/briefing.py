@@ -79,14 +79,14 @@ def verdicts(run: Run) -> Note:
     """The answer to an edit or to new checks, once the climb has come to rest."""
     session, attempts = run.view(Conversation), run.repairs.attempts
     is_edit = session.calls[0].name != "propose_checks"
-    at = max((at for at, one in enumerate(attempts) if one.remedy.author != "rule"), default=len(attempts))
+    at = max((at for at, one in enumerate(attempts) if one.repair.author != "rule"), default=len(attempts))
     undone = attempts[at] if is_edit and attempts[at].fate == "undone" else None
     by_rules = [one for one in attempts[at + 1 :] if one.fate == "kept" and is_edit]
     is_worse = run.best and RANK[run.best.standing.level] > RANK[run.standing.level]
     values = {
         "undone": undone.reason if undone else "",
         "printed": undone.excerpt if undone else "",
-        "by_rules": "\n".join(one.remedy.reason for one in by_rules),
+        "by_rules": "\n".join(one.repair.reason for one in by_rules),
         "steps": ", ".join(step.name for step in run.script.steps) if is_edit else "",
         "refused": "\n".join(session.refusals),
         "dropped": ", ".join(name for name in session.added if name not in run.pyramid.checks),
@@ -185,4 +185,4 @@ def _details(check: Check) -> str:
 
 def _attempt(attempt: Attempt) -> str:
     fate = f"{attempt.fate}: {attempt.reason}" if attempt.reason else attempt.fate
-    return f"- {attempt.remedy.reason[:200]} ({fate[:300]})"
+    return f"- {attempt.repair.reason[:200]} ({fate[:300]})"

@@ -1,4 +1,4 @@
-"""From a model's arguments to remedies and checks. The same screens as for the rules come afterwards."""
+"""From a model's arguments to repairs and checks. The same screens as for the rules come afterwards."""
 
 import re
 from collections.abc import Container, Iterable
@@ -12,7 +12,7 @@ from ....events.values import (
     Edit,
     Expectation,
     Insert,
-    Remedy,
+    Repair,
     Replace,
     Rewrite,
     Server,
@@ -36,7 +36,7 @@ _PRINTED_LITERAL = re.compile(
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(?:\"(.*)\"|(.*))", re.ASCII)
 
 
-def single_command(run: Run, given: AddCommand) -> Remedy:
+def single_command(run: Run, given: AddCommand) -> Repair:
     command, reason, env = given.command.strip(), _one_line(given.reason), _variables(given.env)
     steps = run.script.steps
     failed = next(
@@ -59,7 +59,7 @@ def single_command(run: Run, given: AddCommand) -> Remedy:
             edit = Insert(step=replace(step, layer=failed.layer), before=failed.name)
         else:
             edit = Insert(step=step)
-    return Remedy(
+    return Repair(
         key=f"model:command:{digest(run.script.key, _checks_key(run), command, given.layer, env)}",
         reason=reason,
         # Variables reach later steps only through the script, so a fix that sets any is tried there.
@@ -74,7 +74,7 @@ def _checks_key(run: Run) -> str:
     return digest(list(run.pyramid.checks.values()))
 
 
-def whole_script(run: Run, given: WriteScript) -> Remedy:
+def whole_script(run: Run, given: WriteScript) -> Repair:
     base = run.script.steps[0]
     known = {step.name: step for step in run.script.steps}
     written = [_step(new, known.get(new.name)) for new in given.steps if new.name != base.name]
@@ -83,10 +83,10 @@ def whole_script(run: Run, given: WriteScript) -> Remedy:
     steps = (base, *first, *(step for step in written if step not in first))
     key = digest(run.script.key, [(step.layer, step.command, step.env) for step in steps])
     edits = (Rewrite(steps=steps),)
-    return Remedy(key=f"model:script:{key}", reason=_one_line(given.reason), edits=edits, author="model")
+    return Repair(key=f"model:script:{key}", reason=_one_line(given.reason), edits=edits, author="model")
 
 
-def corrected_check(run: Run, given: CorrectCheck) -> Remedy:
+def corrected_check(run: Run, given: CorrectCheck) -> Repair:
     checks = run.pyramid.checks
     failing = (
         name for name, shown in run.judgements().items() if shown.verdict != "passed" and name in checks
@@ -112,7 +112,7 @@ def corrected_check(run: Run, given: CorrectCheck) -> Remedy:
     if old.kind in ("unit", "integration"):
         check = _answering_for(run, check)
     key = f"model:check:{digest(run.script.key, check)}"
-    return Remedy(key=key, reason=_one_line(given.reason), check=check, author="model")
+    return Repair(key=key, reason=_one_line(given.reason), check=check, author="model")
 
 
 def _answering_for(run: Run, check: Check) -> Check:

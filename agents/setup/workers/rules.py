@@ -67,7 +67,7 @@ async def prepare_image(context: Context[Run], request: ImageRequested) -> Image
     try:
         return ImagePrepared(image=await sandbox.prepare(request.name, request.dockerfile))
     except InfrastructureError:
-        if run.before_remedy is None or not run.images or release_of(run.script.steps) != "buster":
+        if run.before_repair is None or not run.images or release_of(run.script.steps) != "buster":
             raise
     # Debian's archive need not answer. The first step then fails, and the repair is undone.
     return ImagePrepared(image=next(iter(run.images.values())))
@@ -77,7 +77,7 @@ async def prepare_image(context: Context[Run], request: ImageRequested) -> Image
 async def diagnose(context: Context[Run], request: DiagnosisRequested) -> DiagnosisFinished:
     run, plan = context.run, _plan_of(context)
     if plan is None:
-        return DiagnosisFinished(remedies=())
+        return DiagnosisFinished(repairs=())
     judgement = run.judgements()[request.name]
     check = run.pyramid.checks.get(request.name)
     tests = context.load(judgement.tests) if judgement.tests else b"[]"

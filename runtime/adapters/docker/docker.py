@@ -71,14 +71,14 @@ class DockerSandbox:
             return jobs.engine
 
     async def prepare(self, name: str | None, dockerfile: str | None) -> Image:
-        wish = (name, None if name else dockerfile)
-        async with self._preparing.setdefault(wish, anyio.Lock()), self._connected() as jobs:
-            if wish not in self._prepared:
+        wanted = (name, None if name else dockerfile)
+        async with self._preparing.setdefault(wanted, anyio.Lock()), self._connected() as jobs:
+            if wanted not in self._prepared:
                 try:
-                    self._prepared[wish] = await Images(jobs, self._options).prepare(*wish)
+                    self._prepared[wanted] = await Images(jobs, self._options).prepare(*wanted)
                 except BadInput as refusal:
-                    self._prepared[wish] = refusal
-        if isinstance(prepared := self._prepared[wish], BadInput):
+                    self._prepared[wanted] = refusal
+        if isinstance(prepared := self._prepared[wanted], BadInput):
             raise BadInput(str(prepared))
         return prepared
 

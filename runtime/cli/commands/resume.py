@@ -21,7 +21,7 @@ from ..working import carry_out
 def command(batch: str | None, **options: Any) -> int:
     """Continue every unfinished run of BATCH (the newest by default) from its last event.
 
-    A batch keeps the course that it began with, so --mirror, -t, -i, --model, --repair and the
+    A batch keeps the options that it began with, so --mirror, -t, -i, --model, --repair and the
     commands are only compared with its log. `heragent fork` changes them.
     """
     host, chosen = host_from(options), RunOptions.among(options)

@@ -27,15 +27,15 @@ def test_criteria_about_tests_are_read_from_the_counts(tmp_path, criterion, resu
     )
 
 
-@pytest.mark.parametrize(("remedies", "verdict"), [([installing("libz")], "passed"), ([], "failed")])
-def test_repair_works_toward_a_criterion_which_never_changes_the_level(tmp_path, remedies, verdict):
+@pytest.mark.parametrize(("repairs", "verdict"), [([installing("libz")], "passed"), ([], "failed")])
+def test_repair_works_toward_a_criterion_which_never_changes_the_level(tmp_path, repairs, verdict):
     def behave(call):
         return (
             failed("error: z") if "do-criterion" in call.text and "libz" not in call.done else healthy(call)
         )
 
     checks = (*Scenario.checks, check("criterion"))
-    scenario = Scenario(behave=behave, checks=checks, remedies={"criterion:criterion": remedies})
+    scenario = Scenario(behave=behave, checks=checks, repairs={"criterion:criterion": repairs})
     standing = play(tmp_path / "batch", scenario, criterion="envbench").standing
     assert (standing.level, standing.criterion.verdict) == ("runnable", verdict)
 

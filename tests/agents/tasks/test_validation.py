@@ -113,7 +113,7 @@ def needs_zlib(call):
 
 
 def test_a_nearby_commit_starts_from_the_certified_script_and_a_distant_one_does_not(tmp_path):
-    scenario = Scenario(behave=needs_zlib, remedies={"build": [installing("libz")]})
+    scenario = Scenario(behave=needs_zlib, repairs={"build": [installing("libz")]})
     results = reproduce(tmp_path / "batch", scenario, days=("2024-05-01", "2024-05-20", "2021-01-01"))
     assert [result["repairs"] for result in results] == [1, 0, 1]
     assert all(result["level"] == "testable" and result["reproduction"]["reproduced"] for result in results)
@@ -125,7 +125,7 @@ def test_a_borrowed_script_that_fails_gives_way_to_the_runs_own_draft(tmp_path):
         async def release(self, batch, run):
             self.behave = lambda call: failed("error: clash") if "libz" in call.done else buggy(call)
 
-    scenario, days = Scenario(remedies={"build": [installing("libz")]}), ("2024-05-01", "2024-05-20")
+    scenario, days = Scenario(repairs={"build": [installing("libz")]}), ("2024-05-01", "2024-05-20")
     _, second = reproduce(tmp_path / "batch", scenario, days, Changing(needs_zlib))
     assert second["level"] == "testable" and second["reproduction"]["reproduced"]
     assert events_in(tmp_path / "batch", ScriptEdited)[-1].reason.startswith("back to the draft")

@@ -113,7 +113,7 @@ def test_a_second_process_exits_without_writing(heragent, tmp_path):
         (["--test-command", "make check"], "make check", "none"),
     ],
 )
-def test_another_course_is_refused_by_name_with_a_pointer_to_fork(heragent, options, asked, recorded):
+def test_other_options_are_refused_by_name_with_a_pointer_to_fork(heragent, options, asked, recorded):
     before = stop_midway(heragent, "one", "-i", "debian:12")
     done = heragent("resume", *options)
     assert (done.code, rows()) == (2, before)
@@ -397,7 +397,7 @@ def test_an_added_run_never_takes_the_name_or_folder_of_an_earlier_one(heragent,
 @pytest.mark.parametrize(
     "options", [["-i", "ubuntu:24.04"], ["--naive"], ["--criterion", "envbench"], ["--sandbox", "local"]]
 )
-def test_run_with_the_same_out_and_another_course_adds_nothing(heragent, options):
+def test_run_with_the_same_out_and_other_options_adds_nothing(heragent, options):
     before = stop_midway(heragent, "one")
     done = heragent("run", "one", "two", "--out", "batch", *options)
     assert (done.code, rows(), options[0] in done.err) == (2, before, True)

@@ -141,7 +141,7 @@ class Watched:
         started = self.events(RunStarted)
         return await labelled_containers(self.api, {labels.BATCH: started[0].batch}) if started else []
 
-    async def leftovers(self):
+    async def left_behind(self):
         ours = labels.matching({labels.BATCH: self.events(RunStarted)[0].batch})
         volumes = (await self.api.call("GET", "volumes", {"filters": ours}))["Volumes"] or []
         files = [*self.out.glob("events.db?*"), *self.out.rglob(".*")]
@@ -220,7 +220,7 @@ async def test_a_batch_that_is_killed_at_random_ends_as_an_unbroken_one(tmp_path
         assert len(batch.events(CommandFinished)) == len(unbroken.events(CommandFinished))
         (output,) = [output for output in batch.outputs() if b"start " in output]
         assert (output.count(b"start "), counter in output) == (1, True)
-        assert await batch.leftovers() == []
+        assert await batch.left_behind() == []
 
 
 async def test_ctrl_c_removes_our_containers_spares_a_strangers_and_says_how_to_continue(tmp_path):
@@ -236,7 +236,7 @@ async def test_ctrl_c_removes_our_containers_spares_a_strangers_and_says_how_to_
             await batch.until(batch.long_command)
             os.killpg(batch.process.pid, signal.SIGINT)
             assert await batch.end(60) == 130, batch.said()
-            assert (await batch.leftovers(), await stranger.status()) == ([], "running")
+            assert (await batch.left_behind(), await stranger.status()) == ([], "running")
         finally:
             await stranger.remove()
         assert [result["outcome"] for result in batch.results().values()] == ["unfinished", *["finished"] * 2]
@@ -254,7 +254,7 @@ async def test_a_container_that_dies_mid_command_is_run_again_and_nothing_is_rep
         await batch.until_more_than(0, RequestInterrupted)
         assert await batch.finish() == 0, batch.said()
         assert (batch.results()["long"]["level"], batch.events(PhaseOpened)) == ("runnable", [])
-        assert await batch.leftovers() == []
+        assert await batch.left_behind() == []
 
 
 async def test_a_container_that_a_finished_run_left_is_removed(tmp_path):
@@ -307,4 +307,4 @@ async def test_an_engine_that_dies_is_a_resumable_stop_and_lost_snapshots_are_ma
             assert await batch.finish() == 0, batch.said()
             assert (batch.results()["long"]["level"], batch.events(PhaseOpened)) == ("runnable", [])
             assert "restore" in [request.purpose for request in batch.events(CommandRequested)]
-            assert await batch.leftovers() == []
+            assert await batch.left_behind() == []

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ....reading.repository import Repository
 from ....reading.versions import commit_day
-from ..ecosystem import Failure, Repair
+from ..ecosystem import Failure, RepairedPlan
 from ..plan import Debian, Plan
 
 # From the first day on which code was usually written with a compiler like its own. GCC 14 refuses implicit
@@ -36,7 +36,7 @@ def of_its_time(repo: Repository, plan: Plan) -> Plan:
     return replace(plan, debian=replace(era, why=f"the commit is of {day}") if era != _ERAS[-1][1] else era)
 
 
-def neighbours(plan: Plan, failure: Failure) -> Iterator[Repair]:
+def neighbours(plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     """One step, once: each costs a whole build."""
     used = plan.debian
     if (
@@ -55,7 +55,7 @@ def neighbours(plan: Plan, failure: Failure) -> Iterator[Repair]:
     oldest = 0 if all(one.layer == "system" and one.name != "uv" for one in plan.toolchains) else 1
     if oldest <= at < len(eras) and (too_old or _DOES_NOT_COMPILE.search(failure.output)):
         why = f"it does not build on {_named(used)}"
-        yield Repair(
+        yield RepairedPlan(
             f"{_named(eras[at])}, since {why}",
             replace(plan, debian=replace(eras[at], why=why, is_repair=True)),
         )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from .....events.values import Cause
 from ....observing.contents import KINDS
 from ....reading.repository import Repository
-from ..ecosystem import Failure, Repair
+from ..ecosystem import Failure, RepairedPlan
 from ..plan import Plan
 from ..rendering import LATE_PACKAGES_STEP, PACKAGES_STEP
 from .catalogue import is_package_name, rows, usual_package
@@ -61,7 +61,7 @@ def _is_compiled_in(cause: Cause) -> bool:
     return cause.kind in ("header", "library", "pkg-config module") or cause.name == "build-essential"
 
 
-def without_refused_names(plan: Plan, failure: Failure) -> Iterator[Repair]:
+def without_refused_names(plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     if failure.step not in (PACKAGES_STEP, LATE_PACKAGES_STEP):
         return
     for pattern, fault in ((_UNKNOWN, "Debian has no"), (_CONFLICTING, "apt cannot install")):
@@ -75,4 +75,4 @@ def without_refused_names(plan: Plan, failure: Failure) -> Iterator[Repair]:
             for name in (rows("renamed").get(package.name, []) if package.name in refused else [package.name])
         )
         if refused:
-            yield Repair(f"{fault} {' '.join(refused)}", replace(plan, packages=tuple(kept)))
+            yield RepairedPlan(f"{fault} {' '.join(refused)}", replace(plan, packages=tuple(kept)))

@@ -11,7 +11,7 @@ from .....events.values import Cause, Check
 from ....reading.folders import ASIDE, own_sources
 from ....reading.members import tested_packages
 from ....reading.repository import Repository
-from ..ecosystem import Call, Ecosystem, Failure, Repair, Role
+from ..ecosystem import Call, Ecosystem, Failure, RepairedPlan, Role
 from ..plan import Plan, Suite
 
 # A language with less than this share of the main one's files is taken to be tooling or samples.
@@ -66,7 +66,7 @@ class Part(Ecosystem):
     def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
         return self._ecosystem.supply(self._inner, plan, failure, cause)
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[RepairedPlan]:
         return self._ecosystem.repairs(self._inner, plan, failure)
 
     def _placed(self, proof: _Proof) -> _Proof:

@@ -11,7 +11,7 @@ from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository, strings, table
 from ....reading.versions import composer_allows
 from ..conda_forge import any_of
-from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
+from ..ecosystem import Call, Ecosystem, Failure, Program, RepairedPlan, Role, with_role
 from ..plan import Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
 
@@ -88,15 +88,15 @@ class Php(Ecosystem):
             source = Source(path=MANIFEST, line=repo.line_of(MANIFEST, '"bin"'), note="bin")
             yield Program(name=posixpath.basename(path), command=f"php {absolute(repo, path)}", source=source)
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
         if failure.step != STAGE or failure.passed:
             return
         missing = re.findall(r"requires? (?:PHP extension )?ext-(\w+)", failure.output)
         if names := list(map(_package_of, missing)):
             reason = f"a dependency needs {', '.join(dict.fromkeys(names))}"
-            yield Repair(reason, plan.installing(names, reason))
+            yield RepairedPlan(reason, plan.installing(names, reason))
         if re.search(r"your php version .* does not satisfy", failure.output):
-            yield Repair(
+            yield RepairedPlan(
                 "a dependency predates this PHP", plan.adding("composer", "--ignore-platform-req=php+")
             )
 

@@ -13,7 +13,7 @@ from ....reading.folders import absolute, own_sources
 from ....reading.repository import Repository
 from ....reading.versions import Asked, dotted, gem_allows, numbers, pinned
 from ..conda_forge import any_of
-from ..ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, with_role
+from ..ecosystem import Call, Ecosystem, Failure, Program, RepairedPlan, Role, with_role
 from ..plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
 
@@ -94,12 +94,12 @@ class Ruby(Ecosystem):
                     source=Source(path=path, note="executable"),
                 )
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
         if failure.step == STAGE and not failure.passed:
             from_registry = plan.changing("bundle", lambda old: old.without("--local"))
-            yield Repair("the gems that come with Ruby do not fit", from_registry)
+            yield RepairedPlan("the gems that come with Ruby do not fit", from_registry)
             if "Failed to build gem native extension" in failure.output:
-                yield Repair("a gem is compiled", plan.installing(_COMPILERS, "a gem is compiled"))
+                yield RepairedPlan("a gem is compiled", plan.installing(_COMPILERS, "a gem is compiled"))
 
 
 def _install_check(repo: Repository, source: Source) -> Check:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from .....events.errors import BadInput
 from .....events.values import Cause, Source
 from ....reading.repository import Repository
-from ..ecosystem import Call, Ecosystem, Failure, Repair, Role, with_role
+from ..ecosystem import Call, Ecosystem, Failure, RepairedPlan, Role, with_role
 from ..plan import Command, Env, Plan, Stage, Suite, command
 from ..recipe.packages import Tested
 from ..recipe.places import placed
@@ -79,7 +79,7 @@ class TestedPart(Ecosystem):
         supplied = self._ecosystem.supply(self.inner, self._swapped(plan), self._as_its_own(failure), cause)
         return supplied and self._taken_back(plan, supplied)
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
         if self._owns(failure):
             for repair in self._ecosystem.repairs(self.inner, self._swapped(plan), self._as_its_own(failure)):
                 reason = f"{self._label}: {repair.reason}"

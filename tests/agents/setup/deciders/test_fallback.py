@@ -32,13 +32,13 @@ def batch(tmp_path):
 def ended(batch):
     """Plays a run in which the named commands give these results, and audits it."""
 
-    def ended(results, remedies=None, **settings):
+    def ended(results, repairs=None, **settings):
         def behave(call):
             named = (result for name, result in results.items() if f"do-{name}" in call.text)
             result = next(named, suite(5) if "do-plain" in call.text else healthy(call))
             return result(call) if callable(result) else result
 
-        scenario = Scenario(behave=behave, stock=STOCK, remedies=remedies or {})
+        scenario = Scenario(behave=behave, stock=STOCK, repairs=repairs or {})
         run = play(batch, scenario, **settings)
         with LogReader(batch) as log:
             assert audit(log, roster_for(scenario)).findings == []
@@ -109,7 +109,7 @@ def test_stock_commands_are_repaired_too_and_only_the_winners_repairs_count(ende
     run = ended(
         {"build": build, "stock": stock}, {"build": [installing("libz")], "stock": [installing("libfoo")]}
     )
-    assert (run.standing.level, [remedy.key for remedy in run.repairs.kept]) == ("runnable", ["libfoo"])
+    assert (run.standing.level, [repair.key for repair in run.repairs.kept]) == ("runnable", ["libfoo"])
     assert "libz" not in run.finished.files["prometheus_setup.sh"]
 
 

@@ -93,13 +93,13 @@ def test_a_guess_faces_the_negative_control_like_any_other_check(batch):
     assert (found.level, found.runnable.verdict) == ("installable", "absent")
 
 
-def test_a_guess_that_names_something_missing_is_mended(batch):
+def test_a_guess_that_names_something_missing_is_repaired(batch):
     def behave(call):
         lacks = "do-cli" in call.text and "graphviz" not in call.done
         return failed("sh: 1: dot: not found", 127) if lacks else healthy(call)
 
-    checks, remedies = (check("install"), check("cli", guessed=True)), {"cli:cli": [installing("graphviz")]}
-    assert play(batch, Scenario(behave=behave, checks=checks, remedies=remedies)).standing.level == "runnable"
+    checks, repairs = (check("install"), check("cli", guessed=True)), {"cli:cli": [installing("graphviz")]}
+    assert play(batch, Scenario(behave=behave, checks=checks, repairs=repairs)).standing.level == "runnable"
 
 
 def test_a_program_that_takes_no_guessed_file_leaves_runnable_absent_with_what_was_tried(batch):

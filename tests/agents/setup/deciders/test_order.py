@@ -25,7 +25,7 @@ def batch(tmp_path):
     return tmp_path / "batch"
 
 
-def course(batch):
+def commands_run(batch):
     return [(one.purpose, one.command) for one in commands_in(batch)]
 
 
@@ -37,7 +37,7 @@ def test_the_list_of_moves_is_the_order_in_which_they_are_heard():
 def test_a_run_builds_then_tests_then_looks_for_work_whatever_the_order_of_its_checks(batch):
     checks = (check("cli"), check("smoke"), check("unit", listing="do-collect"), check("install"))
     play(batch, Scenario(checks=checks, question=check("integration", "look")))
-    assert course(batch) == [
+    assert commands_run(batch) == [
         ("step", "do-tools"),
         ("step", "do-build"),
         ("check", "do-install"),
@@ -54,7 +54,7 @@ def test_a_failed_suite_is_repaired_before_any_runnable_check_runs(batch):
     def behave(call):
         return suite(0, failed=5) if "do-unit" in call.text and "tzdata" not in call.done else healthy(call)
 
-    play(batch, Scenario(behave=behave, remedies={"unit:unit": [installing("tzdata")]}))
+    play(batch, Scenario(behave=behave, repairs={"unit:unit": [installing("tzdata")]}))
     checks = [request.command for request in commands_in(batch, "check")]
     assert checks == ["do-install", "do-unit", "do-install", "do-unit", "do-cli"]
 

@@ -2,8 +2,8 @@ import pytest
 from heragent.agents.execution import outcomes
 from heragent.events.commands import CommandRequested
 from heragent.events.errors import InfrastructureError
-from heragent.events.repair import DiagnosisRequested, RemedyRefused
-from heragent.events.values import Insert, Remedy, Remove, Rewrite
+from heragent.events.repair import DiagnosisRequested, RepairRefused
+from heragent.events.values import Insert, Remove, Repair, Rewrite
 from support.scripted import (
     Scenario,
     ScriptedSandbox,
@@ -47,8 +47,8 @@ def test_after_an_edit_the_unchanged_prefix_does_not_run_again(batch):
 
 
 def test_a_fix_that_exists_only_where_it_was_tried_is_not_certified(batch):
-    remedy = installing("libz", edits=(Insert(step=step("other", layer="toolchain")),))
-    run = play(batch, Scenario(behave=needs_two_repairs, remedies={"build": [remedy]}))
+    repair = installing("libz", edits=(Insert(step=step("other", layer="toolchain")),))
+    run = play(batch, Scenario(behave=needs_two_repairs, repairs={"build": [repair]}))
     assert (run.standing.level, fates(run), names(run)) == ("none", ["undone"], ["tools", "build"])
 
 
@@ -63,25 +63,25 @@ def test_a_fix_that_exists_only_where_it_was_tried_is_not_certified(batch):
     ],
 )
 def test_a_repair_that_would_tamper_is_refused_with_the_reason_in_the_log(batch, command):
-    remedy = Remedy(key="k", reason="r", edits=(Insert(step=step("cheat", command), before="build"),))
-    run = play(batch, Scenario(behave=needs_two_repairs, remedies={"build": [remedy]}))
-    (refusal,) = events_in(batch, RemedyRefused)
+    repair = Repair(key="k", reason="r", edits=(Insert(step=step("cheat", command), before="build"),))
+    run = play(batch, Scenario(behave=needs_two_repairs, repairs={"build": [repair]}))
+    (refusal,) = events_in(batch, RepairRefused)
     assert refusal.reason
     assert names(run) == ["tools", "build"]
 
 
 @pytest.mark.parametrize(
-    ("remedy", "reason"),
+    ("repair", "reason"),
     [
-        (Remedy(key="k", reason="r", edits=(Remove(name="nothing"),)), "no step named"),
-        (Remedy(key="k", reason="r"), "changes nothing"),
-        (Remedy(key="k", reason="r", edits=(Insert(step=step("build", "again")),)), "two steps"),
-        (Remedy(key="k", reason="r", edits=(Insert(step=step("new")),), author="model"), "pass off"),
+        (Repair(key="k", reason="r", edits=(Remove(name="nothing"),)), "no step named"),
+        (Repair(key="k", reason="r"), "changes nothing"),
+        (Repair(key="k", reason="r", edits=(Insert(step=step("build", "again")),)), "two steps"),
+        (Repair(key="k", reason="r", edits=(Insert(step=step("new")),), author="model"), "pass off"),
     ],
 )
-def test_an_edit_that_does_not_fit_is_refused(batch, remedy, reason):
-    play(batch, Scenario(behave=needs_two_repairs, remedies={"build": [remedy]}))
-    assert reason in events_in(batch, RemedyRefused)[0].reason
+def test_an_edit_that_does_not_fit_is_refused(batch, repair, reason):
+    play(batch, Scenario(behave=needs_two_repairs, repairs={"build": [repair]}))
+    assert reason in events_in(batch, RepairRefused)[0].reason
 
 
 def test_an_edit_that_breaks_a_lower_level_is_undone(batch):
@@ -94,7 +94,7 @@ def test_an_edit_that_breaks_a_lower_level_is_undone(batch):
             else healthy(call)
         )
 
-    run = play(batch, Scenario(behave=behave, remedies={"cli:cli": [installing("libnew")]}))
+    run = play(batch, Scenario(behave=behave, repairs={"cli:cli": [installing("libnew")]}))
     assert (run.standing.level, fates(run), names(run)) == ("testable", ["undone"], ["tools", "build"])
 
 
@@ -102,8 +102,8 @@ def test_the_run_never_ends_on_a_worse_version_than_its_best(batch):
     def behave(call):
         return failed("error: broken") if "do-cli" in call.text or "do-worse" in call.text else healthy(call)
 
-    rewrite = Remedy(key="k", reason="r", edits=(Rewrite(steps=(step("worse"),)),))
-    run = play(batch, Scenario(behave=behave, remedies={"cli:cli": [rewrite]}))
+    rewrite = Repair(key="k", reason="r", edits=(Rewrite(steps=(step("worse"),)),))
+    run = play(batch, Scenario(behave=behave, repairs={"cli:cli": [rewrite]}))
     assert (run.standing.level, names(run)) == ("testable", ["tools", "build"])
     assert "do-worse" not in run.finished.files["prometheus_setup.sh"]
     assert run.repairs.kept == []
@@ -114,7 +114,7 @@ def test_a_warning_that_tests_are_disabled_is_repaired_although_the_step_passed(
         lacking = "do-build" in call.text and "cmocka" not in call.done
         return ok("configure: WARNING: cmocka not found, unit tests disabled") if lacking else healthy(call)
 
-    run = play(batch, Scenario(behave=behave, remedies={"build": [installing("cmocka")]}))
+    run = play(batch, Scenario(behave=behave, repairs={"build": [installing("cmocka")]}))
     assert "cmocka" in names(run)
 
 
@@ -125,8 +125,7 @@ def test_a_passing_suite_is_repaired_unless_its_failures_are_strays(batch, passe
         return suite(passed + 1 - bad, failed=bad) if "do-unit" in call.text else healthy(call)
 
     assert (
-        fates(play(batch, Scenario(behave=behave, remedies={"unit:unit": [installing("tzdata")]})))
-        == expected
+        fates(play(batch, Scenario(behave=behave, repairs={"unit:unit": [installing("tzdata")]}))) == expected
     )
 
 
@@ -134,11 +133,11 @@ def test_a_check_may_be_corrected_but_not_weakened(batch):
     def behave(call):
         return suite(0, failed=5) if "do-unit" in call.text and "--fixed" not in call.text else healthy(call)
 
-    weaker = Remedy(
+    weaker = Repair(
         key="weak", reason="r", check=check("unit", "unit:unit", command="do-unit --fixed", report="")
     )
-    proper = Remedy(key="good", reason="r", check=check("unit", "unit:unit", command="do-unit --fixed"))
-    run = play(batch, Scenario(behave=behave, remedies={"unit:unit": [weaker, proper]}))
+    proper = Repair(key="good", reason="r", check=check("unit", "unit:unit", command="do-unit --fixed"))
+    run = play(batch, Scenario(behave=behave, repairs={"unit:unit": [weaker, proper]}))
     assert (fates(run), run.standing.level) == (["refused", "kept"], "runnable")
     assert "do-unit --fixed" in run.finished.files["test.sh"]
 

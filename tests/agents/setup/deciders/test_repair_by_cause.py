@@ -4,7 +4,7 @@ import re
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from heragent.events.repair import RemedyProposed
+from heragent.events.repair import RepairProposed
 from heragent.events.values import Cause, Counts
 from support.scripted import EmptyGraphs, Project, commands_in, events_in, failed, healthy, ok, play
 
@@ -104,7 +104,7 @@ def test_a_repair_is_proved_on_a_few_of_the_tests_that_showed_its_cause(batch):
 def test_a_repair_whose_cause_stays_is_undone_without_running_the_whole_suite(batch):
     stubborn = "ModuleNotFoundError: No module named 'arrow'!"
     run = play(batch, project(FINE | {"test_deep": (stubborn,)}))
-    assert [event.remedy.causes for event in events_in(batch, RemedyProposed)] == [
+    assert [event.repair.causes for event in events_in(batch, RepairProposed)] == [
         (Cause(kind="Python module", name="arrow"),)
     ]
     assert (run.standing.level, fates(run), len(whole_suites(batch))) == ("installable", ["undone"], 1)

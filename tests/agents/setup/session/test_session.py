@@ -101,7 +101,7 @@ async def test_a_lost_shell_is_made_again_from_the_log(world):
     await world.run()
     restored = [one.step.name for one in world.of(commands.CommandRequested) if one.purpose == "restore"]
     assert restored == ["base", "build", "shell"]
-    assert world.of(session.SessionEnded) and not world.of(repair.RemedyProposed)
+    assert world.of(session.SessionEnded) and not world.of(repair.RepairProposed)
 
 
 async def test_a_package_can_be_added_for_a_check_that_is_yet_to_be_proposed(world):
@@ -233,7 +233,7 @@ async def test_prompts_stay_within_the_limit_and_keep_an_error_far_from_the_tail
 async def test_a_fix_that_tampers_is_refused_and_the_model_is_told_why(world):
     cheat = call("add_command", command="rm -r /app/tests", reason="they fail", layer="project")
     run = await world.run(cheat, FINISH)
-    [refusal] = world.of(repair.RemedyRefused)
+    [refusal] = world.of(repair.RepairRefused)
     assert refusal.reason in world.server.seen[1].last
     assert run.script.steps == STEPS
 
@@ -414,10 +414,10 @@ async def test_packages_join_the_packages_step_and_variables_are_tried_in_the_sc
         call("add_command", command="apt-get update && apt-get install -y make-data", **given),
         FINISH,
     )
-    variable, package = (event.remedy for event in world.of(repair.RemedyProposed))
+    variable, package = (event.repair for event in world.of(repair.RepairProposed))
     assert (variable.trial, variable.edits[0].step.env) == ("", {"MODE": "a b"})
     assert package.edits[0].step.command == f"{APT_INSTALL} libz make-data"
-    assert [event.key for event in world.of(repair.RemedyKept)] == [package.key]
+    assert [event.key for event in world.of(repair.RepairKept)] == [package.key]
 
 
 async def test_time_spent_waiting_for_the_model_counts_against_the_run(world):

@@ -1,13 +1,13 @@
 import pytest
 from heragent.runtime.adapters.docker.docker import open_sandbox
 from support.docker import own_engine, shared_options
-from support.sandbox_contract import bench_on
+from support.sandbox_contract import harness_on
 
 
 @pytest.fixture
-async def bench():
-    async with bench_on(open_sandbox(shared_options())) as bench:
-        yield bench
+async def harness():
+    async with harness_on(open_sandbox(shared_options())) as harness:
+        yield harness
 
 
 @pytest.fixture(scope="module")
@@ -19,5 +19,5 @@ def own_options():
 
 @pytest.fixture
 async def own(own_options):
-    async with bench_on(open_sandbox(own_options)) as bench:
-        yield bench
+    async with harness_on(open_sandbox(own_options)) as harness:
+        yield harness

@@ -15,11 +15,11 @@ exec /bin/bash "$@"
 """
 
 
-async def test_the_batch_stops_and_the_doctor_fails_with_the_cause(bench, monkeypatch):
+async def test_the_batch_stops_and_the_doctor_fails_with_the_cause(harness, monkeypatch):
     key = new_key()
-    await bench.run('cp "$JOB/bash" /usr/local/bin', files={"bash": BASH}, snapshot=key)
+    await harness.run('cp "$JOB/bash" /usr/local/bin', files={"bash": BASH}, snapshot=key)
     with pytest.raises(BatchStopped, match=r"no-new-privileges.*snap"):
-        await bench.run("true", parent=key)
+        await harness.run("true", parent=key)
 
     async def prepare(*_):
         return Image(name="refusing", id=snapshot_image(key))

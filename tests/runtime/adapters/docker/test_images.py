@@ -16,7 +16,7 @@ from heragent.runtime.adapters.docker import images
 from heragent.runtime.adapters.docker.docker import open_sandbox
 from heragent.runtime.adapters.docker.templates import Context, Template
 from support.docker import own_engine, shared_options
-from support.sandbox_contract import bench_on
+from support.sandbox_contract import harness_on
 
 pytestmark = pytest.mark.anyio
 
@@ -74,17 +74,17 @@ async def registry_with(archive):
         ("../info", "not the name"),
     ],
 )
-async def test_a_bad_image_name_is_refused(bench, name, complaint):
+async def test_a_bad_image_name_is_refused(harness, name, complaint):
     with pytest.raises(BadInput, match=complaint):
-        await bench.sandbox.prepare(name, None)
+        await harness.sandbox.prepare(name, None)
 
 
 @pytest.mark.docker
-async def test_an_image_for_another_processor_is_refused(bench):
-    name = await load_empty_image(bench.sandbox, "s390x")
+async def test_an_image_for_another_processor_is_refused(harness):
+    name = await load_empty_image(harness.sandbox, "s390x")
     with pytest.raises(BadInput, match=f"{name}.*is for linux/s390x"):
-        await bench.sandbox.prepare(name, None)
-    await (await bench.sandbox.engine()).api.remove(f"images/{name}")
+        await harness.sandbox.prepare(name, None)
+    await (await harness.sandbox.engine()).api.remove(f"images/{name}")
 
 
 @pytest.mark.docker
@@ -102,10 +102,10 @@ async def test_an_image_for_another_processor_is_refused(bench):
         ("ENV A=${", "does not build"),
     ],
 )
-async def test_an_unusable_template_is_refused_by_name(bench, tmp_path, line, complaint):
+async def test_an_unusable_template_is_refused_by_name(harness, tmp_path, line, complaint):
     path = dockerfile(tmp_path, f"FROM debian:trixie\n{line}\n")
     with pytest.raises(BadInput, match=f"{path}.*{complaint}"):
-        await bench.sandbox.prepare(None, path)
+        await harness.sandbox.prepare(None, path)
 
 
 @pytest.mark.docker
@@ -113,25 +113,25 @@ async def test_a_template_is_built_once_and_its_own_user_and_entry_point_do_not_
     text = 'ARG BASE=debian:trixie\r\nFROM $BASE\r\nCOPY . /given\r\nUSER nobody\r\nENTRYPOINT ["false"]\r\n'
     path, notices = dockerfile(tmp_path, text, "utf-16"), []
     (tmp_path / ".env").write_text("KEY=secret")
-    async with bench_on(open_sandbox(shared_options(notify=notices.append))) as bench:
+    async with harness_on(open_sandbox(shared_options(notify=notices.append))) as harness:
         async with anyio.create_task_group() as group:
             for _ in range(3):
-                group.start_soon(bench.sandbox.prepare, None, path)
-        image = await bench.sandbox.prepare(None, path)
-        assert (await bench.run("id -u; ls -A /given", image=image.id)).output == b"0\nDockerfile\n"
-        assert await bench.sandbox.prepare(image.name, "ignored") == image
+                group.start_soon(harness.sandbox.prepare, None, path)
+        image = await harness.sandbox.prepare(None, path)
+        assert (await harness.run("id -u; ls -A /given", image=image.id)).output == b"0\nDockerfile\n"
+        assert await harness.sandbox.prepare(image.name, "ignored") == image
     assert sum("Building" in notice for notice in notices) == 1
 
 
 @pytest.mark.docker
-async def test_a_job_keeps_its_recorded_image_when_the_tag_moves(bench, tmp_path):
+async def test_a_job_keeps_its_recorded_image_when_the_tag_moves(harness, tmp_path):
     path, built = dockerfile(tmp_path, "FROM debian:trixie\nCOPY version /\n"), []
     for version in ("old", "new"):
         (tmp_path / "version").write_text(version)
         async with open_sandbox(shared_options()) as sandbox:
             built.append(await sandbox.prepare(None, path))
     assert built[0].name == built[1].name
-    assert (await bench.run("cat /version", image=built[0].id)).output == b"old"
+    assert (await harness.run("cat /version", image=built[0].id)).output == b"old"
 
 
 @pytest.mark.docker
@@ -153,12 +153,12 @@ async def test_a_silent_registry_is_given_up_for_the_package_mirror(own_options,
 
 @pytest.mark.docker
 @pytest.mark.full
-async def test_the_base_image_is_pulled_when_a_registry_has_it(bench, monkeypatch):
+async def test_the_base_image_is_pulled_when_a_registry_has_it(harness, monkeypatch):
     archive = next(shared_options().image_cache.glob("debian-*.tar"))
     async with registry_with(archive) as registry:
         monkeypatch.setattr(images, "OFFICIAL", f"{registry}/debian:trixie")
         with own_engine(pull=True) as options:
-            async with bench_on(open_sandbox(options)) as pulled:
+            async with harness_on(open_sandbox(options)) as pulled:
                 assert pulled.image.name == f"{registry}/debian:trixie"
                 assert (await pulled.run("echo pulled")).output == b"pulled\n"
                 with pytest.raises(BadInput, match=r"Could not pull.*/absent"):

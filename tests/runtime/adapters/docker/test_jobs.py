@@ -23,11 +23,11 @@ class Crash(Exception):
     pass
 
 
-async def test_the_deadline_holds_while_no_client_is_alive(bench):
-    job = bench.job(f"{COUNTING}; sleep 600", limits=Limits(seconds=1.5))
-    await start_and_kill_client(bench, job)
-    await container_when(bench, job, "exited")
-    result = await bench.sandbox.run(job)
+async def test_the_deadline_holds_while_no_client_is_alive(harness):
+    job = harness.job(f"{COUNTING}; sleep 600", limits=Limits(seconds=1.5))
+    await start_and_kill_client(harness, job)
+    await container_when(harness, job, "exited")
+    result = await harness.sandbox.run(job)
     assert (result.ended_by, result.output) == ("time", b"ran\n")
 
 
@@ -35,43 +35,43 @@ async def test_the_deadline_holds_while_no_client_is_alive(bench):
     ("owner", "stage"),
     [(Container, stage) for stage in ("create", "upload", "start", "outcome")] + [(Snapshots, "save")],
 )
-async def test_a_crash_after_any_stage_still_runs_the_command_once(bench, monkeypatch, owner, stage):
+async def test_a_crash_after_any_stage_still_runs_the_command_once(harness, monkeypatch, owner, stage):
     real = getattr(owner, stage)
 
     async def then_crash(*arguments):
         await real(*arguments)
         raise Crash
 
-    job = bench.job(COUNTING, snapshot=new_key())
+    job = harness.job(COUNTING, snapshot=new_key())
     with monkeypatch.context() as patch, pytest.raises(Crash):
         patch.setattr(owner, stage, then_crash)
-        await bench.sandbox.run(job)
-    result = await bench.sandbox.run(job)
+        await harness.sandbox.run(job)
+    result = await harness.sandbox.run(job)
     assert (result.exit_code, result.output, result.cached) == (0, b"ran\n", False)
-    assert await bench.sandbox.has(job.snapshot)
+    assert await harness.sandbox.has(job.snapshot)
 
 
-async def test_a_container_started_again_by_hand_does_not_repeat_its_command(bench):
-    job = bench.job(UNIQUE)
-    first = await bench.sandbox.run(job)
-    await (await container_when(bench, job, "exited")).start()
-    assert await bench.sandbox.run(job) == first
+async def test_a_container_started_again_by_hand_does_not_repeat_its_command(harness):
+    job = harness.job(UNIQUE)
+    first = await harness.sandbox.run(job)
+    await (await container_when(harness, job, "exited")).start()
+    assert await harness.sandbox.run(job) == first
 
 
-async def test_a_job_waits_for_an_abandoned_one_with_the_same_key(bench):
-    abandoned = bench.job(f"sleep 1.5; {UNIQUE}", snapshot=new_key())
-    await start_and_kill_client(bench, abandoned)
-    second = await bench.run(abandoned.script, snapshot=abandoned.snapshot)
+async def test_a_job_waits_for_an_abandoned_one_with_the_same_key(harness):
+    abandoned = harness.job(f"sleep 1.5; {UNIQUE}", snapshot=new_key())
+    await start_and_kill_client(harness, abandoned)
+    second = await harness.run(abandoned.script, snapshot=abandoned.snapshot)
     assert second.cached
-    assert second.output == (await bench.sandbox.run(abandoned)).output
+    assert second.output == (await harness.sandbox.run(abandoned)).output
 
 
 @pytest.mark.parametrize("ending", ["kill", "stop", "remove"])
-async def test_a_container_ended_from_outside_is_an_interruption(bench, ending):
-    job = bench.job("sleep 600")
+async def test_a_container_ended_from_outside_is_an_interruption(harness, ending):
+    job = harness.job("sleep 600")
 
     async def end_it():
-        container = await container_when(bench, job, "running")
+        container = await container_when(harness, job, "running")
         await (
             container.remove()
             if ending == "remove"
@@ -81,25 +81,25 @@ async def test_a_container_ended_from_outside_is_an_interruption(bench, ending):
     async with anyio.create_task_group() as group:
         group.start_soon(end_it)
         with pytest.raises(Interrupted, match=job.name):
-            await bench.sandbox.run(job)
-    assert not await bench.sandbox.knows(job.name)
-    assert (await bench.run("echo again", name=job.name)).output == b"again\n"
+            await harness.sandbox.run(job)
+    assert not await harness.sandbox.knows(job.name)
+    assert (await harness.run("echo again", name=job.name)).output == b"again\n"
 
 
-async def test_a_command_that_only_mentions_a_full_disk_is_an_ordinary_failure(bench):
-    result = await bench.run("echo x > /dev/full")
+async def test_a_command_that_only_mentions_a_full_disk_is_an_ordinary_failure(harness):
+    result = await harness.run("echo x > /dev/full")
     assert (result.exit_code, b"No space left" in result.output) == (1, True)
 
 
 @pytest.mark.full
-async def test_clients_killed_at_random_moments_never_repeat_or_lose_a_command(bench):
+async def test_clients_killed_at_random_moments_never_repeat_or_lose_a_command(harness):
     moments = random.Random(1)
     for _ in range(12):
-        job = bench.job(COUNTING, snapshot=new_key())
+        job = harness.job(COUNTING, snapshot=new_key())
         with subprocess.Popen([sys.executable, "-c", CLIENT, msgspec.json.encode(job)]) as client:
-            await bench.until_known(job)
+            await harness.until_known(job)
             await anyio.sleep(moments.uniform(0, 0.7))
             client.kill()
-        result = await bench.sandbox.run(job)
+        result = await harness.sandbox.run(job)
         assert (result.exit_code, result.output, result.cached) == (0, b"ran\n", False)
-        assert (await bench.run("cat /count", parent=job.snapshot)).output == b"ran\n"
+        assert (await harness.run("cat /count", parent=job.snapshot)).output == b"ran\n"

@@ -19,7 +19,7 @@ from heragent.runtime.adapters.docker.passthrough import read_passthrough
 from heragent.runtime.adapters.docker.private import PrivateEngine
 from support.cli import project
 from support.engine_contract import container_when, route_to
-from support.sandbox_contract import bench_on, new_key
+from support.sandbox_contract import harness_on, new_key
 
 pytestmark = pytest.mark.anyio
 docker = pytest.mark.docker
@@ -46,8 +46,8 @@ def hear(port, address="127.0.0.1"):
     return f"timeout 5 bash -c 'cat </dev/tcp/{address}/{port}' 2>/dev/null | grep . || echo nothing"
 
 
-async def heard(bench, *commands, **job):
-    return (await bench.run("\n".join(commands), network=True, **job)).output.decode().split()
+async def heard(harness, *commands, **job):
+    return (await harness.run("\n".join(commands), network=True, **job)).output.decode().split()
 
 
 async def test_only_the_ports_of_proxies_and_indexes_on_local_addresses_are_relayed(tmp_path):
@@ -81,10 +81,10 @@ async def test_a_step_reaches_the_mirror_and_of_loopback_only_the_users_index(ow
         assert await heard(own, hear(index), hear(index, GATEWAY)) == ["nothing"] * 2
         with monkeypatch.context() as patch:
             patch.setenv("PIP_INDEX_URL", f"http://localhost:{index}/simple")
-            async with bench_on(open_sandbox(own_options)) as named:
+            async with harness_on(open_sandbox(own_options)) as named:
                 assert await heard(named, hear(index, "localhost"), hear(other)) == ["hello", "nothing"]
                 assert (await named.run(hear(index), network=False)).output == b"nothing\n"
-        async with bench_on(open_sandbox(own_options)) as later:
+        async with harness_on(open_sandbox(own_options)) as later:
             await reach_registry(later.sandbox.engine_url, f"127.0.0.1:{other}/image")
             assert await heard(later, hear(index), hear(other)) == ["nothing"] * 2
     fetched = await own.run("apt-get update --error-on=any", network=True)
@@ -147,7 +147,7 @@ ON_A_HOST_WITH_A_LOCAL_RESOLVER = """
 import anyio, socket, sys, threading
 from heragent.runtime.adapters.docker.docker import open_sandbox
 from support.docker import own_engine
-from support.sandbox_contract import bench_on
+from support.sandbox_contract import harness_on
 
 resolver = socket.socket(type=socket.SOCK_DGRAM)
 resolver.bind(("127.0.0.53", 53))
@@ -161,9 +161,9 @@ def answer():
         resolver.sendto(head + question[12:] + record, asker)
 
 async def main(options):
-    async with bench_on(open_sandbox(options)) as bench:
-        in_step = await bench.run("getent hosts mirror.test", network=True)
-        inside = (await bench.sandbox.engine()).private_network.inside
+    async with harness_on(open_sandbox(options)) as harness:
+        in_step = await harness.run("getent hosts mirror.test", network=True)
+        inside = (await harness.sandbox.engine()).private_network.inside
         for_engine = await anyio.run_process([*inside, "getent", "hosts", "mirror.test"])
         print(in_step.output.split()[0].decode(), for_engine.stdout.split()[0].decode())
 

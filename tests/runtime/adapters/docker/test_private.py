@@ -17,7 +17,7 @@ from heragent.runtime.adapters.docker.doctor import examine
 from heragent.runtime.adapters.docker.private import PrivateEngine
 from support import missing
 from support.docker import own_engine
-from support.sandbox_contract import bench_on, new_key
+from support.sandbox_contract import harness_on, new_key
 
 pytestmark = [pytest.mark.docker, pytest.mark.anyio]
 
@@ -36,17 +36,17 @@ def is_alive(pid):
     return False
 
 
-async def leftovers(api):
+async def left_behind(api):
     containers = await api.call("GET", "containers/json", {"all": True})
     return len(containers), len((await api.call("GET", "volumes"))["Volumes"] or [])
 
 
-async def test_two_engines_coexist_and_agree_on_the_base_image(own, bench):
+async def test_two_engines_coexist_and_agree_on_the_base_image(own, harness):
     job = own.job("true")
     await own.sandbox.run(job)
-    assert own.sandbox.engine_url != bench.sandbox.engine_url
-    assert not await bench.sandbox.knows(job.name)
-    assert own.image == bench.image
+    assert own.sandbox.engine_url != harness.sandbox.engine_url
+    assert not await harness.sandbox.knows(job.name)
+    assert own.image == harness.image
 
 
 async def test_the_user_is_told_the_address_and_the_doctor_sees_the_engine(own, own_options):
@@ -108,7 +108,7 @@ async def test_clean_removes_ours_and_spares_strangers_and_live_batches(own):
     assert await own.sandbox.clean(live={"live"}) == Cleaned(containers=5, volumes=6, snapshots=0)
     assert await own.sandbox.knows(live.name)
     assert await own.sandbox.clean() == Cleaned(containers=1, volumes=1, snapshots=2)
-    assert await leftovers(api) == (1, 1)
+    assert await left_behind(api) == (1, 1)
     assert [await own.sandbox.has(key) for key in (lone, child, borrowed)] == [False, False, True]
     await stranger.remove()
     assert await own.sandbox.clean() == Cleaned(snapshots=1)
@@ -125,7 +125,7 @@ async def test_the_least_recently_used_snapshots_go_first_but_never_one_in_use(o
             await own.run("true", parent=in_use, run="busy")
     await own.sandbox.release(own.batch, "done")
     await own.sandbox.has(reused)
-    async with bench_on(open_sandbox(dataclasses.replace(own_options, snapshots_mb=35))) as thrifty:
+    async with harness_on(open_sandbox(dataclasses.replace(own_options, snapshots_mb=35))) as thrifty:
         await thrifty.run("true")
     assert {key for key in keys if await own.sandbox.has(key)} == {in_use, reused, newest}
     assert not (await own.run("true", snapshot=oldest)).cached
@@ -133,7 +133,7 @@ async def test_the_least_recently_used_snapshots_go_first_but_never_one_in_use(o
 
 @pytest.mark.full
 async def test_short_of_memory_jobs_run_one_at_a_time(own_options):
-    async with bench_on(open_sandbox(dataclasses.replace(own_options, free_memory_mb=1 << 40))) as tight:
+    async with harness_on(open_sandbox(dataclasses.replace(own_options, free_memory_mb=1 << 40))) as tight:
         results = await tight.together([tight.job("date +%s.%N; sleep 0.5; date +%s.%N") for _ in range(2)])
     first, second = sorted([float(time) for time in result.output.split()] for result in results)
     assert first[1] < second[0]
@@ -143,7 +143,7 @@ async def test_short_of_disk_snapshots_are_pruned_and_then_the_run_stops(own, ow
     key = new_key()
     await own.run("touch a", snapshot=key)
     await own.sandbox.release(own.batch, "run")
-    async with bench_on(open_sandbox(dataclasses.replace(own_options, free_disk_mb=1 << 40))) as tight:
+    async with harness_on(open_sandbox(dataclasses.replace(own_options, free_disk_mb=1 << 40))) as tight:
         with pytest.raises(InfrastructureError, match=r"MB free.*heragent clean"):
             await tight.run("true")
     assert not await own.sandbox.has(key)
@@ -202,7 +202,7 @@ async def test_fifty_containers_hold_at_once_with_over_a_hundred_streams_and_not
     assert [int(result.output) for result in results] == list(range(50))
     assert len(await labelled_containers(api, {labels.BATCH: own.batch})) == 50
     await own.sandbox.release(own.batch, "run")
-    assert await leftovers(api) == (0, 0)
+    assert await left_behind(api) == (0, 0)
 
 
 @pytest.mark.full
@@ -211,7 +211,7 @@ async def test_a_disk_that_fills_mid_step_is_a_resumable_stop():
         if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=500m", "tmpfs", options.home]).returncode:
             missing("the right to mount a small disk")
         try:
-            async with bench_on(open_sandbox(options)) as small:
+            async with harness_on(open_sandbox(options)) as small:
                 job = small.job("cat /dev/zero > filler")
                 with pytest.raises(InfrastructureError, match="disk"):
                     await small.sandbox.run(job)

@@ -12,7 +12,7 @@ from .....reading.folders import absolute, own_sources
 from .....reading.go_modules import lacks_workspace, manifest, modules, patterns
 from .....reading.repository import Repository
 from .....reading.versions import Version, commit_day, dotted, numbers
-from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
+from ...ecosystem import Call, Ecosystem, Failure, RepairedPlan, Role, options_in, with_role
 from ...inlining import inlined
 from ...plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from .examples import example_checks
@@ -115,35 +115,37 @@ class Go(Ecosystem):
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return example_checks(repo)
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
         output = failure.said
         if failure.step and (failure.passed or not failure.step.startswith("go")):
             return
         if re.search(r"requires cgo|CGO_ENABLED=0|build constraints exclude all Go files", output):
-            yield Repair(
+            yield RepairedPlan(
                 "a package needs cgo", plan.installing(_C_COMPILER, "cgo").setting("go-modules", **_CGO)
             )
         if re.search(r"missing go\.sum entry|updates to go\.mod needed|inconsistent vendoring", output):
-            yield Repair("go.sum or vendor/ is behind go.mod", plan.setting("go-modules", GOFLAGS="-mod=mod"))
+            yield RepairedPlan(
+                "go.sum or vendor/ is behind go.mod", plan.setting("go-modules", GOFLAGS="-mod=mod")
+            )
         if newer := re.search(r"requires go ?>?=? ?(1\.\d+(?:\.\d+)?)", output):
             reason = f"a dependency requires Go {newer[1]}"
-            yield Repair(
+            yield RepairedPlan(
                 reason, plan.using(_toolchain(max(numbers(newer[1]), (1, DEBIAN_GO[1] + 1)), reason))
             )
         if failure.step and (used := plan.toolchain("go")) and used.conda:
-            yield Repair("Debian's Go", plan.using(_toolchain(_least_version(repo), manifest(repo))))
+            yield RepairedPlan("Debian's Go", plan.using(_toolchain(_least_version(repo), manifest(repo))))
         if failure.step == "go-modules" and (stage := plan.stage(failure.step)):
-            yield Repair(
+            yield RepairedPlan(
                 "only the modules that are built are fetched", plan.using(replace(stage, commands=()))
             )
         if failure.step == STAGE and (unlinked := _WITHOUT_MAIN.findall(output)):
-            yield Repair(
+            yield RepairedPlan(
                 f"{unlinked[0]} is a main package without `main`, so it is compiled and not linked",
                 plan.changing("go install", lambda old: _installing_all_but(old, unlinked)),
             )
         if failure.step == STAGE and re.search(r"undefined: |no matching files found", output):
             generate = command("go generate", patterns(repo))
-            yield Repair(
+            yield RepairedPlan(
                 "generated files are missing", plan.changing("go install", lambda old: [generate, old])
             )
 

@@ -11,7 +11,7 @@ from ......events.values import Check
 from .....reading.folders import absolute
 from .....reading.poms import poms
 from .....reading.repository import Repository, once
-from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role, options_in, with_role
+from ...ecosystem import Call, Ecosystem, Failure, Program, RepairedPlan, Role, options_in, with_role
 from ...inlining import inlined, source_of
 from ...plan import Plan
 from . import gradle, maven
@@ -93,7 +93,7 @@ class Jvm(Ecosystem):
     def programs(self, repo: Repository) -> Iterable[Program]:
         return _build(repo).programs
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[RepairedPlan]:
         return repairs(plan, failure)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .....reading.versions import Asked
-from ...ecosystem import Failure, Repair
+from ...ecosystem import Failure, RepairedPlan
 from ...plan import Plan
 from . import jdk
 from .build import STAGE
@@ -44,12 +44,12 @@ _LAST_RESORTS = {
 }
 
 
-def repairs(plan: Plan, failure: Failure) -> Iterator[Repair]:
+def repairs(plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     stage, used, suite, output = plan.stage(STAGE), plan.toolchain("jdk"), failure.suite, failure.said
     if stage is None or used is None or not (suite or (failure.step == STAGE and not failure.passed)):
         return
     for version, sign in _other_jdks(output):
-        yield Repair(
+        yield RepairedPlan(
             f"JDK {version}, for {sign}",
             plan.using(jdk.toolchain(Asked((version,), f'"{sign}"'), used.conda[-1])),
         )
@@ -58,11 +58,11 @@ def repairs(plan: Plan, failure: Failure) -> Iterator[Repair]:
     failed = " ".join(name for names in _FAILED_PLUGIN.findall(output) for name in names)
     for plugin, name in (SKIPS | _LAST_RESORTS).items():
         if plugin in failed and f"-D{name}" not in arguments:
-            yield Repair(
+            yield RepairedPlan(
                 f"{plugin} fails, and builds nothing", plan.setting(STAGE, MAVEN_ARGS=f"{arguments} -D{name}")
             )
     if suite and re.search(r"in offline mode|has not been downloaded", output):
-        yield Repair(
+        yield RepairedPlan(
             "the tests fetch more when they run",
             plan.changing("mvn", lambda old: old.without(re.escape(NO_TEST))),
         )

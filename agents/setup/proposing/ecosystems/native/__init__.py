@@ -12,7 +12,7 @@ from .....reading.c_sources import TESTS, matches
 from .....reading.repository import Repository
 from ...debian.catalogue import usual_package
 from ...debian.unwanted import is_own_copy
-from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, with_role
+from ...ecosystem import Call, Ecosystem, Failure, RepairedPlan, Role, with_role
 from ...plan import Package, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS
 from . import artefacts, make
@@ -100,7 +100,7 @@ class Native(Ecosystem):
             if not failure.causes and is_plain(build.project):
                 yield Cause(kind="build dependencies of", name=build.project.lower())
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[RepairedPlan]:
         return repairs(repo, _planned(repo, plan), plan, failure)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from .....observing.text import clipped_lines
 from .....reading.c_sources import has_cpp
 from .....reading.repository import Repository
-from ...ecosystem import Failure, Repair
+from ...ecosystem import Failure, RepairedPlan
 from ...plan import Plan, Stage, command
 from .autotools import BOOTSTRAP, BUILD_TESTS, bootstraps
 from .build import COMPILE, CONFIGURE, INSTALL, JOBS, Build, is_plain
@@ -55,14 +55,14 @@ _NO_DOWNLOADS = r"-DFETCHCONTENT_\S+|-DCPM_USE_LOCAL_PACKAGES=ON|--wrap-mode=nod
 _TESTS_ON = r"(?i:-D[\w-]*test[\w-]*=(ON|true|enabled)|--enable-[\w-]*test[\w-]*)"
 
 
-def repairs(repo: Repository, build: Build, plan: Plan, failure: Failure) -> Iterator[Repair]:
+def repairs(repo: Repository, build: Build, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     text = "\n".join(clipped_lines(failure.output))
     if not failure.suite and (failure.passed or failure.step not in (CONFIGURE, COMPILE, INSTALL)):
         return
     if not failure.passed:
         yield from _for_strictness(repo, build, plan, text)
     if failure.step == INSTALL:
-        yield Repair("the project's own installation fails", plan.without(INSTALL))
+        yield RepairedPlan("the project's own installation fails", plan.without(INSTALL))
     elif failure.step:
         yield from _other_ways(repo, build, plan, failure.step, text)
     elif build.system == "cmake" and (
@@ -72,10 +72,10 @@ def repairs(repo: Repository, build: Build, plan: Plan, failure: Failure) -> Ite
         changed = plan.changing(
             COMPILE, lambda old: [old, replace(old.adding("--target", *names), tag=BUILD_TESTS)]
         )
-        yield Repair(f"{names[0]} is not built by default", changed)
+        yield RepairedPlan(f"{names[0]} is not built by default", changed)
 
 
-def _for_strictness(repo: Repository, build: Build, plan: Plan, text: str) -> Iterator[Repair]:
+def _for_strictness(repo: Repository, build: Build, plan: Plan, text: str) -> Iterator[RepairedPlan]:
     for pattern, *flags, reason in _STRICTNESS:
         changed = plan
         for setting, flag in zip(
@@ -83,10 +83,10 @@ def _for_strictness(repo: Repository, build: Build, plan: Plan, text: str) -> It
         ):
             if flag and re.search(pattern, text):
                 changed = _with_flag(changed, build, setting, flag)
-        yield Repair(reason, changed)
+        yield RepairedPlan(reason, changed)
     for pattern, option, reason in _CMAKE_OPTIONS if build.system == "cmake" else ():
         if re.search(pattern, text):
-            yield Repair(reason, plan.adding(CONFIGURE, option))
+            yield RepairedPlan(reason, plan.adding(CONFIGURE, option))
 
 
 def _with_flag(plan: Plan, build: Build, setting: str, flag: str) -> Plan:
@@ -101,17 +101,17 @@ def _with_flag(plan: Plan, build: Build, setting: str, flag: str) -> Plan:
     )
 
 
-def _other_ways(repo: Repository, build: Build, plan: Plan, step: str, text: str) -> Iterator[Repair]:
-    def configuring(reason: str, without: str) -> Repair:
-        return Repair(reason, plan.changing(CONFIGURE, lambda old: old.without(without)))
+def _other_ways(repo: Repository, build: Build, plan: Plan, step: str, text: str) -> Iterator[RepairedPlan]:
+    def configuring(reason: str, without: str) -> RepairedPlan:
+        return RepairedPlan(reason, plan.changing(CONFIGURE, lambda old: old.without(without)))
 
     if re.search(_OUT_OF_MEMORY, text) or (build.system in ("make", "autotools") and re.search(_RACE, text)):
-        yield Repair(
+        yield RepairedPlan(
             "the build fails in parallel",
             plan.changing(COMPILE, lambda old: old.without(re.escape(JOBS)).adding("-j1")),
         )
     if "./configure: Permission denied" in text:
-        yield Repair(
+        yield RepairedPlan(
             "configure is not executable",
             plan.changing(CONFIGURE, lambda old: replace(old, words=("bash", *old.words))),
         )
@@ -121,13 +121,13 @@ def _other_ways(repo: Repository, build: Build, plan: Plan, step: str, text: str
             changed = plan.changing(BOOTSTRAP, lambda _: []).changing(
                 CONFIGURE, lambda old, first=first: [first, old]
             )
-            yield Repair(f"configure is made by {way}", changed)
+            yield RepairedPlan(f"configure is made by {way}", changed)
     for option in re.findall(r"(?m)^configure: error: .*(?:\n.+)?(--(?:disable|without)-[\w-]+)", text)[:1]:
         if "test" not in option:
-            yield Repair(f"configure suggests {option}", plan.adding(CONFIGURE, option))
+            yield RepairedPlan(f"configure suggests {option}", plan.adding(CONFIGURE, option))
     yield configuring("Debian's libraries do not fit", _NO_DOWNLOADS)
     # Last of all, a project whose tests do not build can still be installed.
     if plan.command(BUILD_TESTS) and step == COMPILE:
-        yield Repair("the tests do not build", plan.changing(BUILD_TESTS, lambda _: []))
+        yield RepairedPlan("the tests do not build", plan.changing(BUILD_TESTS, lambda _: []))
     else:
         yield configuring("the tests do not build", _TESTS_ON)

@@ -11,7 +11,7 @@ from ......events.values import Cause, Check, Source
 from .....reading.folders import absolute
 from .....reading.node.manifest import MANIFEST, commands, folder_in, members, offered, share
 from .....reading.repository import Repository
-from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
+from ...ecosystem import Call, Ecosystem, Failure, Program, RepairedPlan, Role
 from ...plan import Plan
 from .examples import example_checks
 from .installing import plan_of
@@ -52,7 +52,7 @@ class Node(Ecosystem):
     def supply(self, repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan | None:
         return with_global_tool(repo, plan, cause.name) if cause.kind == "program" else None
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterable[RepairedPlan]:
         return repairs(repo, plan, failure)
 
 

@@ -20,7 +20,7 @@ from .....reading.node.manifest import (
 from .....reading.node.scripts import leaves
 from .....reading.repository import Repository, table
 from .....reading.versions import Asked, commit_day
-from ...ecosystem import Failure, Repair
+from ...ecosystem import Failure, RepairedPlan
 from ...plan import Command, Plan, Stage, Toolchain, command
 from . import toolchain
 from .install_checks import loading, loading_in_browser, package_of, runs_unbuilt
@@ -54,7 +54,7 @@ _MENTIONS_BROWSERS = re.compile(
 )
 
 
-def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     output, used = failure.said, plan.toolchain("node")
     if used is None or (failure.step and (failure.passed or failure.step not in (INSTALL, BUILD))):
         return
@@ -64,7 +64,7 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
     if failure.step == INSTALL:
         yield from _for_installation(repo, plan, output, major)
     if "heap out of memory" in output:
-        yield Repair(
+        yield RepairedPlan(
             "Node.js ran out of heap", plan.setting(INSTALL, NODE_OPTIONS="--max-old-space-size=6144")
         )
     for sign, other in (
@@ -73,7 +73,7 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
     ):
         if other != major and (found := sign.search(output)):
             changed = toolchain.toolchain(Asked((other,), f"under Node.js {major}, {found[0]}"))
-            yield Repair(changed.why, plan.using(changed))
+            yield RepairedPlan(changed.why, plan.using(changed))
     if failure.step == BUILD and blocked_by(output):
         yield from _without_part(repo, plan, output)
     if (
@@ -81,7 +81,7 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
         and (paths := entries(repo))
         and all(runs_unbuilt(package, path) for package, path in paths)
     ):
-        yield Repair("the build fails, and the entry points are in the repository", plan.without(BUILD))
+        yield RepairedPlan("the build fails, and the entry points are in the repository", plan.without(BUILD))
     if failure.check:
         yield from _for_checks(repo, plan, failure, failure.check)
 
@@ -99,7 +99,7 @@ def with_global_tool(repo: Repository, plan: Plan, program: str) -> Plan | None:
     return None
 
 
-def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
+def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[RepairedPlan]:
     """Yields a repair that runs the build's other scripts, when one of them wants an outside host."""
     stage, run = plan.stage(BUILD), f"{manager(repo).name} run"
     started = re.findall(r"(?m)^> \S+@\S* (\S+)", output)
@@ -118,26 +118,28 @@ def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]
         commands += [replace(old, words=(text,)) for text in dict.fromkeys(whole)] if above else [old]
     if commands:
         reason = f"without {failed[0]}, which needs an outside host"
-        yield Repair(reason, plan.using(replace(stage, commands=tuple(commands))), left_out=tuple(failed))
+        yield RepairedPlan(
+            reason, plan.using(replace(stage, commands=tuple(commands))), left_out=tuple(failed)
+        )
 
 
-def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> Iterator[Repair]:
+def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> Iterator[RepairedPlan]:
     tool = manager(repo)
 
-    def changed(reason: str, gone: str, *words: str) -> Repair:
-        return Repair(reason, plan.changing(INSTALL, lambda old: old.without(gone).adding(*words)))
+    def changed(reason: str, gone: str, *words: str) -> RepairedPlan:
+        return RepairedPlan(reason, plan.changing(INSTALL, lambda old: old.without(gone).adding(*words)))
 
     def instead(new: Command) -> Plan:
         return plan.changing(INSTALL, lambda old: replace(old, words=new.adding(*old.words[1:]).words))
 
     if "code ERESOLVE" in output or (_STALE_LOCK.search(output) and tool.name == "npm"):
-        yield Repair("peer dependencies conflict", plan.adding(INSTALL, "--legacy-peer-deps"))
+        yield RepairedPlan("peer dependencies conflict", plan.adding(INSTALL, "--legacy-peer-deps"))
     if _STALE_LOCK.search(output):
         reason = f"{tool.lock} is behind {MANIFEST}"
         loose = ["--no-frozen-lockfile"] * (tool.name == "pnpm")
         is_npm = tool.name == "npm"
         yield (
-            Repair(reason, instead(npm_install(repo)))
+            RepairedPlan(reason, instead(npm_install(repo)))
             if is_npm
             else changed(reason, "--frozen-lockfile|--immutable", *loose)
         )
@@ -151,21 +153,21 @@ def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> 
     ):
         # This installs the rest of the lock file.
         reason = f"without {', '.join(names)}, for which a host outside the registry cannot be reached"
-        yield Repair(
+        yield RepairedPlan(
             reason, instead(command(f"npm uninstall --no-save {shlex.join(names)}")), withheld=tuple(names)
         )
     if "gyp ERR!" in output:
         compiling = plan.installing(COMPILERS, "an add-on is compiled")
         for python in toolchain.for_add_ons(major):
             compiling = compiling.using(python)
-        yield Repair("an add-on is compiled", compiling)
+        yield RepairedPlan("an add-on is compiled", compiling)
     if _SCRIPT_FAILED.search(output):
         # The checks still have to show that the project works without what the script would have made.
         option = "--mode=skip-build" if tool.package.startswith("@yarnpkg") else "--ignore-scripts"
-        yield Repair("a dependency's install script fails", plan.adding(INSTALL, option))
+        yield RepairedPlan("a dependency's install script fails", plan.adding(INSTALL, option))
 
 
-def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) -> Iterator[Repair]:
+def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) -> Iterator[RepairedPlan]:
     output, suite = failure.said, failure.suite
     if check.kind == "install" and (sign := _WANTS_A_BROWSER.search(output)):
         yield from _in_a_browser(repo, plan, check, sign[1])
@@ -185,16 +187,16 @@ def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) ->
             is_new = all(" ".join(other.words).split()[-1] != name for other in stage.commands)
             if name in scripts(repo) and re.fullmatch(r"[\w:.-]+", name) and is_new:
                 changed = plan.using(replace(stage, commands=(*stage.commands, build)))
-                yield Repair(f"a file that its {name} script makes is missing", changed)
+                yield RepairedPlan(f"a file that its {name} script makes is missing", changed)
     if suite and not failure.passed and re.search(r"(?i)timeout of \d+ ?ms|timed out in \d+ms", output):
         option = "--testTimeout=30000" if suite.report == "jest" else "--timeout 30000"
         if suite.report in ("mocha", "junit", "jest") and "imeout" not in check.command:
-            yield Repair(
+            yield RepairedPlan(
                 "tests ran out of time", plan.using(replace(suite, runner=suite.runner.adding(option)))
             )
 
 
-def _in_a_browser(repo: Repository, plan: Plan, check: Check, name: str | None) -> Iterator[Repair]:
+def _in_a_browser(repo: Repository, plan: Plan, check: Check, name: str | None) -> Iterator[RepairedPlan]:
     """Yields the plan in which a library that lacks the global `name` is loaded in Chromium."""
     for package in offered(repo):
         usual = [loading(package, library_entry(package), runtime) for runtime in ("node", "bun")]
@@ -207,7 +209,7 @@ def _in_a_browser(repo: Repository, plan: Plan, check: Check, name: str | None) 
             )
             reason = f"{package_name(package) or 'the library'} is loaded in a browser"
             changed = plan.installing(("chromium", "esbuild"), reason, for_checks=True)
-            yield Repair(reason, replace(changed, checks=checks))
+            yield RepairedPlan(reason, replace(changed, checks=checks))
 
 
 def _tools_from_elsewhere(repo: Repository) -> list[str]:

@@ -9,7 +9,7 @@ from ......events.observations import Observation
 from ......events.values import Cause, Check
 from .....reading.python.layout import members, share
 from .....reading.repository import Repository
-from ...ecosystem import Call, Ecosystem, Failure, Program, Repair, Role
+from ...ecosystem import Call, Ecosystem, Failure, Program, RepairedPlan, Role
 from ...plan import Plan
 from . import interpreter, supplying
 from .calls import role_of
@@ -54,8 +54,8 @@ class Python(Ecosystem):
         supplied = supplying.supply(repo, plan, failure, cause)
         return supplied and with_its_installer(supplied)
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
-        found: Iterable[Repair] = ()
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
+        found: Iterable[RepairedPlan] = ()
         if failure.check:
             found = check_repairs(repo, plan, failure)
         elif failure.step == interpreter.NAME:

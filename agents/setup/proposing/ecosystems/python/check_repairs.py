@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from .....observing.text import clipped_lines
 from .....reading.repository import Repository
-from ...ecosystem import Failure, Repair
+from ...ecosystem import Failure, RepairedPlan
 from ...plan import Command, Plan, Suite
 from .install_repairs import version_from_git, without_date
 from .installing import LOCK, PIP
@@ -20,7 +20,7 @@ _CLASHES_WITH_OURS = r"VersionConflict: \(pytest |pytest_timeout\.py.*\n(.*\n){0
 _REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
 
 
-def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
     text = "\n".join(clipped_lines(failure.said))
     yield from for_its_age(repo, plan, text)
     if failure.suite and failure.suite.report == "pytest":
@@ -28,10 +28,12 @@ def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Re
     if re.search(r"Invalid version: '(0\+)?unknown|unable to detect version", text):
         yield version_from_git(repo, plan)
     if not failure.passed and plan.command(LOCK) is None and re.search(_DRIFT, text):
-        yield Repair("the versions of the commit's date do not work together", without_date(plan))
+        yield RepairedPlan("the versions of the commit's date do not work together", without_date(plan))
 
 
-def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, text: str) -> Iterator[Repair]:
+def _for_runner(
+    repo: Repository, plan: Plan, failure: Failure, suite: Suite, text: str
+) -> Iterator[RepairedPlan]:
     def adding(*words: str) -> Suite:
         return replace(
             suite, runner=suite.runner.adding(*words), listing=suite.listing and suite.listing.adding(*words)
@@ -39,17 +41,17 @@ def _for_runner(repo: Repository, plan: Plan, failure: Failure, suite: Suite, te
 
     if re.search(_REFUSES_OURS, text):
         plain = replace(suite, runner=_plain(suite.runner), listing=suite.listing and _plain(suite.listing))
-        yield Repair("this pytest is too old for some options", plan.using(plain))
+        yield RepairedPlan("this pytest is too old for some options", plan.using(plain))
     if re.search(_CLASHES_WITH_OURS, text):
         without = plan.changing(PIP, lambda old: old.without("pytest-timeout"))
         listing = suite.listing and suite.listing.without("--timeout=.*")
         untimed = replace(suite, runner=suite.runner.without("--timeout=.*"), listing=listing)
-        yield Repair("this pytest is too old for pytest-timeout", without.using(untimed))
+        yield RepairedPlan("this pytest is too old for pytest-timeout", without.using(untimed))
     if "import file mismatch" in text:
-        yield Repair("test files share a name", plan.using(adding("--import-mode=importlib")))
+        yield RepairedPlan("test files share a name", plan.using(adding("--import-mode=importlib")))
     has_passes = any(test.status == "passed" for test in failure.tests)
     if not (failure.passed or has_passes) and (own := own_runner(repo, suite)):
-        yield Repair(f"no test passes under pytest, so {own.source.path} runs them", plan.using(own))
+        yield RepairedPlan(f"no test passes under pytest, so {own.source.path} runs them", plan.using(own))
 
 
 def _plain(pytest: Command) -> Command:

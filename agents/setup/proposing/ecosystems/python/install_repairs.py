@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from .....reading.python.manifest import manifest
 from .....reading.python.requirements import name_of
 from .....reading.repository import Repository
-from ...ecosystem import Repair
+from ...ecosystem import RepairedPlan
 from ...plan import Command, Plan, command
 from . import interpreter
 from .installing import (
@@ -53,7 +53,7 @@ _OPTIONS = (
 )  # fmt: skip
 
 
-def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
+def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[RepairedPlan]:
     text = re.sub(r"\s*\n\s+", " ", output)
     failed = map(canonicalize_name, _found(text, r"Failed to (?:download and )?build `([\w.-]+)(?:==| @)"))
     unbuilt: list[str] = [name for name in failed if name != canonicalize_name(manifest(repo).name)]
@@ -61,52 +61,52 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
         yield version_from_git(repo, plan)
     for pattern, name, value, reason in _VARIABLES:
         if re.search(pattern, text):
-            yield Repair(reason, plan.setting(STAGE, **{name: value}))
+            yield RepairedPlan(reason, plan.setting(STAGE, **{name: value}))
     yield from (
-        Repair(why, plan.adding(PIP, option)) for sign, option, why in _OPTIONS if re.search(sign, text)
+        RepairedPlan(why, plan.adding(PIP, option)) for sign, option, why in _OPTIONS if re.search(sign, text)
     )
     if "build_editable" in text and re.search(r"has no attribute|PEP ?660|does not support editable", text):
-        yield Repair("its build back end makes no editable installs", plan.changing(PIP, _not_editable))
+        yield RepairedPlan("its build back end makes no editable installs", plan.changing(PIP, _not_editable))
     if re.search(_NO_COMPILER, text):
         reason = f"{', '.join(unbuilt) or 'the project'} is built from source"
-        yield Repair(reason, plan.installing(compilers(version_in(plan)), reason))
+        yield RepairedPlan(reason, plan.installing(compilers(version_in(plan)), reason))
     if re.search(_NO_RUST, text):
-        yield Repair(f"{', '.join(unbuilt) or 'the project'} has parts in Rust", plan.using(RUST))
+        yield RepairedPlan(f"{', '.join(unbuilt) or 'the project'} has parts in Rust", plan.using(RUST))
     yield from _for_interpreter(repo, plan, text)
     names = _found(text, r"`([\w.-]+)` was filtered by `exclude-newer")
     if names and sum("=false" in word for word in (plan.command(PIP) or command()).words) < 3:
         newer = plan.adding(PIP, *(f"--exclude-newer-package {name}=false" for name in names))
-        yield Repair(f"no fitting {', '.join(names)} is as old as the commit", newer)
+        yield RepairedPlan(f"no fitting {', '.join(names)} is as old as the commit", newer)
     if names or re.search(r"upload date|no publish time", text) or version_in(plan) in interpreter.BEFORE_UV:
-        yield Repair("the requirements cannot be met as of the commit's date", without_date(plan))
+        yield RepairedPlan("the requirements cannot be met as of the commit's date", without_date(plan))
     if "[tool.uv.sources" in repo.text("pyproject.toml") and re.search(r"Failed to (fetch|download)", text):
-        yield Repair("its own package sources cannot be reached", plan.adding(PIP, "--no-sources"))
+        yield RepairedPlan("its own package sources cannot be reached", plan.adding(PIP, "--no-sources"))
     # The rest depart from what the project asks for.
-    yield Repair("the lock file cannot be installed as it is", _without_lock(plan))
+    yield RepairedPlan("the lock file cannot be installed as it is", _without_lock(plan))
     yield from _for_versions(repo, plan, text, unbuilt)
     if not set(unbuilt) & names_in(repo, runtime_needs(repo)):
         # Those that the tests really import come back as missing modules.
         lean = install_command(repo, runtime_needs(repo), plan.suites)
-        yield Repair(
+        yield RepairedPlan(
             "the developers' requirements cannot all be installed",
             plan.changing(PIP, lambda old: lean or old),
         )
 
 
-def interpreter_repairs(plan: Plan) -> Iterator[Repair]:
+def interpreter_repairs(plan: Plan) -> Iterator[RepairedPlan]:
     """Yields repairs in which Debian's Python and conda-forge's stand in for each other."""
     specs = interpreter.conda_packages(plan)
     for names in ([re.split(r"[<>=!]", spec)[0] for spec in specs], list[str]()) if specs else ():
         why = f"conda cannot solve the environment file with its {'versions' if names else 'packages'}"
-        yield Repair(why, plan.using(interpreter.toolchain(version_in(plan), why, False, tuple(names))))
+        yield RepairedPlan(why, plan.using(interpreter.toolchain(version_in(plan), why, False, tuple(names))))
     if (failed := plan.toolchain(interpreter.NAME)) and failed.conda:
         other = interpreter.toolchain(interpreter.DEBIANS, f"conda-forge did not supply {failed.version}")
     else:
         other = interpreter.toolchain(version_in(plan), "the base image has another", debians=False)
-    yield Repair(other.why, plan.using(other))
+    yield RepairedPlan(other.why, plan.using(other))
 
 
-def version_from_git(repo: Repository, plan: Plan) -> Repair:
+def version_from_git(repo: Repository, plan: Plan) -> RepairedPlan:
     found = re.search(r"\d+(\.\d+)+", repo.checkout.describe or "")
     names = {
         "pdm": "PDM_BUILD_SCM_VERSION",
@@ -116,7 +116,7 @@ def version_from_git(repo: Repository, plan: Plan) -> Repair:
     build = " ".join([*manifest(repo).build_requires, repo.text("setup.py")])
     name = next((name for tool, name in names.items() if tool in build), "SETUPTOOLS_SCM_PRETEND_VERSION")
     changed = plan.setting(STAGE, **{name: found[0] if found else "0.0.0"})
-    return Repair("the version comes from git tags, which are not here", changed)
+    return RepairedPlan("the version comes from git tags, which are not here", changed)
 
 
 def without_date(plan: Plan) -> Plan:
@@ -137,7 +137,7 @@ def _not_editable(old: Command) -> Command:
     return replace(old, words=tuple(word.removeprefix("-e ") for word in old.words))
 
 
-def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[Repair]:
+def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[RepairedPlan]:
     used = version_in(plan)
     for wanted in _found(text, r"does not satisfy Python([<>=!~][\d.,<>=!* ]*\d)")[:1]:
         versions = sorted(interpreter.allowed(wanted), key=lambda version: interpreter.RELEASED[version])
@@ -148,7 +148,7 @@ def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[Repair
     yield from for_its_age(repo, plan, text)
 
 
-def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -> Iterator[Repair]:
+def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -> Iterator[RepairedPlan]:
     used = version_in(plan)
     absent = _found(text, r"Because ([\w.-]+) was not found in the package registry")
     absent += _found(text, r"[Ww]heels (?:are available )?for `([\w.-]+)`.* platforms?")
@@ -159,20 +159,22 @@ def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -
     )
     for name in unbuilt:
         if re.search(rf"depends on `{re.escape(name)}`", text):
-            yield Repair(f"{name} does not build from source", plan.adding(PIP, f"--only-binary {name}"))
+            yield RepairedPlan(
+                f"{name} does not build from source", plan.adding(PIP, f"--only-binary {name}")
+            )
     if unbuilt and not re.search(r"fatal error: \S+\.h", text):
         older = _pythons_before(used)[1:2]
         yield from other_python(repo, plan, older, f"{unbuilt[0]} has no wheel for Python {used}")
     for name in dict.fromkeys(unbuilt + gone + asked[::-1][:2]):
-        yield Repair(
+        yield RepairedPlan(
             f"{name} cannot be had in the version asked for", plan.adding(PIP, f"--overrides <(echo {name})")
         )
     for name in unbuilt if commit_day(repo) else []:
         newest = plan.adding(PIP, f"--overrides <(echo {name})", f"--exclude-newer-package {name}=false")
-        yield Repair(f"the {name} of the commit's date does not build today", newest)
+        yield RepairedPlan(f"the {name} of the commit's date does not build today", newest)
     essential = set(map(name_of, manifest(repo).dependencies))
     for name in (name for name in absent + unbuilt if name not in essential):
-        yield Repair(f"{name} cannot be installed", plan.adding(PIP, f"--excludes <(echo {name})"))
+        yield RepairedPlan(f"{name} cannot be installed", plan.adding(PIP, f"--excludes <(echo {name})"))
 
 
 def _pythons_before(version: str) -> list[str]:

@@ -12,7 +12,7 @@ from .....reading.python.distributions import ADDED_IN, REMOVED
 from .....reading.python.manifest import manifest
 from .....reading.repository import Repository, once, table
 from .....reading.versions import dotted, numbers, pinned, python_allows
-from ...ecosystem import Repair
+from ...ecosystem import RepairedPlan
 from ...inlining import fed, inlined
 from ...plan import Command, Plan, Toolchain, command
 
@@ -142,16 +142,18 @@ def version_in(plan: Plan) -> str:
     return found.version if (found := plan.toolchain(NAME)) else DEBIANS
 
 
-def other_python(repo: Repository, plan: Plan, versions: Iterable[str], reason: str) -> Iterator[Repair]:
+def other_python(
+    repo: Repository, plan: Plan, versions: Iterable[str], reason: str
+) -> Iterator[RepairedPlan]:
     """Yields a repair to the first of these versions that the project allows, unless that is in use."""
     possible = allowed(manifest(repo).requires_python) or RELEASED
     version = next((version for version in versions if version in possible), None)
     if version and version != version_in(plan):
         other = toolchain(version, reason, conda=conda_packages(plan))
-        yield Repair(f"Python {version}, since {reason}", plan.using(other))
+        yield RepairedPlan(f"Python {version}, since {reason}", plan.using(other))
 
 
-def for_its_age(repo: Repository, plan: Plan, output: str) -> Iterator[Repair]:
+def for_its_age(repo: Repository, plan: Plan, output: str) -> Iterator[RepairedPlan]:
     if version_in(plan) in BEFORE_UV and re.search(r"SyntaxError|requires (a different )?Python", output):
         newer = ["3.6", "3.7"] if version_in(plan) == "2.7" else ["3.7"]
         yield from other_python(repo, plan, newer, f"it is too new for Python {version_in(plan)}")

@@ -10,7 +10,7 @@ from .....reading.crates import Crate, crates, scope
 from .....reading.folders import absolute, own_sources
 from .....reading.repository import Repository
 from .....reading.versions import dotted, numbers
-from ...ecosystem import Call, Ecosystem, Failure, Repair, Role, options_in, with_role
+from ...ecosystem import Call, Ecosystem, Failure, RepairedPlan, Role, options_in, with_role
 from ...inlining import inlined, source_of
 from ...plan import Command, Plan, Stage, Suite, command
 from ...rendering import COMPILERS
@@ -122,20 +122,22 @@ class Rust(Ecosystem):
     def examples(self, repo: Repository, plan: Plan, seen: Observation) -> Iterable[Check]:
         return [*example_checks(repo, bool(seen.programs)), *integration_checks(repo, plan, seen)]
 
-    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repair]:
+    def repairs(self, repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
         output = failure.output
         if failure.step == dated_lock.STAGE and "is yanked" in output:
-            yield Repair("versions of the commit's date have been yanked", dated_lock.with_yanked(repo, plan))
+            yield RepairedPlan(
+                "versions of the commit's date have been yanked", dated_lock.with_yanked(repo, plan)
+            )
         if failure.step != STAGE or failure.passed:
             return
         if "--locked was passed" in output:
-            yield Repair(
+            yield RepairedPlan(
                 "Cargo.lock is behind Cargo.toml", plan.changing("cargo", lambda old: old.without("--locked"))
             )
         if "E0554" in output:
-            yield Repair("the code uses unstable features", plan.setting(STAGE, RUSTC_BOOTSTRAP="1"))
+            yield RepairedPlan("the code uses unstable features", plan.setting(STAGE, RUSTC_BOOTSTRAP="1"))
         if re.search(r"implied by `(-D warnings|#\[(deny|forbid)\()|the lint level is defined here", output):
-            yield Repair(
+            yield RepairedPlan(
                 "a newer compiler's warning is fatal", plan.setting(STAGE, RUSTFLAGS="--cap-lints warn")
             )
         required = [numbers(found)[:2] for found in re.findall(r"requires rustc (1\.\d+)", output)]
@@ -143,11 +145,13 @@ class Rust(Ecosystem):
             # What one dependency asks for may be too old for the project, which is compiled last.
             version = max(*required, toolchain.newest_then(repo)) if required else ()
             reason = f"the code needs Rust {dotted(version)}" if version else "the code needs a newer Rust"
-            yield Repair(reason, plan.using(toolchain.of_version(version, reason)))
+            yield RepairedPlan(reason, plan.using(toolchain.of_version(version, reason)))
         elif re.search(r"error\[E\d+\]", output) and (other := toolchain.of_its_time(repo)):
-            yield Repair(other.why, plan.using(other))
+            yield RepairedPlan(other.why, plan.using(other))
         if plan.stage(dated_lock.STAGE):
-            yield Repair("the dependencies of the commit's date do not build", plan.without(dated_lock.STAGE))
+            yield RepairedPlan(
+                "the dependencies of the commit's date do not build", plan.without(dated_lock.STAGE)
+            )
 
 
 def _suite(name: str, source: Source, options: Sequence[str], env: dict[str, str]) -> Suite:

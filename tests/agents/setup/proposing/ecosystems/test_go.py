@@ -94,7 +94,7 @@ def test_a_manifest_without_a_module_is_named():
         ("unit", "go-sqlite3 requires cgo to work", "gcc"),
     ],
 )
-def test_a_known_failure_has_a_remedy(where, output, repair):
+def test_a_known_failure_has_a_repair(where, output, repair):
     assert repair in module({"a_test.go": ""}).repaired(where, output)[0]
 
 

@@ -153,6 +153,6 @@ def test_a_broken_pom_is_named():
         ("unit", "Cannot access central in offline mode", "classpath.txt \\\n  -DfailIfNoTests"),
     ],
 )
-def test_a_known_failure_has_a_remedy(where, output, repair):
+def test_a_known_failure_has_a_repair(where, output, repair):
     assert repair in maven().repaired(where, output)[0]
     assert maven().repaired(where, "expected: <2> but was: <3>") == []

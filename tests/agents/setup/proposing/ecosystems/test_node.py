@@ -251,7 +251,7 @@ def test_a_broken_manifest_is_named():
         ("install", "ReferenceError: window is not defined", "chromium --headless"),
     ],
 )
-def test_a_known_failure_has_a_remedy(where, output, repair):
+def test_a_known_failure_has_a_repair(where, output, repair):
     scripts = {"test": "jest", "build": "rollup -c"}
     plan = package({"package-lock.json": "{}"}, scripts=scripts, peerDependencies={"react": "*"})
     assert any(repair in text for text in plan.repaired(where, output))

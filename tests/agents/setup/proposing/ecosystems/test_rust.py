@@ -75,7 +75,7 @@ def test_only_a_suite_that_starts_the_program_is_end_to_end(test, count):
         ("error[E0658]: `let` expressions in this position are unstable", "/opt/rust rust\n"),
     ],
 )
-def test_a_known_failure_has_a_remedy(output, repair):
+def test_a_known_failure_has_a_repair(output, repair):
     assert repair in crate(files={"Cargo.lock": "version = 3"}).repaired("cargo-build", output)[0]
 
 

@@ -100,7 +100,7 @@ def test_a_guess_that_the_program_rejects_is_no_check_and_is_named_as_tried(proj
     assert "tool sample.txt" in made.tried
 
 
-def test_a_guess_that_lacks_something_is_kept_so_that_it_can_be_mended(project):
+def test_a_guess_that_lacks_something_is_kept_so_that_it_can_be_repaired(project):
     made = project(usage("tool FILE"), 'set -e; no-such-typesetter "$1"')
     assert made.checks[0].name == "tool sample.txt"
 

@@ -60,10 +60,10 @@ def test_only_addresses_are_pointed_at_loopback_and_a_port_chosen_by_ci_is_fille
     ],
 )
 def test_a_missed_service_is_installed_and_started_once(output, package):
-    [(repair, remedy)] = planned(project()).offers("unit", output)
-    assert package in remedy.edits[-1].step.command.split()
-    assert remedy.check.before == services_of(repair.plan) != ""
-    assert planned(project()).following(repair.plan).remedies("unit", output) == []
+    [(repaired, repair)] = planned(project()).offers("unit", output)
+    assert package in repair.edits[-1].step.command.split()
+    assert repair.check.before == services_of(repaired.plan) != ""
+    assert planned(project()).following(repaired.plan).proposals("unit", output) == []
 
 
 @pytest.mark.parametrize(
@@ -71,21 +71,23 @@ def test_a_missed_service_is_installed_and_started_once(output, package):
     ["connect ECONNREFUSED 127.0.0.1:27017", 'Could NOT download "https://a.test/mongodb-linux-x86_64.tgz"'],
 )
 def test_mongodb_comes_from_conda_forge(output):
-    [(repair, remedy)] = planned(project()).offers("unit", output)
-    assert repair.plan.toolchain("mongodb").conda == ("mongodb",) and "mongod " in remedy.check.before
+    [(repaired, repair)] = planned(project()).offers("unit", output)
+    assert repaired.plan.toolchain("mongodb").conda == ("mongodb",) and "mongod " in repair.check.before
 
 
 def test_other_failures_call_for_nothing():
-    assert planned(project()).remedies("unit", "assert 5432 == 5433\nConnection refused on port 8080") == []
+    assert planned(project()).proposals("unit", "assert 5432 == 5433\nConnection refused on port 8080") == []
 
 
 def test_a_server_that_is_installed_already_is_only_started():
-    [remedy] = planned(project({"apt.txt": "redis-server"})).remedies("unit", "connect ECONNREFUSED ::1:6379")
-    assert remedy.edits == ()
-    assert "redis-server" in remedy.check.before
+    [repair] = planned(project({"apt.txt": "redis-server"})).proposals(
+        "unit", "connect ECONNREFUSED ::1:6379"
+    )
+    assert repair.edits == ()
+    assert "redis-server" in repair.check.before
 
 
 def test_a_database_that_the_project_names_is_created():
     started = planned(project()).after("unit", "port 5432 failed: Connection refused")
-    [remedy] = started.remedies("unit", 'FATAL:  database "shop" does not exist')
-    assert remedy.check.before.endswith("  createdb -- shop\nfi")
+    [repair] = started.proposals("unit", 'FATAL:  database "shop" does not exist')
+    assert repair.check.before.endswith("  createdb -- shop\nfi")

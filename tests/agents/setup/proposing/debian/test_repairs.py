@@ -103,12 +103,12 @@ def test_what_the_table_lacks_comes_from_the_index_and_is_never_guessed(output, 
         "configure: error: could not check the file in time",
     ],
 )
-def test_a_failure_that_no_package_explains_gets_no_remedy(output):
+def test_a_failure_that_no_package_explains_gets_no_repair(output):
     assert after(output, {"src/own.h.in": ""}) == []
     assert [one for one in sought(output, {"src/own.h.in": ""}) if one.kind != "program"] == []
 
 
-def test_all_that_is_known_to_be_missing_comes_in_one_remedy():
+def test_all_that_is_known_to_be_missing_comes_in_one_repair():
     assert after("fatal error: png.h: No such file\nsh: 1: flex: not found")[0] == ["libpng-dev", "flex"]
 
 

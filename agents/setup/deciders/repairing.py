@@ -1,4 +1,4 @@
-"""The one path of every remedy, whoever proposes it: screen, try, fold in, and keep or undo."""
+"""The one path of every repair, whoever proposes it: screen, try, fold in, and keep or undo."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,15 @@ from ....events.base import Event
 from ....events.commands import CommandFinished, CommandRequested
 from ....events.planning import CheckRevised, PlanChanged, ScriptEdited
 from ....events.repair import (
-    RemedyApplied,
-    RemedyFailed,
-    RemedyKept,
-    RemedyProposed,
-    RemedyRefused,
-    RemedyUndone,
+    RepairApplied,
+    RepairFailed,
+    RepairKept,
+    RepairProposed,
+    RepairRefused,
+    RepairUndone,
 )
 from ....events.run import PhaseClosed
-from ....events.values import Judgement, Remedy, Rewrite, Step
+from ....events.values import Judgement, Repair, Rewrite, Step
 from ....projections.checkpoints import Checkpoint
 from ....projections.repairs import Attempt
 from ....projections.run import Run
@@ -28,37 +28,37 @@ from ..proposing.rendering import CONDA_STEPS
 from .agenda import has_more_to_run, return_to
 
 
-@SETUP.decider(RemedyProposed)
-def screen(run: Run, event: RemedyProposed) -> Iterator[Event]:
-    remedy, failure = event.remedy, run.repairs.attempts[-1].failure
-    if reason := _objection(run, remedy):
-        yield RemedyRefused(key=remedy.key, reason=reason)
-    elif remedy.trial and failure and run.settings.repair != "whole":
-        yield _trial(run, remedy, failure)
+@SETUP.decider(RepairProposed)
+def screen(run: Run, event: RepairProposed) -> Iterator[Event]:
+    repair, failure = event.repair, run.repairs.attempts[-1].failure
+    if reason := _objection(run, repair):
+        yield RepairRefused(key=repair.key, reason=reason)
+    elif repair.trial and failure and run.settings.repair != "whole":
+        yield _trial(run, repair, failure)
     else:
-        yield from _apply(run, remedy)
+        yield from _apply(run, repair)
 
 
-def _objection(run: Run, remedy: Remedy) -> str | None:
+def _objection(run: Run, repair: Repair) -> str | None:
     try:
-        steps = edited(run.script.steps, remedy.edits)
+        steps = edited(run.script.steps, repair.edits)
     except ValueError as error:
         return str(error)
-    old = run.pyramid.checks.get(remedy.check.name) if remedy.check else None
-    if remedy.check and old is None:
-        return f"the pyramid has no check named {remedy.check.name!r}"
-    if prefix_keys(steps) == run.script.keys and remedy.check == old and not remedy.is_groundwork:
+    old = run.pyramid.checks.get(repair.check.name) if repair.check else None
+    if repair.check and old is None:
+        return f"the pyramid has no check named {repair.check.name!r}"
+    if prefix_keys(steps) == run.script.keys and repair.check == old and not repair.is_groundwork:
         return "it changes nothing"
-    if any(attempt.remedy.key == remedy.key for attempt in run.repairs.attempts[:-1]):
+    if any(attempt.repair.key == repair.key for attempt in run.repairs.attempts[:-1]):
         return "it has been tried before"
     new = [step for step in steps if step not in run.script.steps]
-    if remedy.author != "rule" and any(
+    if repair.author != "rule" and any(
         step.author == "rule" and step not in CONDA_STEPS and not _is_old(run, step) for step in new
     ):
         return "it would pass off its own steps as the rules'"
-    reasons = [flaw_of(steps), remedy.trial and refuse_command(remedy.trial), *map(refuse_step, new)]
-    if remedy.check and old:
-        reasons += [refuse_revision(old, remedy.check), refuse_check(remedy.check)]
+    reasons = [flaw_of(steps), repair.trial and refuse_command(repair.trial), *map(refuse_step, new)]
+    if repair.check and old:
+        reasons += [refuse_revision(old, repair.check), refuse_check(repair.check)]
     return next(filter(None, reasons), None)
 
 
@@ -66,17 +66,17 @@ def _is_old(run: Run, step: Step) -> bool:
     return any(step in version for version in run.script.versions)
 
 
-def _trial(run: Run, remedy: Remedy, failure: Judgement) -> CommandRequested:
+def _trial(run: Run, repair: Repair, failure: Judgement) -> CommandRequested:
     steps = run.script.steps
     after = next((index for index, step in enumerate(steps) if step.name == failure.name), len(steps))
     return CommandRequested(
         purpose="trial",
-        command=remedy.trial,
+        command=repair.trial,
         version=run.script.version,
         after=after,
         step=steps[after] if after < len(steps) else None,
-        check=None if after < len(steps) else remedy.check or run.pyramid.checks[failure.name],
-        proof=remedy.proof,
+        check=None if after < len(steps) else repair.check or run.pyramid.checks[failure.name],
+        proof=repair.proof,
     )
 
 
@@ -89,9 +89,9 @@ def weigh_trial(run: Run, result: CommandFinished) -> Iterator[Event]:
     if request.purpose == "trial" and result.exit_code == 0:
         yield _proof(request)
     elif reason := _why_no_help(run, attempt, request, result):
-        yield RemedyFailed(key=attempt.remedy.key, reason=reason, excerpt=result.excerpt)
+        yield RepairFailed(key=attempt.repair.key, reason=reason, excerpt=result.excerpt)
     else:
-        yield from _apply(run, attempt.remedy)
+        yield from _apply(run, attempt.repair)
 
 
 def _proof(trial: CommandRequested) -> CommandRequested:
@@ -119,50 +119,50 @@ def _why_no_help(
     return None if helped else f"{judgement.name} got no further: {judgement.reason}"
 
 
-def _apply(run: Run, remedy: Remedy) -> Iterator[Event]:
-    yield RemedyApplied(key=remedy.key)
-    if remedy.plan:
-        yield PlanChanged(plan=remedy.plan)
-    if remedy.edits:
+def _apply(run: Run, repair: Repair) -> Iterator[Event]:
+    yield RepairApplied(key=repair.key)
+    if repair.plan:
+        yield PlanChanged(plan=repair.plan)
+    if repair.edits:
         yield ScriptEdited(
-            version=run.script.version, edits=remedy.edits, reason=remedy.reason, author=remedy.author
+            version=run.script.version, edits=repair.edits, reason=repair.reason, author=repair.author
         )
-    if remedy.check:
-        yield CheckRevised(check=remedy.check, reason=remedy.reason)
+    if repair.check:
+        yield CheckRevised(check=repair.check, reason=repair.reason)
     yield PhaseClosed(reason="a remedy was applied")
 
 
 def keep_or_undo(run: Run) -> Iterator[Event]:
     """A trial is only a hint. What counts is how far the edited script gets, in untouched containers."""
-    before = run.before_remedy
+    before = run.before_repair
     if before is None:
         return
     attempt = run.repairs.attempts[-1]
-    key = attempt.remedy.key
-    if attempt.remedy.is_groundwork:
-        yield RemedyKept(key=key)
-    elif attempt.remedy.author != "rule" and has_more_to_run(run) and not run.out_of_budget:
+    key = attempt.repair.key
+    if attempt.repair.is_groundwork:
+        yield RepairKept(key=key)
+    elif attempt.repair.author != "rule" and has_more_to_run(run) and not run.out_of_budget:
         return
-    elif setback := (_setback if attempt.remedy.author == "rule" else _harm)(run, attempt, before):
+    elif setback := (_setback if attempt.repair.author == "rule" else _harm)(run, attempt, before):
         reason = f"{setback.name} got no further: {setback.reason}"
-        yield RemedyUndone(key=key, reason=reason, judgement=setback)
+        yield RepairUndone(key=key, reason=reason, judgement=setback)
         yield from return_to(run, before, f"undone: {reason}")
-    elif not has_more_to_run(run) or (attempt.remedy.author == "rule" and _is_proved(run, attempt)):
-        yield RemedyKept(key=key)
+    elif not has_more_to_run(run) or (attempt.repair.author == "rule" and _is_proved(run, attempt)):
+        yield RepairKept(key=key)
     elif run.out_of_budget:
-        yield RemedyUndone(key=key, reason=run.out_of_budget)
+        yield RepairUndone(key=key, reason=run.out_of_budget)
         yield from return_to(run, before, "undone: the budget ended before it was proved")
 
 
 def _setback(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
     """The first sign that the edit did harm on the way to the failure, or no good there."""
     # A new script is expected to fail in new places; the best version is kept in any case.
-    rewritten = any(isinstance(edit, Rewrite) for edit in attempt.remedy.edits)
+    rewritten = any(isinstance(edit, Rewrite) for edit in attempt.repair.edits)
     for name, judgement in run.judgements().items():
         if attempt.failure and name == attempt.failure.name:
-            is_retest = attempt.remedy.retest and run.judgement_of(run.pyramid.checks[name]) is None
+            is_retest = attempt.repair.retest and run.judgement_of(run.pyramid.checks[name]) is None
             has_helped = (
-                is_relieved(attempt.remedy.causes, judgement)
+                is_relieved(attempt.repair.causes, judgement)
                 if is_retest
                 else is_progress(attempt.failure, judgement)
             )
@@ -187,7 +187,7 @@ def _harm(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
     now, was = run.judgements(), before.judgements
     if tampered := next((one for one in now.values() if one.signature == "tampered"), None):
         return tampered
-    if any(isinstance(edit, Rewrite) for edit in attempt.remedy.edits):
+    if any(isinstance(edit, Rewrite) for edit in attempt.repair.edits):
         return None  # It is expected to fail in new places, and the best version is kept in any case.
     known = {*before.checks, *(step.name for step in before.steps)}
     steps = {step.name for step in run.script.steps}
@@ -197,7 +197,7 @@ def _harm(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
             had_passed or shown.signature == "control" != _signature(was, name)
         ):
             return shown
-    if attempt.remedy.check:
+    if attempt.repair.check:
         return None  # A corrected check often shows the next cause, or more tests, before it passes.
     lower = steps | {name for name, check in before.checks.items() if check.kind in ("install", "unit")}
     stuck = [name for name in lower & was.keys() & now.keys() if was[name].verdict == "failed"]

@@ -10,7 +10,7 @@ UNBUILT = "error: Failed to build `oldlib==1.0`\n  cause: The build backend retu
 
 
 def for_tests(repo, output, **more):
-    """All that each remedy would have the script and the check say."""
+    """All that each repair would have the script and the check say."""
     return list(map(one_line, planned(repo).repaired("unit", output, **more)))
 
 
@@ -37,7 +37,7 @@ def for_install(repo, output):
         ("import file mismatch:", "--import-mode=importlib"),
     ],
 )
-def test_a_failing_suite_gets_the_remedy_for_its_message(output, expected):
+def test_a_failing_suite_gets_the_repair_for_its_message(output, expected):
     repo = project({".python-version": "3.12"} if expected else {})
     found = for_tests(repo, output)
     assert expected in found[0] if expected else found == []
@@ -128,7 +128,7 @@ def test_a_suite_that_passes_does_not_get_gigabytes_for_its_last_tests():
         ("error: Required uv version `==0.4` does not match", "UV_NO_CONFIG"),
     ],
 )
-def test_a_failing_installation_gets_the_remedy_for_its_message(output, expected):
+def test_a_failing_installation_gets_the_repair_for_its_message(output, expected):
     assert expected in for_install(project(describe="v2.4.1-3-gabc1234"), output)[0]
 
 
@@ -180,13 +180,13 @@ def test_things_of_every_kind_that_a_suite_lacks_come_in_one_repair():
     ]
     tests = tuple(failed(f"test_{at}", message) for at, message in enumerate(messages))
     holders = {Cause(kind="program", name="ffprobe"): ["ffmpeg"]}
-    repair, remedy = planned(project()).offers("unit", "", holders, tests=tests)[0]
-    after = planned(project()).following(repair.plan)
-    assert len(remedy.causes) == len(messages)
+    repaired, repair = planned(project()).offers("unit", "", holders, tests=tests)[0]
+    after = planned(project()).following(repaired.plan)
+    assert len(repair.causes) == len(messages)
     assert after.steps["python-undeclared"].command == "uv pip install PyYAML pillow pytest-mock"
-    assert {one.name for one in repair.plan.packages} == {"ffmpeg", "libgl1", "redis-server"}
+    assert {one.name for one in repaired.plan.packages} == {"ffmpeg", "libgl1", "redis-server"}
     assert after.steps["placeholder-keys"].env == {"WEATHER_API_KEY": "placeholder"}
-    assert "redis-server" in remedy.check.before
+    assert "redis-server" in repair.check.before
 
 
 def test_single_things_stand_behind_the_whole_in_case_one_name_spoils_it():
@@ -206,15 +206,15 @@ def test_a_repair_is_proved_on_the_tests_that_showed_its_cause(tmp_path):
     source = "def test_reads(): pass\ndef test_wrong(): assert 0\n"
     repo = project({"tests/test_gadget.py": source}, "[tool.pytest.ini_options]\ntimeout = 9")
     tests = (failed("test_reads", "No module named 'yaml'"), failed("test_wrong", "assert 0"))
-    [remedy] = planned(repo).remedies("unit", "", tests=tests)
+    [repair] = planned(repo).proposals("unit", "", tests=tests)
     write(repo, tmp_path)
-    assert "1 passed, 1 deselected" in bash(remedy.retest.command, tmp_path, REPORTS=str(tmp_path)).stdout
+    assert "1 passed, 1 deselected" in bash(repair.retest.command, tmp_path, REPORTS=str(tmp_path)).stdout
 
 
 def test_a_cause_that_was_only_logged_is_proved_on_the_few_tests_that_failed():
     tests = (failed("test_reads", "assert 0"),)
-    [remedy] = planned(project()).remedies("unit", "No module named 'yaml'", tests=tests)
-    assert remedy.retest.command.endswith("-k test_reads")
+    [repair] = planned(project()).proposals("unit", "No module named 'yaml'", tests=tests)
+    assert repair.retest.command.endswith("-k test_reads")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A repair of the plan as a remedy: the edits that follow from it, and the few tests that can prove it."""
+"""Turns a repaired plan into a repair: the edits that follow from it, and a few tests to prove it."""
 
 import re
 import shlex
@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from ....events.base import Blob
-from ....events.values import Cause, Check, Insert, Remedy, Remove, Replace, Step, TestResult
+from ....events.values import Cause, Check, Insert, Remove, Repair, Replace, Step, TestResult
 from ...observing.causes import causes_in
-from .ecosystem import Failure, Repair
+from .ecosystem import Failure, RepairedPlan
 from .plan import Plan, Suite
 from .rendering import check_of, checks_of, services_of, steps_of
 from .runnable.shown import escaped
@@ -19,13 +19,17 @@ TESTS_A_CAUSE = 3
 MAX_RETESTED = 30
 
 
-def remedy_of(
-    repair: Repair, plan: Plan, failure: Failure, script: Sequence[Step], store: Callable[[bytes], Blob]
-) -> Remedy | None:
+def repair_of(
+    repaired: RepairedPlan,
+    plan: Plan,
+    failure: Failure,
+    script: Sequence[Step],
+    store: Callable[[bytes], Blob],
+) -> Repair | None:
     """None if it changes nothing, or would overwrite a step that someone else has changed."""
-    old, new = steps_of(plan), steps_of(repair.plan)
+    old, new = steps_of(plan), steps_of(repaired.plan)
     present = {step.name: step for step in script}
-    edits = tuple(_edits(old, new, present, repair.reason))
+    edits = tuple(_edits(old, new, present, repaired.reason))
     rendered = {step.name: (step.command, step.env) for step in old}
     touched = [edit.name if isinstance(edit, Remove) else edit.step.name for edit in edits]
     if any(
@@ -34,19 +38,19 @@ def remedy_of(
         for step in [present.get(name)]
     ):
         return None
-    check = repair.check or _revised(plan, repair.plan, failure.check)
+    check = repaired.check or _revised(plan, repaired.plan, failure.check)
     if not edits and check is None:
         return None
-    return Remedy(
-        key=f"{'recipe' if plan.recipe else 'stock'}: {repair.reason}",
-        reason=repair.reason,
+    return Repair(
+        key=f"{'recipe' if plan.recipe else 'stock'}: {repaired.reason}",
+        reason=repaired.reason,
         edits=edits,
         check=check,
-        plan=store(msgspec.json.encode(repair.plan)),
-        causes=repair.causes,
-        withheld=repair.withheld,
-        left_out=repair.left_out,
-        retest=_retest(repair, failure),
+        plan=store(msgspec.json.encode(repaired.plan)),
+        causes=repaired.causes,
+        withheld=repaired.withheld,
+        left_out=repaired.left_out,
+        retest=_retest(repaired, failure),
     )
 
 
@@ -78,14 +82,14 @@ def _revised(old: Plan, new: Plan, failed: Check | None) -> Check | None:
     return None
 
 
-def _retest(repair: Repair, failure: Failure) -> Check | None:
+def _retest(repaired: RepairedPlan, failure: Failure) -> Check | None:
     suite = next(
-        (one for one in repair.plan.suites if failure.suite and one.name == failure.suite.name), None
+        (one for one in repaired.plan.suites if failure.suite and one.name == failure.suite.name), None
     )
-    affected = _affected(failure.tests, repair.causes)
+    affected = _affected(failure.tests, repaired.causes)
     if suite is None or not affected or not (narrowed := _narrowed(suite, affected)):
         return None
-    return check_of(repair.plan, replace(narrowed, listing=None, excluded=()))
+    return check_of(repaired.plan, replace(narrowed, listing=None, excluded=()))
 
 
 def _affected(tests: Sequence[TestResult], causes: Sequence[Cause]) -> list[str]:
