@@ -1,0 +1,47 @@
+"""The changes that each chosen test of a file gets, one for each candidate."""
+
+from collections.abc import Collection
+from random import Random
+
+from heragent.agents.tasks.controls.assertions import Change, Changer, Strength
+from heragent.agents.tasks.controls.certainty import certain_statements
+from heragent.agents.tasks.controls.failures import plain_failure
+from heragent.agents.tasks.controls.finding import Ids, Test, chosen_tests, is_c
+from heragent.agents.tasks.controls.syntax import Source
+
+
+def _ranked(source: Source, test: Test, added: Collection[int], random: Random) -> list[Change]:
+    """Returns a test's best change, the best one of another kind, and its plain failure."""
+    plain = plain_failure(source, test, random)
+    if plain is None:
+        return []
+    changer = Changer(source, test.body, random)
+    found: list[tuple[tuple[bool, Strength, int], Change]] = []
+    for statement in certain_statements(source, test.body):
+        is_added = any(line in added for line in source.lines(statement.start_byte, statement.end_byte))
+        # The later a test fails, the more of what it does for the tests after it is still done.
+        found += [
+            ((is_added, each.strength, statement.start_byte), each) for each in changer.changes(statement)
+        ]
+    changes = [change for _, change in sorted(found, key=lambda pair: pair[0], reverse=True)]
+    best = changes[0] if changes else plain
+    return [best, next((each for each in changes if each.strength < best.strength), plain), plain]
+
+
+def changes_of(source: Source, path: str, added: Collection[int], ids: Ids, seed: str) -> list[list[Change]]:
+    """Returns three changes for each chosen test, the strongest first."""
+    ranked = [
+        (test, changes)
+        for test in chosen_tests(source, path, added, ids)
+        if (
+            changes := _ranked(
+                source, test, added, Random(f"{seed}\0{path}\0{test.start}".encode(errors="replace"))
+            )
+        )
+    ]
+    if is_c(source) and not any(ids.name_test(test.name) for test, _ in ranked):
+        # The whole program is one test. A second change could hide the first, or undo it.
+        ranked = sorted(ranked, key=lambda pair: (pair[1][0].strength, pair[0].name != "main"))[-1:]
+    elif is_c(source):
+        ranked = [(test, changes) for test, changes in ranked if test.name != "main" or len(ranked) == 1]
+    return [changes for _, changes in ranked]
