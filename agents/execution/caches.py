@@ -3,7 +3,9 @@
 import functools
 from pathlib import Path
 
-from ...projections.setup_script import HOME, LOAD_ENV
+from ...projections.setup_script import ENV_FILE, HOME
+
+_WRAPPER = Path(__file__).with_name("with_caches.sh").read_text("utf-8")
 
 
 @functools.cache
@@ -12,17 +14,9 @@ def cache_files() -> dict[str, bytes]:
 
 
 def with_caches(script: str, steps_so_far: str) -> str:
-    """What was built is offered only to a step with the same `steps_so_far`, a digest of their text."""
-    return f"""\
-home={HOME}
-load_environment() {{
-{LOAD_ENV}
-}}
-. "$JOB/caches.sh"
-lend_caches {steps_so_far} 2>/dev/null
-(
-{script})
-status=$?
-[ $status != 0 ] || take_caches_back 2>/dev/null
-exit $status
-"""
+    """Returns bash that runs `script` with the caches.
+
+    What it builds is offered only to a step with the same `steps_so_far`, which is a digest of their text.
+    """
+    settings = f"home={HOME} environment={ENV_FILE} steps_so_far={steps_so_far}"
+    return f"{settings}\ncached_step() {{\n{script}}}\n{_WRAPPER}"

@@ -11,39 +11,34 @@ from ....projections.script import prefix_keys
 from ....projections.shell import Shell
 from ...judging.verdicts import judge_check
 from ...model import tools
+from ..proposing.inlining import inlined
 from ..proposing.requests import image_request, step_request
 
 MAX_COMMANDS = 60  # Each is a layer of an image.
 STATUS_FILE = "shell.status"
 _STOPPED = 124  # From `timeout`.
 _FOLDER = "/var/lib/heragent-shell"
-_OWN_VARIABLES = (
-    "BASH*|COMP*|EPOCH*|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|*RANDOM|SECONDS|SHELLOPTS|SHLVL"
-)
-_SESSION = f"""\
-[ ! -e {_FOLDER}/state ] || . {_FOLDER}/state 2>/dev/null
-trap '{{
-  set +eux
-  for _name in $(compgen -v); do
-    case $_name in {_OWN_VARIABLES}|UID|EUID|PPID|DIRSTACK|JOB|PWD|_|_name) ;; *) declare -p "$_name" ;; esac
-  done
-  declare -f; printf "cd %q\\n" "$PWD"
-}} >{_FOLDER}/state 2>/dev/null' EXIT
-. {_FOLDER}/command"""
+
+
+def shell_script(command: str, seconds: int, folder: str = _FOLDER) -> str:
+    """Returns the text of the step that runs `command` in the shell whose state is kept in `folder`."""
+    return inlined(
+        __file__,
+        "shell_step.sh",
+        FOLDER=folder,
+        COMMAND=shlex.quote(command),
+        TIME_LIMIT=str(seconds),
+        SESSION=shlex.quote(inlined(__file__, "shell_session.sh", FOLDER=folder)),
+        STATUS_FILE=STATUS_FILE,
+    )
 
 
 def shell_request(run: Run, given: tools.Shell) -> Event:
     """The command, or what must happen before it can run. The call stays at hand until it has."""
     shell = run.view(Shell)
-    # The step passes whatever the command does, so that its files are kept.
+    # The command is stopped before its step would be, so that its files are kept.
     seconds = min(given.seconds, max(round(run.settings.limits.seconds) - 10, 1))
-    text = f"""\
-mkdir -p {_FOLDER}
-printf '%s\\n' {shlex.quote(given.command)} >{_FOLDER}/command
-clean=(); [ ! -e {_FOLDER}/state ] || clean=(-i "JOB=$JOB")
-status=0
-timeout -k 2 {seconds} env "${{clean[@]}}" /bin/bash -c {shlex.quote(_SESSION)} || status=$?
-echo "$status" >"$JOB/out/{STATUS_FILE}\""""
+    text = shell_script(given.command, seconds)
     step = Step(name="shell", layer="project", command=text, why="", author="model")
     goes_on = 0 < len(shell.commands) < MAX_COMMANDS and not given.fresh
     after = shell.after if goes_on else _passed_steps(run)

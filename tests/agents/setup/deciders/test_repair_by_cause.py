@@ -28,7 +28,7 @@ def project(needs, whole=lambda call: None):
     """Each test stops at its first need that no step names. `whole` may answer for the whole suite."""
 
     def behave(call):
-        if sought := re.findall(r"grep -iF -- (\w+) ", call.text):
+        if sought := re.findall(r"(?m)^holders program (\w+) ", call.text):
             return ok("".join(f"program\t{name}\tusr/bin/{name}\t{name}-tools\n" for name in sought))
         if "-m pytest" not in call.text or call.control:
             return healthy(call)

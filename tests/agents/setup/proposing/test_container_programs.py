@@ -97,3 +97,16 @@ def test_postgres_is_started_and_prepared_only_if_it_is_not_up(is_up, tmp_path):
     variables = {"PORT": "5439", "ROLE": "frog", "TMPDIR": str(tmp_path)}
     said = run(tmp_path, "services/start_postgres.sh", f"{tools}; THEN=(echo prepared)", **variables)
     assert said == ([] if is_up else ["frog 5439", "prepared"])
+
+
+@pytest.mark.parametrize("is_up", [False, True])
+def test_mariadb_is_started_and_prepared_only_if_it_is_not_up(is_up, tmp_path):
+    # A function may have a path for its name, so no real server starts and no real socket is looked at.
+    tools = f"""
+        mariadb-admin() {{ {str(is_up).lower()}; }}
+        mariadb-install-db() {{ :; }}
+        /usr/sbin/mariadbd() {{ echo "$MYSQL_TCP_PORT ${{*:3}}" >starting; mv starting started; }}
+        test() {{ [ -e started ]; }}
+        OPTIONS=(--skip-grant-tables) THEN=(cat started)"""
+    said = run(tmp_path, "services/start_mariadb.sh", tools, PORT="3309", TMPDIR=str(tmp_path))
+    assert said == ([] if is_up else ["3309 --bind-address=127.0.0.1 --skip-grant-tables"])
