@@ -6,30 +6,33 @@ import msgspec
 
 
 class Value(msgspec.Struct, frozen=True, kw_only=True):
-    """An immutable part of an event. A field added after a release needs a default."""
+    """A value is an immutable part of an event. A field added after a release needs a default."""
 
 
 class Event(Value, frozen=True, kw_only=True):
-    """Something that happened in a run. Name each kind with `events.wire.named`."""
+    """An event is something that happened in a run. Each kind is named with `events.wire.named`."""
 
     wire_name: ClassVar[str]
     wire_version: ClassVar[int]
 
 
 class Input(Event, frozen=True, kw_only=True):
-    """An event that may enter a stream from outside. All others come from deciders."""
+    """An input is an event that may enter a stream from outside. All others come from deciders."""
 
 
 class Request(Event, frozen=True, kw_only=True):
-    """Asks a worker for something. It stays open until exactly one outcome names it as its cause."""
+    """A request asks a worker for something.
+
+    It stays open until exactly one outcome names it as its cause.
+    """
 
 
 class Outcome(Input, frozen=True, kw_only=True):
-    """A worker's answer to a request."""
+    """An outcome is a worker's answer to a request."""
 
 
 class Blob(Value, frozen=True, kw_only=True):
-    """A reference to content that the log stores once, by its SHA-256."""
+    """A blob refers to content that the log stores once, by its SHA-256."""
 
     blob: str
     size: int
@@ -38,7 +41,7 @@ class Blob(Value, frozen=True, kw_only=True):
 
 
 class Record(msgspec.Struct, frozen=True, gc=False):
-    """An event in its place in a stream. `cause` is the `seq` of the event that led to it."""
+    """A record is an event in its place in a stream. `cause` is the `seq` of the event that led to it."""
 
     run_id: str
     seq: int

@@ -14,7 +14,7 @@ _SAMPLE_BYTES = 64
 
 
 class Packed(NamedTuple):
-    """A blob as it is stored."""
+    """This is a blob in the form in which it is stored."""
 
     hash: str
     codec: str
@@ -36,7 +36,7 @@ def unstored(text: bytes) -> Blob:
 
 
 class Packer:
-    """Gathers the blobs of events that are about to be written, with secrets masked."""
+    """A packer gathers the blobs of events that are about to be written, with secrets masked."""
 
     def __init__(self, masker: Masker) -> None:
         self.packed: dict[str, Packed] = {}

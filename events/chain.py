@@ -11,7 +11,7 @@ from .masking import Masker
 
 
 class Row(NamedTuple):
-    """An event as it is stored. `position` is None until it is."""
+    """A row is an event in the form in which it is stored. `position` is None until it has been stored."""
 
     position: int | None
     run_id: str
@@ -28,7 +28,7 @@ class Row(NamedTuple):
         return Record(self.run_id, self.seq, self.cause, self.at, event, self.hash, self.position or 0)
 
     def follows(self, head: str) -> bool:
-        """Whether this row, unaltered, comes after the one whose hash is `head`."""
+        """Tells whether this row, unaltered, comes after the one whose hash is `head`."""
         _, run_id, seq, name, version, cause, at, payload, digest = self
         return digest == link(head, run_id, seq, name, version, cause, at, payload.encode())
 
@@ -51,7 +51,7 @@ def _stamp(milliseconds: int) -> str:
 
 
 class Chain:
-    """The growing end of one stream. Sequence numbers start at 1."""
+    """A chain is the growing end of one stream. Sequence numbers start at 1."""
 
     def __init__(self, run_id: str, masker: Masker, seq: int = 0, head: str = "") -> None:
         self.run_id = run_id
@@ -61,7 +61,7 @@ class Chain:
         self._rows: list[Row] = []
 
     def seal(self, event: Event, cause: int | None, at: str | None = None) -> Record:
-        """Give an event its place. The record holds what the log will hold, so secrets are masked."""
+        """Gives an event its place. The record holds what the log will hold, so secrets are masked."""
         name, version, at = event.wire_name, event.wire_version, at or now()
         payload, altered = wire.encode(event)
         masked = self._masker.mask(payload)
@@ -74,6 +74,6 @@ class Chain:
         return Record(run_id, seq, cause, at, event, head)
 
     def take(self) -> list[Row]:
-        """The rows sealed since the last call."""
+        """Returns the rows that were sealed since the last call."""
         rows, self._rows = self._rows, []
         return rows

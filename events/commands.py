@@ -27,7 +27,9 @@ Purpose = Literal[
 
 @named("command.requested", 2)
 class CommandRequested(Request, frozen=True, kw_only=True):
-    """Runs in a fresh container that has been through the first `after` steps of script `version`.
+    """Asks for a command in a fresh container, after the first `after` steps of script `version`.
+
+    The purpose says what runs:
 
     step         `step`, which is the next one. Only this purpose adds to the certified environment.
     check        `check`.
@@ -51,9 +53,10 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     step: Step | None = None
     check: Check | None = None
     proof: str = ""
-    extra: tuple[Step, ...] = ()  # Steps that the container has been through after those of the script.
-    listed: Blob | None = None  # JSON: the ids that the runner of `check` has listed.
-    # Likely to be asked for later. They may start now, but only a request of their own gets their result.
+    extra: tuple[Step, ...] = ()  # The container has been through these steps after those of the script.
+    listed: Blob | None = None  # This holds, as JSON, the ids that the runner of `check` has listed.
+    # These are likely to be asked for later. They may start now, but only a request of their own gets their
+    # result.
     ahead: tuple["CommandRequested", ...] = ()
 
 
@@ -63,28 +66,30 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     ended_by: Literal["exit", "time", "memory", "processes"] = "exit"
     seconds: float = 0
     cached: bool = False  # An identical script prefix had run before; this is that result.
-    prepared: bool = True  # False if a control's or trial's own `command` failed, or the shell kept nothing.
+    # This is false if a control's or trial's own `command` failed, or the shell kept nothing.
+    prepared: bool = True
     output: Blob | None = None
-    output_bytes: int = 0  # Before any cut.
+    output_bytes: int = 0  # This is the size before any cut.
     excerpt: str = ""
     headline: str = ""
     signature: str = ""
-    counts: Counts | None = None  # None without a per-test report.
+    counts: Counts | None = None  # There are no counts without a per-test report.
     tests: Blob | None = None
-    blocked_tests: int = 0  # Failed tests that show they need an outside host, credentials or a device.
+    # This many failed tests show that they need an outside host, credentials or a device.
+    blocked_tests: int = 0
     unknown_tests: int = 0  # Files that did not load may hold so many more tests than `counts` has for them.
     blocked: str | None = None
     advice: str | None = None  # The output is only usage or advice.
-    printed_failure: str = ""  # A line in which a suite without a report tells of a failed test.
+    printed_failure: str = ""  # In this line, a suite without a report tells of a failed test.
     # The runner hooks saw its tests one by one, so its exit status cannot hide a failure.
     is_hooked: bool = msgspec.field(default=False, name="is_witnessed")
-    counts_programs: bool = False  # Whole test programs stand among its tests.
-    has_subtests: bool = False  # Its runner's own total also counts the tests that group them.
+    counts_programs: bool = False  # Whole test programs stand among the suite's tests.
+    has_subtests: bool = False  # The runner's own total also counts the tests that group subtests.
     warnings: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
     violation: str | None = None
     causes: tuple[Cause, ...] = ()
-    observed: Blob | None = None  # JSON: an Observation, or for a listing the tests' ids.
+    observed: Blob | None = None  # This holds, as JSON, an Observation, or for a listing the tests' ids.
 
 
 @named("snapshot.missing")
@@ -97,11 +102,11 @@ class SnapshotNotFound(Outcome, frozen=True, kw_only=True):
 
 @named("step.judged")
 class StepJudged(Event, frozen=True, kw_only=True):
-    key: str  # Of the script up to and including the step.
+    key: str  # The key covers the script up to and including the step.
     judgement: Judgement
 
 
 @named("check.judged")
 class CheckJudged(Event, frozen=True, kw_only=True):
-    key: str  # Of the whole script and the check.
+    key: str  # The key covers the whole script and the check.
     judgement: Judgement

@@ -12,28 +12,33 @@ VERSION = 1
 
 
 class Site(Value, frozen=True, kw_only=True):
-    """What a script's steps start from. With the steps, it decides the key of every snapshot."""
+    """A site is what a script's steps start from. With the steps, it decides the key of every snapshot."""
 
     target: Target
     checkout: Checkout
     image: Image
-    root: str  # The project's folder inside the tree.
-    day: str  # On which the set-up began.
+    root: str  # This is the project's folder inside the tree.
+    day: str  # The set-up began on this day.
 
 
 class Environment(Site, frozen=True, kw_only=True):
-    """All that it takes to make a set-up's containers again. It names nothing else in the log."""
+    """An environment is all that it takes to make a set-up's containers again.
+
+    It names nothing else in the log.
+    """
 
     version: int = VERSION
     level: Reached = "none"
     steps: tuple[Step, ...]
-    passed: int  # How many of the steps passed.
-    suites: tuple[Check, ...] = ()  # The project's own, less any that passed with its code disabled.
-    suite_seconds: float = 0  # The longest that one of them took.
-    disable: str = ""  # Switches the project's own code off, for a negative control.
-    plan: str = ""  # JSON: what the steps were rendered from.
-    pins: str = ""  # What was installed, as in installed.txt.
-    scripts: dict[str, str] = msgspec.field(default_factory=dict[str, str])  # As certified, by file name.
+    passed: int  # This many of the steps passed.
+    # These are the project's own suites, less any that passed with its code disabled.
+    suites: tuple[Check, ...] = ()
+    suite_seconds: float = 0  # The slowest suite took this long.
+    disable: str = ""  # This command switches the project's own code off, for a negative control.
+    plan: str = ""  # The steps were rendered from this plan, which is JSON.
+    pins: str = ""  # This lists what was installed, as installed.txt does.
+    # These are the scripts as they were certified, by file name.
+    scripts: dict[str, str] = msgspec.field(default_factory=dict[str, str])
 
     @property
     def name(self) -> str:
@@ -51,9 +56,9 @@ class Environment(Site, frozen=True, kw_only=True):
 
 
 class StoredEnvironment(Value, frozen=True, kw_only=True):
-    """An environment by its hash, with the little that deciders need of it."""
+    """This names an environment by its hash, with the little that deciders need of it."""
 
-    name: str  # The project whose run made it.
+    name: str  # The run of this project made the environment.
     image: Image
     root: str
     suites: tuple[Check, ...]
@@ -83,4 +88,5 @@ class EnvironmentWanted(Request, frozen=True, kw_only=True):
 
 @named("environment.opened")
 class EnvironmentOpened(Outcome, frozen=True, kw_only=True):
-    image: Image  # The recorded one or, on a machine that lacks it, that machine's of the same name.
+    # This is the recorded image or, on a machine that lacks it, that machine's image of the same name.
+    image: Image

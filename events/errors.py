@@ -4,7 +4,7 @@ from typing import cast
 
 
 class HerAgentError(Exception):
-    """An error whose message is written for the user: the cause, the value and the next step."""
+    """This error's message is written for the user: it gives the cause, the value and the next step."""
 
 
 class BadInput(HerAgentError):
@@ -16,7 +16,7 @@ class InfrastructureError(HerAgentError):
 
 
 class BatchStopped(InfrastructureError):
-    """A fault that every run would meet, such as a refused key. The whole batch is suspended."""
+    """Every run would meet this fault, such as a refused key, so the whole batch is suspended."""
 
 
 class BelowRequirement(HerAgentError):
@@ -28,7 +28,7 @@ class Interrupted(HerAgentError):
 
 
 def first_of(error: BaseException) -> BaseException:
-    """The error itself, out of the groups in which tasks hand it on."""
+    """Returns the error itself, out of the exception groups in which async tasks hand it on."""
     while isinstance(error, BaseExceptionGroup):
         error = cast("BaseExceptionGroup[BaseException]", error).exceptions[0]
     return error

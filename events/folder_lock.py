@@ -23,7 +23,7 @@ def is_being_written(folder: Path) -> bool:
 
 
 def lock_folder(folder: Path) -> int:
-    """The kernel drops this lock when its process dies, so a crash never leaves it behind."""
+    """Locks a folder. The kernel drops the lock when its process dies, so a crash never leaves it behind."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)

@@ -26,7 +26,7 @@ def is_stand_in(value: str) -> bool:
 
 
 class Masker:
-    """Replaces each secret with its name in brackets.
+    """A masker replaces each secret with its name in brackets.
 
     A short secret that could be a word, such as `password`, is in innocent scripts and patches too, and
     masking it there would change a run's result. It is masked after its own variable's name, and by the

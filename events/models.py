@@ -16,8 +16,8 @@ Provider = Literal["openai", "anthropic", "gemini", "vertex"]
 class Model(Value, frozen=True, kw_only=True):
     name: str
     provider: Provider
-    endpoint: str = ""  # Never holds credentials.
-    key_name: str = ""  # The setting that held the key.
+    endpoint: str = ""  # The endpoint never holds credentials.
+    key_name: str = ""  # This setting held the key.
 
 
 class Budget(Value, frozen=True, kw_only=True):
@@ -25,7 +25,7 @@ class Budget(Value, frozen=True, kw_only=True):
 
     calls: int | None = None
     tokens: int | None = None
-    cost: float | None = None  # US dollars.
+    cost: float | None = None  # The cost is in US dollars.
 
 
 class ModelSettings(Value, frozen=True, kw_only=True):
@@ -34,15 +34,15 @@ class ModelSettings(Value, frozen=True, kw_only=True):
     max_input_tokens: int = 64_000
     max_output_tokens: int = 8192
     first_output_tokens: int | None = None  # The limit starts here, and doubles after each cut-off reply.
-    budget: Budget = Budget()  # For each run.
+    budget: Budget = Budget()  # Each run has this budget to itself.
     web_search: Literal["tavily", "searxng"] | None = None
-    prompts: str = ""  # A hash of the prompt templates and tool definitions.
+    prompts: str = ""  # This is a hash of the prompt templates and tool definitions.
 
 
 class ToolCall(Value, frozen=True, kw_only=True):
     id: str
     name: str
-    arguments: str  # JSON, as the model wrote it.
+    arguments: str  # The arguments are JSON, as the model wrote it.
 
 
 class Message(Value, frozen=True, kw_only=True):
@@ -51,8 +51,9 @@ class Message(Value, frozen=True, kw_only=True):
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
-    call_id: str = ""  # The call that a tool message answers.
-    raw: Any = None  # The provider's own form of a reply, sent back as it came: it may be signed.
+    call_id: str = ""  # A tool message answers the call with this id.
+    # This is the provider's own form of a reply. It may be signed, so it is sent back as it came.
+    raw: Any = None
 
 
 class Note(Value, frozen=True, kw_only=True):
@@ -63,14 +64,14 @@ class Note(Value, frozen=True, kw_only=True):
     call_id: str = ""
     values: dict[str, str] = msgspec.field(default_factory=dict[str, str])
     blobs: dict[str, Blob] = msgspec.field(default_factory=dict[str, Blob])
-    parts: tuple["Note", ...] = ()  # They share the rest of the same message.
+    parts: tuple["Note", ...] = ()  # These notes share the rest of the same message.
 
 
 @named("prompt.requested")
 class PromptRequested(Request, frozen=True, kw_only=True):
     notes: tuple[Note, ...]
     tools: tuple[str, ...]
-    max_characters: int  # For each message.
+    max_characters: int  # The limit holds for each message.
 
 
 @named("prompt.written")
@@ -89,7 +90,7 @@ class ModelRequested(Request, frozen=True, kw_only=True):
     max_output_tokens: int
     temperature: float | None = None
     attempt: int = 1
-    not_before: float = 0  # Unix time. It is in the log so that a back-off outlives the process.
+    not_before: float = 0  # This Unix time is in the log so that a back-off outlives the process.
 
 
 ReplyFault = Literal["garbled", "cut_off", "refusal", "no_call"]
@@ -102,10 +103,11 @@ class ModelAnswered(Outcome, frozen=True, kw_only=True):
     reply: Blob
     calls: tuple[ToolCall, ...] = ()
     fault: ReplyFault | None = None
-    input_tokens: int | None = None  # With those read from the provider's cache.
+    input_tokens: int | None = None  # These include the tokens that were read from the provider's cache.
     output_tokens: int | None = None
     cached_tokens: int = 0
-    cost: float | None = None  # US dollars; None when the price or the usage is unknown.
+    # The cost is in US dollars, and is None when the price or the usage is unknown.
+    cost: float | None = None
     seconds: float = 0
 
 
@@ -115,7 +117,7 @@ class ModelFailed(Outcome, frozen=True, kw_only=True):
 
     fault: CallFault
     message: str
-    retry_at: float = 0  # Unix time.
+    retry_at: float = 0  # This is a Unix time.
 
 
 @named("model.withheld")
@@ -158,7 +160,7 @@ class SearchRequested(Request, frozen=True, kw_only=True):
 
 @named("lookup.answered")
 class LookupAnswered(Outcome, frozen=True, kw_only=True):
-    """Holds what the agent saw, so that a replay needs neither the graph nor the web."""
+    """This answer holds what the agent saw, so that a replay needs neither the graph nor the web."""
 
     result: Blob
-    sources: tuple[str, ...] = ()  # The files or pages that it quotes.
+    sources: tuple[str, ...] = ()  # The answer quotes these files or pages.

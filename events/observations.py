@@ -4,13 +4,13 @@ from .base import Value
 
 
 class FoundProgram(Value, frozen=True, kw_only=True):
-    name: str  # With its subcommand, if the help is that of one.
+    name: str  # The name includes a subcommand, if the help is a subcommand's.
     command: str
     help: str = ""
 
 
 class Answer(Value, frozen=True, kw_only=True):
-    """A server's reply with a status of success and a body."""
+    """An answer is a server's reply that has a status of success and a body."""
 
     port: int
     route: str
@@ -18,10 +18,10 @@ class Answer(Value, frozen=True, kw_only=True):
 
 
 class Launch(Value, frozen=True, kw_only=True):
-    """What came of starting one call."""
+    """A launch is what came of starting one call of a program."""
 
     key: str
-    status: int | None = None  # None if it had to be stopped.
+    status: int | None = None  # The status is None if the program had to be stopped.
     output: str = ""
     ports: tuple[int, ...] = ()
     answers: tuple[Answer, ...] = ()

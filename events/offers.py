@@ -7,26 +7,29 @@ from .wire import named
 
 @named("script.offered")
 class ScriptOffered(Input, frozen=True, kw_only=True):
-    """The script that another run certified for a nearby commit. It proves nothing about this one."""
+    """The run is offered the script that was certified for a nearby commit.
 
-    name: str  # That run's project.
+    That proves nothing about this commit.
+    """
+
+    name: str  # This is the other run's project.
     level: Reached
     steps: tuple[Step, ...]
-    checks: tuple[Check, ...] = ()  # Those that were found or changed for it.
-    # What the rules first wrote for that commit, so that only the later changes are carried over.
+    checks: tuple[Check, ...] = ()  # These checks were found or changed for that commit.
+    # The rules first wrote these steps for that commit. Only the later changes are carried over.
     draft: tuple[Step, ...] = ()
-    dropped: tuple[str, ...] = ()  # The names of first checks that it did without.
+    dropped: tuple[str, ...] = ()  # That run did without the first checks of these names.
     commit: str | None = None
     committed_at: str | None = None
 
 
 @named("offer.taken")
 class OfferTaken(Event, frozen=True, kw_only=True):
-    """The edits that carry the offered script and checks over follow."""
+    """The offer is taken. The edits that carry its script and checks over come next."""
 
 
 @named("offer.dropped")
 class OfferDropped(Event, frozen=True, kw_only=True):
-    """The edits that bring the run's own draft back follow."""
+    """The offer is dropped. The edits that bring the run's own draft back come next."""
 
     reason: str

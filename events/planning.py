@@ -10,8 +10,9 @@ class SetupBegun(Event, frozen=True, kw_only=True):
     """Another kind of run needs an environment of its own, and says what the set-up is for."""
 
     goal: Level
-    scope: tuple[str, ...] = ()  # The files to whose tests the suites are narrowed.
-    tools: tuple[str, ...] = ()  # Those of a later phase. A model is offered the same tools all along.
+    scope: tuple[str, ...] = ()  # The suites are narrowed to the tests of these files.
+    # A later phase needs these tools, and a model is offered the same ones all along.
+    tools: tuple[str, ...] = ()
 
 
 @named("checkout.requested")
@@ -30,7 +31,7 @@ class DraftRequested(Request, frozen=True, kw_only=True):
 
 
 class Fallback(Value, frozen=True, kw_only=True):
-    """The stock plan, to be tried if the project's own recipe does not reach Testable."""
+    """A fallback is the stock plan, which is tried if the project's own recipe does not reach Testable."""
 
     plan: Blob
     steps: tuple[Step, ...]
@@ -39,22 +40,24 @@ class Fallback(Value, frozen=True, kw_only=True):
 
 @named("draft.finished")
 class DraftFinished(Outcome, frozen=True, kw_only=True):
-    ecosystems: tuple[str, ...]  # Empty if no rule applies.
+    ecosystems: tuple[str, ...]  # This is empty if no rule applies.
     steps: tuple[Step, ...]
-    root: str = ""  # The project's folder inside the tree.
-    disable: str  # Switches the project's own code off, for the negative control.
-    inventory: str = ""  # Prints what was installed.
-    plan: Blob | None = None  # What `steps` were rendered from.
-    recipe: str = ""  # Where the project's own recipe was found; empty for stock commands.
-    left_out: tuple[str, ...] = ()  # The recipe's commands that are not in the script, each with the reason.
+    root: str = ""  # This is the project's folder inside the tree.
+    disable: str  # This command switches the project's own code off, for the negative control.
+    inventory: str = ""  # This command prints what was installed.
+    plan: Blob | None = None  # `steps` were rendered from this plan.
+    recipe: str = ""  # This says where the project's own recipe was found, and is empty for stock commands.
+    # These commands of the recipe are not in the script. Each comes with the reason.
+    left_out: tuple[str, ...] = ()
     fallback: Fallback | None = None
-    unreached: tuple[str, ...] = ()  # Manifests of packages that have tests, and are no part of the build.
-    scope: tuple[str, ...] = ()  # The paths to which the suites were narrowed.
+    # These are the manifests of packages that have tests and are no part of the build.
+    unreached: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()  # The suites were narrowed to these paths.
 
 
 @named("plan.changed")
 class PlanChanged(Event, frozen=True, kw_only=True):
-    """Comes with the edits that were rendered from the new plan."""
+    """The plan has changed. The edits that were rendered from the new plan come with this event."""
 
     plan: Blob
 
@@ -66,7 +69,7 @@ class FallbackStarted(Event, frozen=True, kw_only=True):
 
 @named("fallback.ended")
 class FallbackEnded(Event, frozen=True, kw_only=True):
-    """If the stock plan is not kept, the edits that bring the recipe back follow."""
+    """The stock plan's trial is over. If it is not kept, the edits that bring the recipe back come next."""
 
     kept: bool
     reason: str
@@ -80,8 +83,8 @@ class MiningRequested(Request, frozen=True, kw_only=True):
 @named("mining.finished")
 class MiningFinished(Outcome, frozen=True, kw_only=True):
     checks: tuple[Check, ...]
-    question: Check | None = None  # What to ask the built container before the next round.
-    tried: tuple[str, ...] = ()  # Calls that were started and led to no check.
+    question: Check | None = None  # The built container is asked this before the next round.
+    tried: tuple[str, ...] = ()  # These calls were started and led to no check.
 
 
 @named("image.requested")
@@ -97,7 +100,7 @@ class ImagePrepared(Outcome, frozen=True, kw_only=True):
 
 @named("script.edited")
 class ScriptEdited(Event, frozen=True, kw_only=True):
-    """Turns the script's `version` into the next. Version 0 is empty."""
+    """These edits turn the script's `version` into the next. Version 0 is empty."""
 
     version: int
     edits: tuple[Edit, ...]
@@ -107,7 +110,7 @@ class ScriptEdited(Event, frozen=True, kw_only=True):
 
 @named("checks.proposed")
 class ChecksProposed(Event, frozen=True, kw_only=True):
-    """One round of mining. Each check is screened before it joins the pyramid."""
+    """One round of mining has proposed these checks. Each is screened before it joins the pyramid."""
 
     checks: tuple[Check, ...]
 
@@ -125,7 +128,7 @@ class CheckRefused(Event, frozen=True, kw_only=True):
 
 @named("check.revised")
 class CheckRevised(Event, frozen=True, kw_only=True):
-    """Replaces the check of the same name."""
+    """This check replaces the one of the same name."""
 
     check: Check
     reason: str

@@ -15,13 +15,13 @@ from .folder_lock import is_being_written
 
 LOG_NAME = "events.db"
 FORMAT = 1
-APPLICATION_ID = 0x48657241  # "HerA"
+APPLICATION_ID = 0x48657241  # In ASCII this spells "HerA".
 _WAL_MODE_AT = 18  # This byte of an SQLite file is 2 in WAL mode, which our writer leaves as it closes.
 _COLUMNS = ", ".join(Row._fields)
 
 
 class LogReader:
-    """Opens `events.db`, or the batch folder that holds it."""
+    """A reader opens `events.db`, or the batch folder that holds it."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path) / LOG_NAME if Path(path).is_dir() else Path(path)
@@ -49,7 +49,7 @@ class LogReader:
         self._db.close()
 
     def run_ids(self, *, unfinished: bool = False) -> list[str]:
-        """In the order of the project list."""
+        """Returns the runs' ids in the order of the project list."""
         query = "SELECT run_id FROM events AS start WHERE type = 'run.started'"
         if unfinished:
             query += (
@@ -59,7 +59,7 @@ class LogReader:
         return [run_id for (run_id,) in self.query(f"{query} ORDER BY position")]
 
     def heads(self) -> dict[str, str]:
-        """The hash of each run's last event, in the order of the project list."""
+        """Returns the hash of each run's last event, in the order of the project list."""
         last = "SELECT hash FROM events WHERE run_id = start.run_id ORDER BY seq DESC LIMIT 1"
         query = f"SELECT run_id, ({last}) FROM events AS start WHERE type = 'run.started' ORDER BY position"
         return dict(self.query(query))
@@ -68,7 +68,7 @@ class LogReader:
         return next(self.query("SELECT max(position) FROM events"))[0] or 0
 
     def rows(self, run_id: str | None = None, *, after: int = 0, until: int | None = None) -> Iterator[Row]:
-        """Stored rows of one run or of all, with `after` < position <= `until`."""
+        """Yields the stored rows of one run or of all, with `after` < position <= `until`."""
         bounds = (after, 1 << 62 if until is None else until)
         query = f"SELECT {_COLUMNS} FROM events WHERE"
         if run_id is None:
@@ -112,12 +112,12 @@ class LogReader:
 
 
 def lacks_wal(path: Path) -> bool:
-    """Whether a log that was not closed has no `-wal` file with anything in it.
+    """Tells whether a log that was not closed has no `-wal` file with anything in it.
 
     That proves no loss: SQLite's own `.backup` makes such a file too.
     """
     with contextlib.suppress(OSError):  # SQLite reports a file that cannot be read.
-        if is_being_written(path.parent):  # Also, closing the file below would drop our writer's locks.
+        if is_being_written(path.parent):  # Closing the file below would also drop our own writer's locks.
             return False
         wal = _wal_of(path)
         if wal.exists() and wal.stat().st_size:
@@ -128,7 +128,10 @@ def lacks_wal(path: Path) -> bool:
 
 
 def check_without_wal(db: sqlite3.Connection, path: Path) -> None:
-    """Call it before the first query, which makes an empty `-wal` file."""
+    """Refuses a log that cannot be read without its `-wal` file, and warns if that file is absent.
+
+    Call this before the first query, which makes an empty one.
+    """
     was_absent = not _wal_of(path).exists()
     try:
         db.execute("SELECT 1 FROM events LIMIT 1").fetchall()
@@ -146,7 +149,7 @@ def wal_advice(path: Path) -> str:
 
 
 def _wal_of(path: Path) -> Path:
-    real = path.resolve()  # SQLite keeps it beside the file, not beside a link to it.
+    real = path.resolve()  # SQLite keeps the `-wal` file beside the log, not beside a link to it.
     return real.with_name(f"{real.name}-wal")
 
 

@@ -19,21 +19,22 @@ class DiagnosisRequested(Request, frozen=True, kw_only=True):
 @named("diagnosis.finished")
 class DiagnosisFinished(Outcome, frozen=True, kw_only=True):
     repairs: tuple[Repair, ...] = msgspec.field(name="remedies")
-    undeclared: tuple[str, ...] = ()  # What the knowledge graph told the rules.
-    lookup: CommandRequested | None = None  # Searches the distribution's index. Then it is asked again.
-    sought: tuple[Cause, ...] = ()  # What that search is for.
+    undeclared: tuple[str, ...] = ()  # The knowledge graph told the rules of these undeclared imports.
+    # This searches the distribution's index, after which the diagnosis is asked for again.
+    lookup: CommandRequested | None = None
+    sought: tuple[Cause, ...] = ()  # The search is for these causes.
 
 
 @named("remedy.proposed")
 class RepairProposed(Event, frozen=True, kw_only=True):
-    """Only inside a phase."""
+    """A repair is proposed. This happens only inside a phase."""
 
     repair: Repair = msgspec.field(name="remedy")
 
 
 @named("remedy.refused")
 class RepairRefused(Event, frozen=True, kw_only=True):
-    """It would tamper, lower the bar or change nothing. The phase stays open."""
+    """The repair would tamper, lower the bar or change nothing. The phase stays open."""
 
     key: str
     reason: str
@@ -41,7 +42,7 @@ class RepairRefused(Event, frozen=True, kw_only=True):
 
 @named("remedy.failed")
 class RepairFailed(Event, frozen=True, kw_only=True):
-    """Its trial did not help. The phase stays open."""
+    """The repair's trial did not help. The phase stays open."""
 
     key: str
     reason: str
@@ -50,7 +51,7 @@ class RepairFailed(Event, frozen=True, kw_only=True):
 
 @named("remedy.applied")
 class RepairApplied(Event, frozen=True, kw_only=True):
-    """Its edits follow, and then the phase is closed."""
+    """The repair is applied. Its edits come next, and then the phase is closed."""
 
     key: str
 

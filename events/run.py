@@ -13,11 +13,11 @@ RepairMode = Literal["hybrid", "single", "whole", "none"]
 
 
 class RunSettings(Value, frozen=True, kw_only=True):
-    """Every setting that can change what a run does."""
+    """These are all the settings that can change what a run does."""
 
     image: str | None = None
     dockerfile: str | None = None
-    limits: Limits = Limits()  # Its `seconds` is for a step.
+    limits: Limits = Limits()  # Here `seconds` is the limit for a step.
     test_seconds: float = 1800
     check_seconds: float = 120
     run_seconds: float | None = None
@@ -28,27 +28,28 @@ class RunSettings(Value, frozen=True, kw_only=True):
     max_repairs: int = 25
     test_command: str | None = None
     run_command: str | None = None
-    only: tuple[str, ...] = ()  # Files and folders of the project, whose tests alone are run.
-    as_of: str | None = None  # A day that stands for the commit's, as 2024-05-01.
-    env: dict[str, str] = msgspec.field(default_factory=dict[str, str])  # For the set-up and the checks.
+    only: tuple[str, ...] = ()  # Only the tests in these files and folders of the project are run.
+    as_of: str | None = None  # This day, written as 2024-05-01, stands for the commit's.
+    # These variables are set for the set-up and the checks.
+    env: dict[str, str] = msgspec.field(default_factory=dict[str, str])
     criterion: str | None = None
-    naive: bool = False  # Stock commands instead of the rules.
+    naive: bool = False  # Stock commands are used instead of the rules.
     model: ModelSettings | None = None
     outside_agent: bool = False  # The session's calls come over MCP.
-    reuse: bool = False  # It may be offered what a model found for another commit.
+    reuse: bool = False  # The run may be offered what a model found for another commit.
     sandbox: str = "docker"
-    secrets: tuple[str, ...] = ()  # Names only.
+    secrets: tuple[str, ...] = ()  # Only the secrets' names are recorded.
 
 
 @named("run.started")
 class RunStarted(Input, frozen=True, kw_only=True):
-    """The first event of every stream. A batch writes all of them before any work."""
+    """This is the first event of every stream. A batch writes all of them before any work."""
 
     batch: str
     folder: str
     target: Target
     settings: RunSettings
-    code: str  # HerAgent's version.
+    code: str  # This is HerAgent's version.
     attempt: int = 1
 
 
@@ -56,15 +57,15 @@ class RunStarted(Input, frozen=True, kw_only=True):
 class RunAdmitted(Input, frozen=True, kw_only=True):
     """The run's turn has come."""
 
-    fingerprint: str = ""  # Of the code that decides from here on.
+    fingerprint: str = ""  # This identifies the code that decides from here on.
 
 
 @named("run.suspended")
 class RunSuspended(Input, frozen=True, kw_only=True):
-    """A fault of ours or of the infrastructure. Open requests stay open."""
+    """The run has paused for a fault of ours or of the infrastructure. Open requests stay open."""
 
     reason: str
-    traceback: str | None = None  # Where the fault may be a bug of ours.
+    traceback: str | None = None  # A traceback is kept where the fault may be a bug of ours.
 
 
 @named("run.resumed")
@@ -85,14 +86,14 @@ class RunForked(Input, frozen=True, kw_only=True):
     """The events before this one are a copy of another run's. This run goes its own way from here."""
 
     parent: str
-    parent_head: str  # The hash that the event before this one has in the parent's log.
+    parent_head: str  # The event before this one has this hash in the parent's log.
     batch: str
     target: Target
     settings: RunSettings
-    changed: tuple[str, ...] = ()  # The fields of `settings` that differ from the parent's.
+    changed: tuple[str, ...] = ()  # These fields of `settings` differ from the parent's.
     code: str
     fingerprint: str = ""
-    steps: tuple[Step, ...] | None = None  # The user's own version of the script.
+    steps: tuple[Step, ...] | None = None  # This is the user's own version of the script.
 
 
 @named("request.interrupted")
@@ -123,13 +124,13 @@ Helper = Literal["rule", "model"]
 
 @named("task.opened", 2)
 class PhaseOpened(Event, frozen=True, kw_only=True):
-    """Hands the run to one group of deciders. The climb waits until they close the phase."""
+    """The run is handed to one group of deciders. The climb waits until they close the phase."""
 
     topic: Topic
     helper: Helper
-    # The step or check that called for it.
+    # This step or check called for the phase.
     failure: Judgement | None = msgspec.field(default=None, name="trouble")
-    # For work that is not the set-up's own: what the model is told, and a line to search the repository for.
+    # Work that is not the set-up's own has a brief for the model, and a line to search the repository for.
     brief: Note | None = None
     subject: str = ""
 
@@ -151,7 +152,7 @@ Ending = Literal["finished", "budget_spent", "bad_input"]
 class RunFinished(Event, frozen=True, kw_only=True):
     outcome: Ending
     error: str | None = None
-    # The scripts as they were certified, so that later wording cannot change a replay.
+    # The scripts are kept as they were certified, so that later wording cannot change a replay.
     files: dict[str, str] = msgspec.field(default_factory=dict[str, str])
 
 

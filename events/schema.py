@@ -27,7 +27,7 @@ def format_1(database: Database) -> None:
             UNIQUE (run_id, seq)
         )"""
     )
-    # Lets a batch's runs be listed, and the finished ones passed over, without reading them.
+    # This index lets a batch's runs be listed, and the finished ones passed over, without reading them.
     db.execute("CREATE INDEX run_starts ON events (position) WHERE type = 'run.started'")
     db.execute("CREATE INDEX run_ends ON events (run_id) WHERE type = 'run.finished'")
     db.execute("CREATE TABLE blobs (hash TEXT PRIMARY KEY, codec TEXT NOT NULL, data BLOB NOT NULL)")

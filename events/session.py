@@ -7,15 +7,15 @@ from .wire import named
 
 @named("call.awaited")
 class CallAwaited(Request, frozen=True, kw_only=True):
-    """Hands the outside agent the messages since its last call, and waits for its next."""
+    """This request hands the outside agent the messages since its last call, and waits for its next."""
 
     messages: tuple[Blob, ...]
 
 
 @named("call.received")
 class CallReceived(Outcome, frozen=True, kw_only=True):
-    agent: str  # As the client names itself.
-    reply: Blob  # The call as a message.
+    agent: str  # This is the name that the client gives itself.
+    reply: Blob  # This holds the call as a message.
     call: ToolCall
 
 
@@ -26,7 +26,7 @@ class AgentAbsent(Outcome, frozen=True, kw_only=True):
 
 @named("call.answered")
 class CallAnswered(Event, frozen=True, kw_only=True):
-    """What came of the call at hand."""
+    """The session is told what came of its current call."""
 
     note: Note
 
@@ -41,4 +41,4 @@ class SessionCondensed(Event, frozen=True, kw_only=True):
 @named("session.ended")
 class SessionEnded(Event, frozen=True, kw_only=True):
     reason: str
-    note: str = ""  # The model's own closing words. They are no evidence.
+    note: str = ""  # These are the model's own closing words, which are no evidence.

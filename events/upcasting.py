@@ -42,7 +42,10 @@ def _bench_is_an_environment(fields: Fields) -> Fields:
 
 @upcasts("grade.started", 1)
 def _grade_holds_a_task(fields: Fields) -> Fields:
-    """Release 0.2.0 recorded only what grading needed, so this task has no statement and no fix."""
+    """Builds a grade's task.
+
+    Release 0.2.0 recorded only what grading needed, so it has no statement and no fix.
+    """
     task = {
         "name": fields["instance_id"],
         "repository": "",

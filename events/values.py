@@ -17,28 +17,29 @@ LAYERS: tuple[Layer, ...] = ("system", "toolchain", "project")
 
 
 class Target(Value, frozen=True, kw_only=True):
-    """One project to set up. It comes from `path` if that is given, and from `url` otherwise."""
+    """A target is one project to set up. It comes from `path` if that is given, and from `url` otherwise."""
 
     name: str
-    url: str | None = None  # Never holds credentials.
+    url: str | None = None  # The URL never holds credentials.
     ref: str | None = None
-    path: str | None = None  # An absolute folder on the host.
+    path: str | None = None  # This is an absolute folder on the host.
     subfolder: str | None = None
     image: str | None = None
-    mirror: str | None = None  # Where to clone `url` from instead.
+    mirror: str | None = None  # `url` is cloned from here instead.
 
 
 class Checkout(Value, frozen=True, kw_only=True):
-    """Exactly which files a run works on."""
+    """A checkout says exactly which files a run works on."""
 
-    tree: str  # A hash of the files, which the source port can turn back into a folder.
+    tree: str  # This is a hash of the files, which the source port can turn back into a folder.
     commit: str | None = None
-    committed_at: str | None = None  # UTC, as 2024-05-01T12:00:00Z.
-    describe: str | None = None  # What `git describe --tags` says.
+    committed_at: str | None = None  # The time is in UTC, as 2024-05-01T12:00:00Z.
+    describe: str | None = None  # This is what `git describe --tags` says.
     dirty: bool = False
-    root: str = ""  # The project's folder inside the tree; empty for the top.
+    root: str = ""  # This is the project's folder inside the tree, and is empty for the top.
     warnings: tuple[str, ...] = ()
-    empty_submodules: tuple[str, ...] = ()  # Those that could not be had, from the top of the tree.
+    # These submodules could not be fetched. Their paths start at the top of the tree.
+    empty_submodules: tuple[str, ...] = ()
 
 
 class Image(Value, frozen=True, kw_only=True):
@@ -47,7 +48,7 @@ class Image(Value, frozen=True, kw_only=True):
 
 
 class Limits(Value, frozen=True, kw_only=True):
-    """What one command may use."""
+    """Limits say what one command may use."""
 
     seconds: float = 1800
     memory_mb: int = 8192
@@ -56,7 +57,7 @@ class Limits(Value, frozen=True, kw_only=True):
 
 
 class Step(Value, frozen=True, kw_only=True):
-    """A named part of the script. It runs as root under bash's strict mode, starting in /app.
+    """A step is a named part of the script. It runs as root under bash's strict mode, starting in /app.
 
     The repository is there only for steps of the project layer. Only files outlive a step, and
     `env`, which is set before the command and for all later steps and checks. Its values are
@@ -66,20 +67,20 @@ class Step(Value, frozen=True, kw_only=True):
     name: str
     layer: Layer
     command: str
-    why: str  # The file or error that called for it.
+    why: str  # This names the file or error that called for the step.
     env: dict[str, str] = msgspec.field(default_factory=dict[str, str])
     author: Author = "rule"
 
 
 class Insert(Value, frozen=True, kw_only=True, tag="insert", tag_field="op"):
-    """Add a step before the one named, or else at the end of its layer."""
+    """This edit adds a step before the one named, or else at the end of its layer."""
 
     step: Step
     before: str | None = None
 
 
 class Replace(Value, frozen=True, kw_only=True, tag="replace", tag_field="op"):
-    """Replace the step of the same name."""
+    """This edit replaces the step of the same name."""
 
     step: Step
 
@@ -96,12 +97,12 @@ Edit = Insert | Replace | Remove | Rewrite
 
 
 class Source(Value, frozen=True, kw_only=True):
-    """Where a check came from."""
+    """A source says where a check came from."""
 
     author: Author = "rule"
-    path: str | None = None  # A file of the repository, or a web page.
+    path: str | None = None  # This is a file of the repository, or a web page.
     line: int | None = None
-    note: str = ""  # The rule's name, or the model's.
+    note: str = ""  # This is the name of the rule or of the model.
 
     @property
     def place(self) -> str:
@@ -113,21 +114,20 @@ class Source(Value, frozen=True, kw_only=True):
 
 
 class Expectation(Value, frozen=True, kw_only=True):
-    """What shows that a check did real work. Every part that is given must hold."""
+    """An expectation shows that a check did real work. Every part that is given must hold."""
 
-    output: tuple[str, ...] = ()  # Single-line pieces of text that the output holds.
-    pattern: str = ""  # A POSIX extended regular expression that some line of the output matches.
-    effect: str = ""  # A shell test, run afterwards in the same folder; the output is in "$OUTPUT".
-    status: int | msgspec.UnsetType = (
-        msgspec.UNSET
-    )  # The exit status, if that is not 0. Alone it shows nothing.
+    output: tuple[str, ...] = ()  # The output must hold these single-line pieces of text.
+    pattern: str = ""  # Some line of the output must match this POSIX extended regular expression.
+    effect: str = ""  # This shell test runs afterwards in the same folder, with the output in "$OUTPUT".
+    # This is the expected exit status, if that is not 0. Alone it shows nothing.
+    status: int | msgspec.UnsetType = msgspec.UNSET
 
     def __bool__(self) -> bool:
         return bool(self.output or self.pattern or self.effect)
 
 
 class Server(Value, frozen=True, kw_only=True):
-    """A program that a check starts, waits for on a loopback TCP port, and stops afterwards.
+    """A server is a program that a check starts, waits for on a loopback TCP port, and stops afterwards.
 
     Port 0 stands for whichever one it opens, which the check then finds in "$PORT".
     """
@@ -146,26 +146,27 @@ _LEVEL_OF: dict[CheckKind, Level] = {
 
 
 class Check(Value, frozen=True, kw_only=True):
-    """A command that is evidence for a level. It runs offline, as the tree's non-root owner.
+    """A check is a command that is evidence for a level. It runs offline, as the tree's non-root owner.
 
     Every `install` check must pass, and every `unit` suite. Runnable checks (`integration`, `cli`,
     `server`, `example`) are alternatives, tried in order. `smoke` checks count only for `paper_level`,
     and a `criterion` check only for another benchmark's success rule.
     """
 
-    name: str  # Unique in a run.
+    name: str  # The name is unique in a run.
     kind: CheckKind
-    command: str  # Strict-mode bash. A runner writes its structured report into "$REPORTS".
+    command: str  # This is strict-mode bash. A runner writes its structured report into "$REPORTS".
     source: Source
-    report: str = ""  # How to read per-test results: a format of `agents.reports`, or "auto".
+    report: str = ""  # Per-test results are read in this format of `agents.judging.reports`, or "auto".
     expect: Expectation = Expectation()
-    outside: bool = False  # Start in an empty scratch folder rather than in /app.
-    files: dict[str, str] = msgspec.field(default_factory=dict[str, str])  # Inputs; needs `outside`.
-    before: str = ""  # Starts services or makes inputs. Its output is not evidence.
+    outside: bool = False  # The check starts in an empty scratch folder rather than in /app.
+    # These are the check's inputs, which need `outside`.
+    files: dict[str, str] = msgspec.field(default_factory=dict[str, str])
+    before: str = ""  # This starts services or makes inputs. Its output is not evidence.
     server: Server | None = None
-    excluded: tuple[str, ...] = ()  # Tests that `command` leaves out by our choice.
+    excluded: tuple[str, ...] = ()  # `command` leaves these tests out by our choice.
     # A check's JSON is part of its key in older logs, so later fields are left out of it until they are set.
-    listing: str | msgspec.UnsetType = msgspec.UNSET  # Makes the runner list its tests and run none.
+    listing: str | msgspec.UnsetType = msgspec.UNSET  # This makes the runner list its tests and run none.
     guessed: bool | msgspec.UnsetType = msgspec.UNSET  # The project does not say that it should pass.
     # A suite that takes another's place answers for that one's tests: their number, and their results.
     at_least: int | msgspec.UnsetType = msgspec.UNSET
@@ -184,13 +185,14 @@ TestStatus = Literal["passed", "failed", "errored", "skipped", "excluded"]
 
 
 class TestResult(Value, frozen=True, kw_only=True):
-    id: str  # The runner's own whole id.
+    id: str  # This is the runner's own whole id.
     status: TestStatus
-    message: str = ""  # Why it failed or was skipped, shortened.
+    message: str = ""  # This says, in short, why the test failed or was skipped.
 
 
 NEVER_RUN = "This test exists, and its runner reported no result for it."
-CUT_SHORT = "The test process ended"  # Starts the message of a test that it crashed or hung in.
+# This starts the message of a test in which the process crashed or hung.
+CUT_SHORT = "The test process ended"
 
 
 class Counts(Value, frozen=True, kw_only=True):
@@ -209,7 +211,7 @@ class Counts(Value, frozen=True, kw_only=True):
 
 
 class Cause(Value, frozen=True, kw_only=True):
-    """One thing that a failed command lacks, such as the header zlib.h."""
+    """A cause is one thing that a failed command lacks, such as the header zlib.h."""
 
     kind: str
     name: str
@@ -219,42 +221,44 @@ class Cause(Value, frozen=True, kw_only=True):
 
 
 class Repair(Value, frozen=True, kw_only=True):
-    """One possible repair.
+    """A repair is one change to the script or to a check that may remove a failure.
 
     With a `trial`, that command is first tried in a throwaway container, followed by `proof` (or,
     without one, by whatever failed). Only if it helps are the edits made. Without a trial they are
     made at once. Either way they are undone if the script then gets no further.
     """
 
-    key: str  # Its identity: a run never tries one key twice.
+    key: str  # The key is the repair's identity: a run never tries one key twice.
     reason: str
     trial: str = ""
     proof: str = ""
     edits: tuple[Edit, ...] = ()
-    check: Check | None = None  # A corrected invocation of the check of the same name.
+    check: Check | None = None  # This corrects the invocation of the check of the same name.
     author: Author = "rule"
-    plan: Blob | None = None  # The changed plan, from which `edits` and `check` were rendered.
-    causes: tuple[Cause, ...] = ()  # Those that it is to remove.
-    retest: Check | None = None  # The few tests that showed them. These run before the whole suite does.
-    withheld: tuple[str, ...] = ()  # Packages that it does without, since an outside host has them.
-    left_out: tuple[str, ...] = ()  # Parts of the build that it does without, for the same reason.
-    is_groundwork: bool = False  # It only makes later repairs possible, so it need not get further itself.
+    plan: Blob | None = None  # `edits` and `check` were rendered from this changed plan.
+    causes: tuple[Cause, ...] = ()  # The repair is meant to remove these causes.
+    # This runs the few tests that showed the causes, before the whole suite runs.
+    retest: Check | None = None
+    withheld: tuple[str, ...] = ()  # The repair does without these packages, since an outside host has them.
+    left_out: tuple[str, ...] = ()  # The repair does without these parts of the build, for the same reason.
+    # The repair only makes later ones possible, so it need not get further itself.
+    is_groundwork: bool = False
 
 
 class Judgement(Value, frozen=True, kw_only=True):
-    """What one step or check showed under one script."""
+    """A judgement is what one step or check showed under one script."""
 
     name: str
     verdict: Verdict
     reason: str
     exit_code: int
-    signature: str = ""  # Equal for equal failures.
+    signature: str = ""  # Equal failures have equal signatures.
     excerpt: str = ""
     output: Blob | None = None
     counts: Counts | None = None
-    tests: Blob | None = None  # JSON: a list of TestResult.
+    tests: Blob | None = None  # This holds a list of TestResult as JSON.
     improvable: bool = False  # It passed, but with failed tests or warnings that may have a repair.
-    generated: tuple[str, ...] = ()  # Files of the checkout that a step's build made anew.
+    generated: tuple[str, ...] = ()  # A step's build made these files of the checkout anew.
     causes: tuple[Cause, ...] = ()
 
 
@@ -266,13 +270,13 @@ class Evidence(Value, frozen=True, kw_only=True):
 class LevelVerdict(Value, frozen=True, kw_only=True):
     verdict: Verdict = "untried"
     reason: str = ""
-    excerpt: str = ""  # The lines of output that show why it was missed.
-    advice: str = ""  # What the user could supply.
+    excerpt: str = ""  # These lines of output show why the level was missed.
+    advice: str = ""  # This says what the user could supply.
     evidence: tuple[Evidence, ...] = ()
 
 
 class Standing(Value, frozen=True, kw_only=True):
-    """The pyramid's status under one version of the script."""
+    """A standing is the pyramid's status under one version of the script."""
 
     version: int = 0
     level: Reached = "none"

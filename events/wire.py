@@ -22,18 +22,18 @@ _retired: set[str] = set()
 
 
 class Foreign(Input, frozen=True, kw_only=True):
-    """An event of a type that nobody has registered here, such as one from another user's agent."""
+    """This stands for an event of an unregistered type, such as one from another user's agent."""
 
     name: str
     payload: dict[str, Any]
 
 
 class Retired(Foreign, frozen=True, kw_only=True):
-    """An event of an earlier release that no longer means anything to a run."""
+    """This stands for an event of an earlier release that no longer means anything to a run."""
 
 
 def named(name: str, version: int = 1) -> Callable[[type[E]], type[E]]:
-    """Give an event class its wire name."""
+    """Gives an event class its wire name."""
 
     def register(kind: type[E]) -> type[E]:
         taken = _kinds.get(name)
@@ -48,7 +48,7 @@ def named(name: str, version: int = 1) -> Callable[[type[E]], type[E]]:
 
 
 def upcasts(name: str, version: int) -> Callable[[Upcaster], Upcaster]:
-    """Register the function that turns a payload of `version` into one of the next version."""
+    """Registers the function that turns a payload of `version` into one of the next version."""
 
     def register(upcaster: Upcaster) -> Upcaster:
         _upcasters[name, version] = upcaster
@@ -66,14 +66,14 @@ def name_of(event: Event) -> str:
 
 
 def import_modules(package: ModuleType) -> list[ModuleType]:
-    """Import a package's modules in name order, so that what they register has a fixed order."""
+    """Imports a package's modules in name order, so that what they register has a fixed order."""
     names = sorted(found.name for found in pkgutil.iter_modules(package.__path__))
     return [importlib.import_module(f"{package.__name__}.{name}") for name in names]
 
 
 @functools.cache
 def kinds() -> dict[str, type[Event]]:
-    """Every event class by its wire name."""
+    """Returns every event class by its wire name."""
     import_modules(importlib.import_module(__name__.rpartition(".")[0]))
     return _kinds
 
@@ -112,7 +112,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def encode(event: Event) -> tuple[bytes, bool]:
-    """An event's payload, and whether anything had to be replaced to make it."""
+    """Returns an event's payload, and whether anything had to be replaced to make it."""
     try:
         return _encode(event), False
     except UnicodeEncodeError:

@@ -71,7 +71,7 @@ class LogWriter:
         self.close()
 
     async def append(self, rows: Sequence[Row], blobs: Sequence[Packed] = ()) -> None:
-        """Store all of it or none, in the order of the calls. Returns once it is on disk."""
+        """Stores all the rows and blobs or none, in the order of the calls. Returns once they are on disk."""
         loop = asyncio.get_running_loop()
         if not self._gathered:
             loop.call_soon(self._hand_over)
@@ -80,7 +80,10 @@ class LogWriter:
         await done
 
     def _hand_over(self) -> None:
-        """Once a turn of the loop. Woken sooner, the thread would only fight the loop for the GIL."""
+        """Wakes the writing thread, once in a turn of the loop.
+
+        If it woke sooner, it would only fight the loop for the GIL.
+        """
         gathered, self._gathered = self._gathered, []
         self._waiting.put(gathered)
 
@@ -88,7 +91,7 @@ class LogWriter:
         self._hand_over()
         self._waiting.put(None)
         self._thread.join()
-        # Leave one file that is whole by itself, so that it can be copied or put on read-only media.
+        # The log is left as one whole file, so that it can be copied or put on read-only media.
         self._db.execute("PRAGMA busy_timeout = 1000")
         for statement in ("PRAGMA wal_checkpoint(TRUNCATE)", "PRAGMA journal_mode = DELETE"):
             with contextlib.suppress(sqlite3.Error):
@@ -97,8 +100,11 @@ class LogWriter:
         os.close(self._lock)
 
     def _write(self) -> None:
-        """Under load, two groups take turns: the loop works on one while the other goes to the disk."""
-        held: list[_Append] = []  # On disk, but not yet told so.
+        """Writes the appends in groups.
+
+        Under load two groups take turns: the loop works on one while the other goes to the disk.
+        """
+        held: list[_Append] = []  # These are on disk, but their callers have not yet been told.
         closing = False
         while not closing:
             taken = self._take(_HOLD_SECONDS if held else None)
@@ -120,7 +126,10 @@ class LogWriter:
         return taken
 
     def _store(self, group: list[_Append], held: list[_Append]) -> None:
-        """Wakes the loop for `held` just before SQLite lets go of the GIL, so that both work at once."""
+        """Stores a group.
+
+        It wakes the loop for `held` just before SQLite lets go of the GIL, so that both work at once.
+        """
         statements = [] if self._failure else _statements(group)  # A later commit would leave a gap.
         if len(statements) > 1:
             statements.insert(0, ("BEGIN IMMEDIATE", []))
@@ -136,7 +145,11 @@ class LogWriter:
 
 
 def _statements(group: list[_Append]) -> list[tuple[str, list[object]]]:
-    """As a rule only one, which commits by itself: after each, this thread must win the GIL back."""
+    """Returns the statements that store a group.
+
+    As a rule there is only one, which commits by itself, because this thread must win the GIL back after
+    each.
+    """
     blobs = [blob for append in group for blob in append.blobs]
     rows = [row for append in group for row in append.rows]
     found: list[tuple[str, list[object]]] = []

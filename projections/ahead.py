@@ -10,11 +10,12 @@ from .stream import Fold, on
 
 class Ahead(Fold):
     def __init__(self) -> None:
-        self.announced: dict[str, CommandRequested] = {}  # Not yet asked for, by their jobs' names.
+        # These have not yet been asked for. The keys are their jobs' names.
+        self.announced: dict[str, CommandRequested] = {}
         self._taken: dict[int, str] = {}
 
     def name_of(self, seq: int) -> str:
-        """What tells the job of the request at `seq` from the run's others."""
+        """Returns the name that tells the job of the request at `seq` from the run's other jobs."""
         return self._taken.get(seq, str(seq))
 
     def find(self, request: CommandRequested) -> str | None:

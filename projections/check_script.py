@@ -9,7 +9,7 @@ from importlib.resources import files
 from ..events.values import Check, Expectation, Server
 from .setup_script import HOME, LOAD_ENV, comment, folder_of, subshell
 
-UNMET = "heragent: "  # Starts the line that says why a check failed although its command did not.
+UNMET = "heragent: "  # This starts the line that says why a check failed although its command did not.
 SERVER_START_SECONDS = 90
 
 _PREAMBLE = f"""\
@@ -76,7 +76,10 @@ def _body(check: Check, root: str) -> str:
 
 
 def _background(before: str, server: Server | None) -> Iterator[str]:
-    """What services and servers print is not evidence, so it is shown only after a failure."""
+    """Yields the bash that starts services and servers.
+
+    What they print is not evidence, so it is shown only after a failure.
+    """
     yield "log=$(mktemp)"
     yield "exec 9>&2"
     yield "# shellcheck disable=SC2317  # The trap calls it.\nfinish() {\n  local code=$?\n  set +e"

@@ -9,18 +9,21 @@ from .script import Steps, digest
 
 
 class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
-    """A script and pyramid, with what they had shown."""
+    """A checkpoint holds a script and a pyramid, with what they had shown."""
 
     steps: Steps
     checks: dict[str, Check]
     judgements: dict[str, Judgement]
     standing: Standing
-    attempts: int  # How many repairs had been proposed.
+    attempts: int  # This many repairs had been proposed.
     plan: Blob | None = None
 
 
 def beats(new: Checkpoint, old: Checkpoint) -> bool:
-    """On a tie the older script stays, since the edits bought nothing, unless it was never fully tried."""
+    """Tells whether the new script is better than the old.
+
+    On a tie the older one stays, since the edits bought nothing, unless it was never fully tried.
+    """
     if _score(new.standing) != _score(old.standing):
         return _score(new.standing) > _score(old.standing)
     is_tidier = set(map(digest, new.steps)) <= set(map(digest, old.steps))
@@ -28,7 +31,10 @@ def beats(new: Checkpoint, old: Checkpoint) -> bool:
 
 
 def outdoes(stock: Standing, recipe: Standing, pass_ratio: float) -> bool:
-    """Stock commands must not win a level by finding fewer tests than the project's own recipe does."""
+    """Tells whether stock commands did better than the project's own recipe.
+
+    They must not win a level by finding fewer tests.
+    """
     known = sum(astuple(recipe.tests)) - recipe.tests.skipped
     is_as_wide = stock.tests.passed >= recipe.tests.passed and sum(astuple(stock.tests)) >= known * pass_ratio
     return is_as_wide and _score(stock) > _score(recipe)

@@ -33,30 +33,34 @@ LEAST_OUTPUT_TOKENS = 2000  # A provider that refuses even this has some other c
 @view
 class Conversation(Fold):
     def __init__(self) -> None:
-        self.topic: Topic | None = None  # None until the session begins.
-        self.is_briefed = False  # On that topic.
-        self.brief: Note | None = None  # For a topic that is not the set-up's own.
+        self.topic: Topic | None = None  # There is no topic until the session begins.
+        self.is_briefed = False  # This says whether the session has been briefed on that topic.
+        self.brief: Note | None = None  # Only a topic that is not the set-up's own has a brief.
         self.survey: Blob | None = None
         self.model: Model | None = None
-        self.speaker = ""  # The name of the model or agent.
-        self.messages: list[Blob] = []  # What the next request holds.
-        self.history: list[Blob] = []  # Every reply and answer, whether or not it has been condensed.
-        self.heard = 0  # How many of `messages` an outside agent has had.
+        self.speaker = ""  # This is the name of the model or agent.
+        self.messages: list[Blob] = []  # The next request holds these messages.
+        # This holds every reply and answer, whether or not it has been condensed.
+        self.history: list[Blob] = []
+        self.heard = 0  # An outside agent has had this many of `messages`.
         self.tools: Blob | None = None
-        self.calls: list[ToolCall] = []  # Still to be carried out.
-        self.notes: list[Note] = []  # Still to be told.
-        # The call at hand has changed the script or the checks. Its answer is the verdicts after the climb.
+        self.calls: list[ToolCall] = []  # These calls are still to be carried out.
+        self.notes: list[Note] = []  # These notes are still to be told.
+        # The current call has changed the script or the checks. Its answer is the verdicts after the climb.
         self.verdicts: Literal["unasked", "wanted", "ready"] = "unasked"
-        self.added: list[str] = []  # The checks that it added, by name.
-        self.refusals: list[str] = []  # Of its other checks.
-        self.sources: set[str] = set()  # Files and pages that the session has seen.
+        self.added: list[str] = []  # The current call added the checks of these names.
+        self.refusals: list[str] = []  # These say why its other checks were refused.
+        self.sources: set[str] = set()  # The session has seen these files and pages.
         self.turns = 0
-        self.bad_turns = 0  # In a row. A turn counts as bad until one of its calls is carried out.
-        self.complaint = ""  # What was wrong with the newest of those.
+        # This counts bad turns in a row. A turn is bad until one of its calls is carried out.
+        self.bad_turns = 0
+        self.complaint = ""  # This says what was wrong with the newest bad turn.
         self.must_condense = False
-        self.overflows = 0  # Prompts that the provider found too long.
-        self.cut_offs = 0  # Replies that met the limit on output, since the last prompt that was too long.
-        self.output_ceiling: int | None = None  # Half of the last limit on output that the provider refused.
+        self.overflows = 0  # The provider found this many prompts too long.
+        # This many replies met the limit on output since the last prompt that was too long.
+        self.cut_offs = 0
+        # This is half of the last limit on output that the provider refused.
+        self.output_ceiling: int | None = None
         self.attempt = 1
         self.not_before = 0.0
         self.withheld: str | None = None
@@ -93,7 +97,7 @@ class Conversation(Fold):
 
     @on(RunForked)
     def _fork(self, event: RunForked, record: Record) -> None:
-        """Under other settings, or with another script, the session is briefed anew."""
+        """Has the session briefed anew if the fork has other settings or another script."""
         self.is_deserted, self.withheld = False, None
         if event.changed or event.steps is not None:
             self.topic, self.ended, self.messages, self.calls, self.notes = None, None, [], [], []

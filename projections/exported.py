@@ -7,7 +7,7 @@ from .setup_script import SCRIPT_NAME, whole_script
 
 
 def exported_scripts(run: Run) -> dict[str, str]:
-    """By file name; none until there is a script."""
+    """Returns the scripts by file name. There are none until the run has a script."""
     if run.finished:
         return run.finished.files
     if not run.script.steps:

@@ -30,7 +30,7 @@ _DOING = {
 
 
 def narrate(event: Event) -> str:
-    """Empty for an event whose type says it all."""
+    """Returns a line about an event, which is empty if the event's type says it all."""
     match event:
         case run.RunStarted(target=target):
             return f"{target.path or target.url}{f' at {target.ref}' if target.ref else ''}"
@@ -122,7 +122,7 @@ def narrate(event: Event) -> str:
 
 
 def activity(request: Event) -> str:
-    """What a run is doing while this request is open."""
+    """Returns what a run is doing while this request is open."""
     if isinstance(request, task.PatchedRequested):
         return request.name
     if isinstance(request, session.CallAwaited):

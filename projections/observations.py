@@ -10,12 +10,12 @@ from .stream import Fold, on
 
 class Observations(Fold):
     def __init__(self) -> None:
-        self.question: Check | None = None  # Not yet answered.
-        self.answers: list[Blob | None] = []  # One Observation for each question so far.
+        self.question: Check | None = None  # This question has not yet been answered.
+        self.answers: list[Blob | None] = []  # There is one Observation for each question so far.
         self.tried: tuple[str, ...] = ()
-        self.listings: dict[str, Blob | None] = {}  # By the key of the script and the check.
+        self.listings: dict[str, Blob | None] = {}  # The key is that of the script and the check.
         self.sought: set[Cause] = set()
-        self.lookups: list[Blob] = []  # What the distribution's index said of those causes.
+        self.lookups: list[Blob] = []  # The distribution's index said this of those causes.
         self._purpose = ""
 
     @on(MiningFinished)

@@ -12,15 +12,15 @@ class Pyramid(Fold):
     def __init__(self) -> None:
         self.checks: dict[str, Check] = {}
         self.refused: list[CheckRefused] = []
-        self.rounds: list[tuple[Check, ...]] = []  # The checks after each round of mining.
-        # By key, so an edit makes results stale, and undoing it makes them good again.
+        self.rounds: list[tuple[Check, ...]] = []  # These are the checks after each round of mining.
+        # Results are kept by key, so an edit makes them stale, and undoing it makes them good again.
         self.judgements: dict[str, Judgement] = {}
 
     def of_kind(self, kind: CheckKind) -> list[Check]:
         return [check for check in self.checks.values() if check.kind == kind]
 
     def of_level(self, level: Level) -> list[Check]:
-        """The checks that can certify a level."""
+        """Returns the checks that can certify a level."""
         return [check for check in self.checks.values() if check.level == level and check.certifies]
 
     @on(ChecksAdded)

@@ -32,10 +32,10 @@ class Attempt(msgspec.Struct, kw_only=True):
 class Repairs(Fold):
     def __init__(self) -> None:
         self.phase: PhaseOpened | None = None
-        self.topics: set[Topic] = set()  # Of every phase so far.
+        self.topics: set[Topic] = set()  # These are the topics of every phase so far.
         self.attempts: list[Attempt] = []
-        self.known: tuple[Repair, ...] = ()  # From the newest diagnosis.
-        self.model_said = ""  # Why the model stopped.
+        self.known: tuple[Repair, ...] = ()  # The newest diagnosis offered these.
+        self.model_said = ""  # This says why the model stopped.
         self._given_up: set[tuple[Helper, str, str]] = set()
         self._applied = False
 
@@ -50,11 +50,14 @@ class Repairs(Fold):
         return sum((attempt.repair.author == "rule") == (helper == "rule") for attempt in self.attempts)
 
     def has_given_up(self, helper: Helper, failure: Judgement) -> bool:
-        """The same failure twice is a stall, not a reason to try again."""
+        """Tells whether a helper has given this failure up.
+
+        The same failure twice is a stall, not a reason to try again.
+        """
         return (helper, failure.name, failure.signature) in self._given_up
 
     def abandon(self, which: slice, reason: str) -> None:
-        """The script no longer holds what these attempts did."""
+        """Marks these attempts as undone, since the script no longer holds what they did."""
         for attempt in self.attempts[which]:
             if attempt.fate == "kept":
                 attempt.fate, attempt.reason = "undone", reason

@@ -11,8 +11,8 @@ class Restoration(Fold):
     def __init__(self) -> None:
         self.waiting: Request | None = None
         self.steps: tuple[Step, ...] = ()
-        self.kept = 0  # How many of the steps have a snapshot.
-        self.losses = 0  # For one request.
+        self.kept = 0  # This many of the steps have a snapshot.
+        self.losses = 0  # Losses are counted for one request.
         self._asked: Request | None = None
 
     @property

@@ -43,19 +43,21 @@ class Run(RunState):
         self.purpose = SetupBegun(goal="runnable")
         self.draft: DraftFinished | None = None
         self.plan: Blob | None = None
-        self.images: dict[str, Image] = {}  # By the Debian release for which each was prepared.
+        self.images: dict[str, Image] = {}  # The key is the Debian release for which each image was prepared.
         self.offer: ScriptOffered | None = None
         self.borrowed: Literal["taken", "dropped"] | None = None
-        self.users_steps: tuple[Step, ...] | None = None  # The script that the user gave to a fork.
+        self.users_steps: tuple[Step, ...] | None = None  # The user gave this script to a fork.
         self.has_users_steps = False
         self.standing = Standing()
         self.best: Checkpoint | None = None
-        self.before_repair: Checkpoint | None = None  # While an applied repair has yet to prove itself.
-        self.before_fallback: Checkpoint | None = None  # While the stock plan is on trial.
+        # This is set while an applied repair has yet to prove itself.
+        self.before_repair: Checkpoint | None = None
+        self.before_fallback: Checkpoint | None = None  # This is set while the stock plan is on trial.
         self.fallback: Literal["untried", "tried", "kept"] = "untried"
-        self.last_check: CommandFinished | None = None  # Held while its negative control runs.
+        # A check's result is held here while its negative control runs.
+        self.last_check: CommandFinished | None = None
         self.inventory: Blob | None = None
-        self.suite_seconds = 0.0  # The longest so far.
+        self.suite_seconds = 0.0  # The slowest suite so far took this long.
 
     def _parts(self) -> Iterable[Projection]:
         return self.script, self.pyramid, self.repairs, self.observations, self.ahead, *super()._parts()
@@ -69,7 +71,7 @@ class Run(RunState):
         return self.repairs.phase is not None
 
     def judgement_of(self, check: Check) -> Judgement | None:
-        """What a check has shown under today's script."""
+        """Returns what a check has shown under the current script."""
         return self.pyramid.judgements.get(check_key(self.script.key, check))
 
     def step_judgements(self) -> list[tuple[Step, Judgement | None]]:
@@ -77,19 +79,19 @@ class Run(RunState):
         return list(zip(self.script.steps, judgements, strict=True))
 
     def retest_of(self, check: Check) -> Check | None:
-        """The few tests of a suite that the newest repair is meant for."""
+        """Returns the few tests of a suite that the newest repair is meant for."""
         made = [attempt.repair for attempt in self.repairs.attempts if attempt.fate in ("applied", "kept")]
         retest = made[-1].retest if made else None
         return retest if retest and retest.name == check.name else None
 
     def latest_of(self, check: Check) -> Judgement | None:
-        """What a check has shown or, until it has run, what its retest has, if that ran any test."""
+        """Returns what a check has shown or, until it has run, what its retest has, if that ran any test."""
         retest = self.retest_of(check)
         part = retest and self.judgement_of(retest)
         return self.judgement_of(check) or (part if part and part.tests and part.counts != Counts() else None)
 
     def judgements(self) -> dict[str, Judgement]:
-        """All that is known under today's script, by name, in the order of the climb."""
+        """Returns all that is known under the current script, by name, in the order of the climb."""
         checks = sorted(self.pyramid.checks.values(), key=lambda check: RANK[check.level])
         found = [judgement for _, judgement in self.step_judgements()] + [*map(self.latest_of, checks)]
         return {judgement.name: judgement for judgement in found if judgement}
@@ -191,5 +193,5 @@ class Run(RunState):
 
     @on(EnvironmentStored, ScriptEdited, PyramidJudged)
     def _store(self, event: Event, record: Record) -> None:
-        """A stored environment stands only until the script or a verdict changes."""
+        """Notes the stored environment, which stands only until the script or a verdict changes."""
         self.environment = event.environment if isinstance(event, EnvironmentStored) else None

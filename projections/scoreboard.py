@@ -12,7 +12,10 @@ Attempts = list[Json]
 
 
 def scoreboard(results: Sequence[Json], baseline: Sequence[Json] = ()) -> Json:
-    """Rows by main language, and a row for all. With several attempts, counts are of the first."""
+    """Returns a row for each main language, and a row for all.
+
+    With several attempts, the counts are of the first.
+    """
     projects: defaultdict[str, Attempts] = defaultdict(list)
     for result in sorted(results, key=lambda result: result["attempt"]):
         projects[_project(result)].append(result)
@@ -82,7 +85,10 @@ def _reached(results: Sequence[Json], scale: str) -> dict[str, int]:
 
 
 def _pass_at(projects: list[Attempts], k: int, succeeds: Callable[[Json], bool]) -> float:
-    """The chance that at least one of k attempts, drawn from those made, succeeds; averaged over projects."""
+    """Returns the chance that at least one of k attempts, drawn from those made, succeeds.
+
+    It is averaged over the projects.
+    """
     misses = (
         math.comb(len(some) - sum(map(succeeds, some)), k) / math.comb(len(some), k) for some in projects
     )

@@ -21,7 +21,7 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 class Script(Fold):
     def __init__(self) -> None:
         self.versions: list[Steps] = [()]
-        self.keys: list[str] = []  # For each step, the key of the script up to and including it.
+        self.keys: list[str] = []  # Each step's key covers the script up to and including that step.
 
     @property
     def version(self) -> int:
@@ -42,7 +42,7 @@ class Script(Fold):
 
 
 def edited(steps: Steps, edits: Iterable[Edit]) -> Steps:
-    """The steps after the edits, in layer order. Raises ValueError if an edit does not fit."""
+    """Returns the steps after the edits, in layer order. Raises ValueError if an edit does not fit."""
     result = list(steps)
     for edit in edits:
         match edit:
@@ -58,7 +58,7 @@ def edited(steps: Steps, edits: Iterable[Edit]) -> Steps:
 
 
 def flaw_of(steps: Steps) -> str | None:
-    """Why these steps cannot be a script."""
+    """Returns the reason, if any, why these steps cannot be a script."""
     if not 0 < len(steps) <= MAX_STEPS:
         return f"a script has 1 to {MAX_STEPS} steps, not {len(steps)}"
     names = [step.name for step in steps]
@@ -84,7 +84,10 @@ def digest(*parts: object) -> str:
 
 
 def prefix_keys(steps: Iterable[Step]) -> list[str]:
-    """A step's comment is no part of its key, so projects share a prefix whatever called for it."""
+    """Returns the key of the script up to each step.
+
+    A step's comment is no part of its key, so projects share a prefix whatever called for it.
+    """
     keys: list[str] = []
     for step in steps:
         keys.append(digest(keys[-1:], step.name, step.layer, step.command, step.env, step.author))
@@ -92,11 +95,11 @@ def prefix_keys(steps: Iterable[Step]) -> list[str]:
 
 
 def as_step(name: str, command: str, like: Step | None = None) -> Step:
-    """A loose command, to be run as a step would be."""
+    """Returns a step that runs a loose command."""
     return Step(name=name, layer=like.layer if like else "project", command=command, why="")
 
 
 def release_of(steps: Steps) -> str:
-    """The Debian release that the first step's first line names. Empty for the default."""
+    """Returns the Debian release that the first step's first line names, or nothing for the default."""
     found = _RELEASE.match(steps[0].command) if steps else None
     return found[1] if found else ""

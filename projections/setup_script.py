@@ -39,7 +39,10 @@ def comment(text: str, limit: int = 200) -> str:
 
 
 def subshell(command: str) -> str:
-    """Indenting would alter a here-document or a quoted text of several lines, so those stay as they are."""
+    """Returns a command in brackets.
+
+    Indenting would alter a here-document or a quoted text of several lines, so those stay as they are.
+    """
     lines = command.split("\n")
     plain = "<<" not in command and all(line.count("'") % 2 == line.count('"') % 2 == 0 for line in lines)
     indent = "  " if plain and "\\\n" not in command else ""

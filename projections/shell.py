@@ -16,7 +16,7 @@ class Shell(Fold):
     def __init__(self) -> None:
         self.version = 0
         self.after = 0
-        self.commands: tuple[Step, ...] = ()  # Empty until it has been used.
+        self.commands: tuple[Step, ...] = ()  # This is empty until the shell has been used.
         self._asked: CommandRequested | None = None
 
     @on(CommandRequested)

@@ -32,7 +32,7 @@ _views: list[type[Projection]] = []
 
 
 def view(projection: type[P]) -> type[P]:
-    """Have every run fold this projection too, so that deciders can read it with `run.view`."""
+    """Has every run fold this projection too, so that deciders can read it with `run.view`."""
     if projection not in _views:
         _views.append(projection)
     return projection
@@ -40,7 +40,7 @@ def view(projection: type[P]) -> type[P]:
 
 class RunState(Stream):
     started: RunStarted
-    # What a run keeps when it starts again under another release.
+    # A run keeps these attributes when it starts again under another release.
     LASTING: ClassVar[tuple[str, ...]] = (
         "batch",
         "settings",
@@ -58,16 +58,16 @@ class RunState(Stream):
         self._views = {projection: projection() for projection in _views}
         self.batch = ""
         self.settings = RunSettings()
-        self.release = ""  # The one under which the run began, or last started again.
+        self.release = ""  # The run began, or last started again, under this release.
         self.started_at = ""
         self.checkout: Checkout | None = None
         self.image: Image | None = None
         self.environment: StoredEnvironment | None = None
-        self.lost: Request | None = None  # Interrupted, and not yet made again.
-        self.interruptions = 0  # In a row.
-        self.suspensions = 0  # With no outcome between them.
+        self.lost: Request | None = None  # This request was interrupted, and has not yet been made again.
+        self.interruptions = 0  # Only interruptions in a row count.
+        self.suspensions = 0  # Only suspensions with no outcome between them count.
         self.infrastructure_retries = 0
-        self.abandoned: list[Event] = []  # What was open at a fork, and is to be asked again.
+        self.abandoned: list[Event] = []  # These were open at a fork, and are to be asked again.
         self.out_of_budget: str | None = None
         self.command_seconds = 0.0
         self.active_seconds = 0.0
@@ -111,7 +111,7 @@ class RunState(Stream):
 
     @property
     def root(self) -> str:
-        """The project's folder inside the tree."""
+        """Returns the project's folder inside the tree."""
         return self.environment.root if self.environment else ""
 
     @on(RunStarted)
@@ -128,7 +128,7 @@ class RunState(Stream):
 
     @on(RunForked)
     def _leave_parent(self, event: RunForked, record: Record) -> None:
-        """The parent's open requests are void here. The run waits for its turn, as a new one does."""
+        """Voids the parent's open requests. The fork then waits for its turn, as a new run does."""
         left = [] if self.admitted else self.abandoned
         asked = [self.restoration.waiting] if self.restoration.waiting else [*self.open.values(), self.lost]
         self.abandoned, self.restoration = [*left, *filter(None, asked)], Restoration()

@@ -8,7 +8,7 @@ from ..events.run import RunAdmitted, RunFinished, RunResumed, RunSuspended
 
 
 class Projection(Protocol):
-    """State that follows from events alone. It is made with no arguments."""
+    """A projection is state that follows from events alone. It is made with no arguments."""
 
     def apply(self, record: Record) -> None: ...
 
@@ -18,7 +18,7 @@ Handler = TypeVar("Handler", bound=Callable[..., None])
 
 
 def on(*kinds: type[Event]) -> Callable[[Handler], Handler]:
-    """Mark a method of a `Fold` as the one that takes these events, as `(event, record)`."""
+    """Marks a method of a `Fold` as the one that takes these events, as `(event, record)`."""
 
     def mark(handler: Handler) -> Handler:
         vars(handler)["kinds"] = kinds
@@ -28,7 +28,7 @@ def on(*kinds: type[Event]) -> Callable[[Handler], Handler]:
 
 
 class Fold:
-    """A projection that sends each event to the methods marked for its type."""
+    """A fold is a projection that sends each event to the methods marked for its type."""
 
     _handlers: ClassVar[dict[type[Event], list[Callable[..., None]]]] = {}
 
@@ -55,7 +55,7 @@ class Stream(Fold):
         self.seq = 0
         self.head = ""
         self.open: dict[int, Request] = {}
-        self.answered: Request | None = None  # What the newest outcome answers.
+        self.answered: Request | None = None  # The newest outcome answers this request.
         self.admitted = False
         self.suspended: str | None = None
         self.finished: RunFinished | None = None

@@ -5,7 +5,10 @@ from ..events.models import Budget, ModelAnswered
 
 
 class Usage:
-    """One reply without a price or a token count makes that total unknown, rather than too low."""
+    """Usage totals a run's tokens and cost.
+
+    One reply without a price or a token count makes that total unknown, rather than too low.
+    """
 
     def __init__(self) -> None:
         self.calls = 0
@@ -30,7 +33,7 @@ class Usage:
         self.cost_known &= cost is not None
 
     def exhausts(self, budget: Budget) -> str | None:
-        """The limit that the known spend has reached, in words."""
+        """Returns, in words, the limit that the known spend has reached."""
         if budget.calls is not None and self.calls >= budget.calls:
             return f"{budget.calls} model calls"
         if budget.tokens is not None and self.input_tokens + self.output_tokens >= budget.tokens:
