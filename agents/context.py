@@ -19,8 +19,8 @@ class Context(Generic[S]):
     __slots__ = ("_log", "_ports", "after_commit", "blobs", "masker", "resumed", "run", "seq")
 
     def __init__(self, run: S, seq: int, resumed: bool, ports: Ports, log: LogReader, masker: Masker) -> None:
-        self.run = run  # Read it, never change it.
-        self.seq = seq  # The request's.
+        self.run = run  # A worker may read the run, and must never change it.
+        self.seq = seq  # This is the sequence number of the request.
         self.resumed = resumed  # The request was already open when this process took the run over.
         self.masker = masker
         self.blobs: list[Packed] = []
@@ -35,12 +35,12 @@ class Context(Generic[S]):
         return other
 
     def port(self, kind: Callable[..., T]) -> T:
-        """The adapter behind a port's Protocol."""
+        """Returns the adapter behind a port's Protocol."""
         adapter: Any = self._ports[kind]
         return adapter
 
     def store(self, data: bytes) -> Blob:
-        """Keep content, with secrets masked. It is committed together with the outcome."""
+        """Stores content with its secrets masked. The blob is committed together with the outcome."""
         blob, packed = pack(self.masker.mask(data))
         self.blobs.append(packed)
         return blob

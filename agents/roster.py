@@ -10,7 +10,7 @@ from ..events.base import Event, Outcome, Record, Request
 from ..projections.stream import Stream
 from .context import Context
 
-# Far more than any honest reaction; past it, deciders are answering each other in a circle.
+# No sound reaction comes near this many events; past it, deciders are answering each other in a circle.
 MAX_REACTION = 1000
 
 Decide = Callable[[Any, Any], Iterable[Event]]
@@ -22,7 +22,7 @@ W = TypeVar("W", bound=Work)
 
 
 class Idle(Event, frozen=True, kw_only=True):
-    """Offered when a run has nothing left to wait for, to one decider after another until one acts.
+    """This event is offered to one decider after another, until one acts, when a run waits for nothing.
 
     It is never stored: it follows from the events that are.
     """
@@ -43,17 +43,18 @@ class Roster:
         self.workers: dict[type[Request], Worker] = {}
 
     def decider(self, *kinds: type[Event], order: int = 50) -> Callable[[D], D]:
-        """Register a pure function from (run, event) to new events. A lower `order` goes first."""
+        """Registers a pure function from (run, event) to new events. A lower `order` goes first."""
 
         def register(decide: D) -> D:
-            # By name as well, so that the order never depends on which module was imported first.
+            # Deciders are sorted by name too, so that their order never depends on which module was imported
+            # first.
             self._add((order, decide.__module__, decide.__qualname__), kinds, decide)
             return decide
 
         return register
 
     def follow(self, policy: Iterable[tuple[int, Callable[[Any], Iterable[Event]]]]) -> None:
-        """Offer `Idle` to these moves, in the order in which they are listed."""
+        """Offers `Idle` to these moves, in the order in which they are listed."""
         for place, (order, move) in enumerate(policy):
             self._add((order, __name__, f"{place:03}"), (Idle,), lambda run, _, move=move: move(run))
 
@@ -63,7 +64,7 @@ class Roster:
         self._by_kind.clear()
 
     def worker(self, kind: type[Request], *, resumable: bool = True) -> Callable[[W], W]:
-        """Register an async function from (context, request) to an outcome.
+        """Registers an async function from (context, request) to an outcome.
 
         After a crash a resumable worker is simply asked again. For any other, the log first says
         that the request was interrupted.
@@ -103,10 +104,10 @@ class Roster:
         return both
 
     def react(self, run: Stream, event: Event, cause: int | None, seal: Seal) -> list[Record]:
-        """Fold an event into a run, then all that follows from it. The result is one transaction."""
+        """Folds an event into a run, and then all that follows from it. The result is one transaction."""
         records = [seal(event, cause)]
         run.apply(records[0])
-        for record in records:  # The list grows meanwhile.
+        for record in records:  # The list grows while it is being read.
             if len(records) > MAX_REACTION:
                 raise RuntimeError(f"deciders do not come to rest after {event.wire_name}")
             for decide in self._subscribers(type(record.event)):
@@ -131,7 +132,7 @@ class Roster:
 
 
 def _add(run: Stream, events: Iterable[Event], cause: int, seal: Seal, records: list[Record]) -> None:
-    # Listed first, so that the run does not change under a decider that is still yielding.
+    # The events are listed first, so that the run does not change under a decider that is still yielding.
     for event in list(events):
         records.append(record := seal(event, cause))
         run.apply(record)

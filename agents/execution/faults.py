@@ -41,5 +41,5 @@ def give_up(run: RunState, event: RequestRejected) -> Iterator[Event]:
 
 @EVERY_RUN.decider(RunAdmitted)
 def take_over(run: RunState, _: RunAdmitted) -> Iterator[Event]:
-    """A parent's containers and calls are not its fork's, so what still matters is asked anew."""
+    """Asks again for what a fork still needs, since its parent's containers and calls are not its own."""
     yield from run.abandoned

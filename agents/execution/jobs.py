@@ -40,7 +40,7 @@ _RUN_SHARED_STEP = f"{_STEP}exit $status\n"
 _RUN_CHECK = 'REPORTS="$JOB/out" exec bash "$JOB/check.sh"\n'
 # The mark is made before the check starts, in the one folder whose files come back.
 DISABLED_MARK = "control.prepared"
-TRIAL = "trial"  # The part of a request that tries a repair's command.
+TRIAL = "trial"  # This names the part of a request that tries a repair's command.
 _DISABLE = f'bash "$JOB/step.sh" || exit\ntouch "$JOB/out/{DISABLED_MARK}"\n'
 
 
@@ -78,23 +78,26 @@ class Jobs:
         return cls(context.run, site, steps, name, context.port(Sandbox), context.port(Sources))
 
     async def can_pick_up(self, step: Step | None) -> bool:
-        """Whether an earlier process left a container of this work, or the snapshot of its `step`."""
+        """Tells whether an earlier process left a container of this work, or the snapshot of its `step`."""
         self.started |= {name for name in map(self._name_of, ("", TRIAL)) if await self._sandbox.knows(name)}
         return bool(self.started or (step and await self._sandbox.has(self._key([*self.steps, step]))))
 
     async def add(self, step: Step, part: str = "") -> JobResult:
-        """Run a step and, if it passes, go on from its snapshot."""
+        """Runs a step and, if it passes, goes on from its snapshot."""
         result = await self.run(await self._step_job(step, self.steps, part))
         if result.exit_code == 0:
             self.steps.append(step)
         return result
 
     async def trial_job(self, step: Step) -> Job:
-        """A step in a container that is then thrown away."""
+        """Returns a job that runs a step in a container which is then thrown away."""
         return replace(await self._step_job(step, self.steps, ""), snapshot=None)
 
     async def check_job(self, check: Check, disable: str | None = None, usual_seconds: float = 0) -> Job:
-        """With `disable`, it is the negative control. With `usual_seconds`, a hang is noticed sooner."""
+        """Returns the job that runs a check.
+
+        `disable` makes it the negative control, and `usual_seconds` lets a hang be noticed sooner.
+        """
         settings = self._run.settings
         files = {
             "check.sh": check_script(check.name, [check], self._site.root, settings.check_as_root).encode()
@@ -113,7 +116,7 @@ class Jobs:
         return replace(job, network=settings.check_network, limits=replace(job.limits, seconds=seconds))
 
     async def job(self, script: str, files: dict[str, bytes]) -> Job:
-        """A job that starts after these steps, with the repository in place."""
+        """Returns a job that starts after these steps, with the repository in place."""
         return await self._job(script, files, self.steps, "", needs_tree=True)
 
     async def run(self, job: Job) -> JobResult:
@@ -122,14 +125,17 @@ class Jobs:
         return await self._sandbox.run(job)
 
     async def what_is_left(self) -> SnapshotNotFound:
-        """The longest prefix that still has its snapshot."""
+        """Returns the outcome that names the longest prefix of the steps which still has its snapshot."""
         kept = len(self.steps)
         while kept and not await self._sandbox.has(self._key(self.steps[:kept])):
             kept -= 1
         return SnapshotNotFound(steps=tuple(self.steps), kept=kept)
 
     async def restore(self) -> None:
-        """Make the missing snapshots of a finished run. One that is still going asks for each as an event."""
+        """Makes the missing snapshots of a finished run.
+
+        A run that is still going asks for each with an event.
+        """
         for index in range((await self.what_is_left()).kept, len(self.steps)):
             step = self.steps[index]
             job = await self._step_job(step, self.steps[:index], f"again{index}")
@@ -164,7 +170,10 @@ class Jobs:
         return replace(job, snapshot=self._key([*before, step]), network=network, cache=cache)
 
     def _with_cache(self, script: str, steps: Sequence[Step]) -> tuple[str, str]:
-        """A cache is one repository's, and lasts a day as snapshots do."""
+        """Returns the script with caches lent to it, and the cache's key.
+
+        A cache belongs to one repository, and lasts a day as snapshots do.
+        """
         target = self._site.target
         place = target.path or (target.url or "").lower().removesuffix(".git")
         so_far = digest(*(step_script(replace(step, why=""), self._site.root) for step in steps))

@@ -30,7 +30,8 @@ async def take_up(context: Context[RunState], jobs: Jobs, step: Step | None) -> 
 
 
 async def _forget(sandbox: Sandbox, jobs: Jobs) -> None:
-    with contextlib.suppress(InfrastructureError):  # What is missed here goes when the run is released.
+    # A container that is missed here is removed when the run is released.
+    with contextlib.suppress(InfrastructureError):
         for name in sorted(jobs.started):
             await sandbox.forget(name)
 
@@ -47,7 +48,10 @@ async def outcome_of_step(run: RunState, result: JobResult, facts: Facts) -> Com
 
 
 async def rule_out_an_outage(run: RunState, result: JobResult, output: str) -> None:
-    """Raises `Interrupted` if an index or the disk failed. What only looks like that gets one more try."""
+    """Raises `Interrupted` if an index or the disk failed.
+
+    A failure that only looks like that gets one more try.
+    """
     outage = silent_index(result.files, output) or full_disk(output)
     if not outage and not (was_asked(result.files) and run.interruptions):
         outage = infrastructure_fault(output)

@@ -11,7 +11,7 @@ from ..ports.model import Tool
 
 
 def describe(event: Event, load_blob: Callable[[Blob], bytes]) -> str | None:
-    """The whole of what a model event stands for; None for any other event."""
+    """Returns the full text that a model event stands for, or None for any other event."""
     match event:
         case ModelRequested():
             tools = msgspec.json.decode(load_blob(event.tools), type=list[Tool])

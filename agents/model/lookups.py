@@ -64,7 +64,7 @@ def _answer(
     context: Context[RunState], sections: list[Section], limit: int = MAX_SECTION_CHARACTERS
 ) -> LookupAnswered:
     texts = (f"# {each.title}\n{each.text}".replace("\f", "") for each in sections if each.text.strip())
-    # Masked before the cut, which could otherwise leave half a secret that no mask would know.
+    # The text is masked first, since the cut could leave half a secret that no mask would know.
     kept = (context.masker.mask(text.encode(errors="replace")).decode()[:limit] for text in texts)
     result = SECTION_BREAK.join(kept) or "Nothing was found."
     sources = dict.fromkeys(source for each in sections for source in each.sources)

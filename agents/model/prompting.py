@@ -30,7 +30,7 @@ _FENCE_TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
 
 
 def clipped(text: str, limit: int) -> str:
-    """At most about `limit` characters: the start and the end."""
+    """Returns the start and the end of a text, in at most about `limit` characters."""
     if len(text) <= limit:
         return text
     head = limit * 2 // 3
@@ -38,7 +38,10 @@ def clipped(text: str, limit: int) -> str:
 
 
 def fenced(text: str, label: str, limit: int) -> str:
-    """Nothing inside can close the fence, or hide behind characters that do not show."""
+    """Returns a text inside a fence.
+
+    Nothing in it can close the fence, or hide behind characters that do not show.
+    """
     inside = _FENCE_TAG.sub(
         "&lt;", clipped(printable(text.replace(SECTION_BREAK, "\n\n")).strip("\n"), limit)
     )
@@ -46,7 +49,10 @@ def fenced(text: str, label: str, limit: int) -> str:
 
 
 def render(template: str, values: Mapping[str, str], max_characters: int) -> str:
-    """A template gives each untrusted text a share of the message's room, through one of these functions."""
+    """Returns a template's text.
+
+    The template gives each untrusted text a share of the message's room, through one of the functions below.
+    """
 
     def data(text: str, label: str, share: float = 1) -> str:
         return fenced(text, label, int(max_characters * share))
@@ -68,7 +74,7 @@ def render(template: str, values: Mapping[str, str], max_characters: int) -> str
 
 
 def _digest(messages: Sequence[Message], limit: int) -> str:
-    """The newest few get half of the room."""
+    """Returns a digest of the messages, in which the newest few get half of the room."""
     texts = [
         "\n".join(filter(None, [one.text, *(f"> {call.name} {call.arguments}" for call in one.calls)]))
         for one in messages
@@ -79,7 +85,10 @@ def _digest(messages: Sequence[Message], limit: int) -> str:
 
 
 def _shared_out(sections: list[str], limit: int) -> str:
-    """Every section gets an equal share, and what a short one leaves goes to the longer ones."""
+    """Returns the sections within `limit`.
+
+    Each gets an equal share, and what a short one leaves goes to the longer ones.
+    """
     fitted: dict[int, str] = {}
     for index in sorted(range(len(sections)), key=lambda index: len(sections[index])):
         share = limit // (len(sections) - len(fitted))
@@ -89,7 +98,7 @@ def _shared_out(sections: list[str], limit: int) -> str:
 
 
 def _failed_tests(report: str) -> str:
-    """One entry for each kind of failure, the commonest first."""
+    """Returns one entry for each kind of failure in a report, the commonest first."""
     groups = defaultdict[str, list[TestResult]](list)
     for test in msgspec.json.decode(report, type=list[TestResult]):
         if test.status in ("failed", "errored"):

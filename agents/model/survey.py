@@ -50,7 +50,7 @@ class Section(msgspec.Struct, frozen=True):
 
 
 def questions(topic: str, error: str) -> list[tuple[str, QueryKind, str]]:
-    """A title, and a query for the knowledge graph."""
+    """Returns the queries for the knowledge graph, each with a title."""
     asked: list[tuple[str, QueryKind, str]] = [(title, kind, "") for title, kind in _QUESTIONS]
     asked = [] if topic == "reproduce" else asked
     if line := headline(error):
@@ -74,7 +74,10 @@ def _hit(hit: Hit) -> str:
 
 
 def readings(repo: Repository, topic: str, error: str) -> Iterator[Section]:
-    """The sections that come straight from files. Paths are shown from the tree's top, as the graph's are."""
+    """Yields the sections that come straight from files.
+
+    Paths are shown from the tree's top, as the graph's are.
+    """
 
     def whole(path: str) -> str:
         return posixpath.join(repo.root, path)
@@ -104,7 +107,7 @@ def readings(repo: Repository, topic: str, error: str) -> Iterator[Section]:
 
 
 def _automation(repo: Repository) -> Iterator[Section]:
-    """What CI runs, with the jobs that test first, and the scripts that those call."""
+    """Yields what CI runs, with the jobs that test first, and the scripts that those jobs call."""
     jobs = defaultdict[str, list[str]](list)
     for snippet in ci_commands(repo):
         jobs[f"{snippet.source.path}, job {snippet.job}"].append(snippet.text.strip())
@@ -126,7 +129,7 @@ def _automation(repo: Repository) -> Iterator[Section]:
 
 
 def _around(top: Repository, error: str) -> Iterator[Section]:
-    """The lines of the repository at which the failure points."""
+    """Yields the lines of the repository at which the failure points."""
     places = (
         (path.removeprefix("/app/").removeprefix("./"), int(line)) for path, line in _PLACE.findall(error)
     )

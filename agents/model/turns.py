@@ -11,27 +11,28 @@ from ...projections.conversation import Conversation
 from ...projections.state import RunState
 from ..roster import EVERY_RUN
 
-MAX_TURNS = 500  # For a run whose budget has no limit.
-MAX_BAD_TURNS = 3  # In a row.
-MAX_CALLS = 8  # Tool calls carried out from one reply.
-MAX_ATTEMPTS = 6  # At a busy provider, before the run is suspended.
+MAX_TURNS = 500  # This bounds a run whose budget has no limit.
+MAX_BAD_TURNS = 3  # Only bad turns in a row count.
+MAX_CALLS = 8  # At most this many tool calls of one reply are carried out.
+MAX_ATTEMPTS = 6  # After this many attempts at a busy provider, the run is suspended.
 CHARACTERS_A_TOKEN = 3  # Code and logs take more tokens than prose.
 MAX_ANSWER_CHARACTERS = 20_000  # Every later call pays for an answer again.
-OUTSIDE_ROOM = 180_000  # Characters. Clients refuse a result of much more than a third of this.
+OUTSIDE_ROOM = 180_000  # This counts characters. Clients refuse a result of much more than a third of it.
 
 
 class Briefing(NamedTuple):
-    """What a kind of run tells its model. Each part is written only when it is needed."""
+    """A briefing is what a kind of run tells its model. Each part is written only when it is needed."""
 
     tools: tuple[str, ...]
-    opening: Callable[[], tuple[Note, ...]]  # The first messages, also after the session is condensed.
-    topic: Callable[[], Note]  # For a session that goes on to another topic.
-    reminders: Callable[[], Iterable[Note]]  # These follow the answers to its calls.
+    # These messages come first, and again after the session is condensed.
+    opening: Callable[[], tuple[Note, ...]]
+    topic: Callable[[], Note]  # This is told to a session that goes on to another topic.
+    reminders: Callable[[], Iterable[Note]]  # These follow the answers to the model's calls.
 
 
 @EVERY_RUN.decider(ModelFailed)
 def wait_for_provider(run: RunState, failure: ModelFailed) -> Iterator[Event]:
-    """An outage says nothing of the repository, so the run pauses rather than ends."""
+    """Suspends the run if the provider stays busy, since an outage says nothing of the repository."""
     request = run.answered
     if (
         failure.fault == "busy"

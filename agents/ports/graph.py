@@ -39,7 +39,7 @@ HitKind = Literal[
     "dependency",
     "entry_point",
     "ci",
-    "cut",  # Only ever last: the answer went past the limit on its size, and `text` says so.
+    "cut",  # This comes only last: the answer went past the limit on its size, and `text` says so.
 ]
 
 
@@ -50,25 +50,31 @@ class GraphSize(Value, frozen=True, kw_only=True):
 
 
 class Hit(Value, frozen=True, kw_only=True):
-    """One node of the graph. Its text comes from the repository, and is not to be trusted."""
+    """A hit is one node of the graph. Its text comes from the repository, and is not to be trusted."""
 
-    path: str  # From the tree's top, whatever the project's folder.
-    line: int  # From 1; 0 for a whole file.
+    path: str  # The path starts at the tree's top, whatever the project's folder is.
+    line: int  # Lines count from 1, and 0 stands for a whole file.
     kind: HitKind
     name: str
     text: str
 
 
 class Graphs(Protocol):
-    """Faults of the disk or the server are `InfrastructureError`."""
+    """This port builds and queries knowledge graphs.
+
+    A fault of the disk or the server is an `InfrastructureError`.
+    """
 
     async def index(self, key: str, tree: Tree) -> GraphSize:
-        """Build the graph of a tree, unless it is cached. The key is `Checkout.tree`.
+        """Builds the graph of a tree, unless it is cached. The key is `Checkout.tree`.
 
         It is nearly free the second time, so call it before querying: a cache can lose a graph.
         """
         ...
 
     async def query(self, key: str, kind: QueryKind, text: str, limit: int) -> list[Hit]:
-        """At most `limit` hits (and `MAX_HITS`), of bounded size, in a fixed order. Any text is valid."""
+        """Returns at most `limit` hits (and `MAX_HITS`), of bounded size, in a fixed order.
+
+        Any text is a valid query.
+        """
         ...

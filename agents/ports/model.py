@@ -10,7 +10,7 @@ from ...events.models import CallFault, Message, Model, ReplyFault
 class Tool(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     description: str
-    parameters: dict[str, Any]  # A JSON schema.
+    parameters: dict[str, Any]  # This is a JSON schema.
 
 
 class Prompt(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,7 +22,7 @@ class Prompt(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Completion(msgspec.Struct, frozen=True, kw_only=True):
-    """Whatever came back with a status of success, usable or not."""
+    """A completion is whatever came back with a status of success, whether or not it is usable."""
 
     message: Message
     fault: ReplyFault | None = None
@@ -48,7 +48,7 @@ class BatchBudgetSpent(Exception):
 
 class Models(Protocol):
     async def complete(self, prompt: Prompt) -> Completion:
-        """Make one attempt, within the batch's limits on concurrency and spend.
+        """Makes one attempt, within the batch's limits on concurrency and spend.
 
         Raises `NoReply` or `BatchBudgetSpent`, and `BatchStopped` for a fault that every call would meet.
         """
@@ -58,10 +58,10 @@ class Models(Protocol):
 class Said(NamedTuple):
     agent: str
     tool: str
-    arguments: str  # JSON.
+    arguments: str  # The arguments are JSON.
 
 
 class OutsideAgent(Protocol):
     async def exchange(self, answer: str) -> Said | None:
-        """Hand over the answer to the agent's last call, and wait for its next. None if there is no agent."""
+        """Answers the agent's last call and returns its next, or None if there is no agent."""
         ...

@@ -13,23 +13,23 @@ OWNER_UID = 1000
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
-    """A bash program to run as root in /app, with nothing on its standard input.
+    """A job is a bash program that runs as root in /app, with nothing on its standard input.
 
     `$JOB` names a folder that no snapshot includes. It holds `files`, readable by every user, and
     `$JOB/out`, writable by every user, whose regular files come back in the result.
     """
 
-    name: str  # The same after a crash, and different for any other job. Letters, digits and hyphens.
+    name: str  # The name is unique, stays the same after a crash, and holds only letters, digits and hyphens.
     batch: str
     run: str
-    image: str  # A base image's id.
-    parent: str | None = None  # The key of the snapshot to start from, instead of the bare image.
+    image: str  # This is the id of a base image.
+    parent: str | None = None  # The job starts from the snapshot with this key, instead of the bare image.
     script: str
     files: dict[str, bytes] = msgspec.field(default_factory=dict[str, bytes])
-    tree: Path | None = None  # A host folder to copy to /app first, owned by OWNER_UID.
+    tree: Path | None = None  # This host folder is first copied to /app, where OWNER_UID owns it.
     network: bool = True
     limits: Limits = Limits()
-    snapshot: str | None = None  # On exit 0, keep the container's files under this key (hex).
+    snapshot: str | None = None  # On exit 0, the container's files are kept under this key (hex).
     cache: str | None = None  # Jobs with this key (hex) may share a folder, `$JOB_CACHE`. No snapshot has it.
 
 
@@ -39,10 +39,11 @@ Ending = Literal["exit", "time", "memory", "processes"]
 class JobResult(msgspec.Struct, frozen=True, kw_only=True):
     exit_code: int
     ended_by: Ending = "exit"
-    output: bytes = b""  # Both streams. Past the limit: its head, a line that says so, and its tail.
-    output_bytes: int = 0  # Before the cut.
+    # This holds both streams. Past the limit it holds their head, a line that says so, and their tail.
+    output: bytes = b""
+    output_bytes: int = 0  # This is the size before the cut.
     files: dict[str, bytes] = msgspec.field(default_factory=dict[str, bytes])
-    files_cut: bool = False  # Some were too large to bring back, so `files` is not the whole of them.
+    files_cut: bool = False  # Some files were too large to bring back, so `files` does not hold them all.
     seconds: float = 0
     cached: bool = False  # The snapshot existed; this is the result of the job that made it.
 
@@ -52,14 +53,17 @@ class SnapshotMissing(Exception):
 
 
 class Sandbox(Protocol):
-    """Faults of the engine or the disk are `InfrastructureError`; an unusable image is `BadInput`."""
+    """This port runs jobs.
+
+    A fault of the engine or the disk is an `InfrastructureError`, and an unusable image is `BadInput`.
+    """
 
     async def prepare(self, name: str | None, dockerfile: str | None) -> Image:
-        """Get the base image: the one named, one built from a Dockerfile's path, or the default."""
+        """Returns the base image: the one named, one built from a Dockerfile's path, or the default."""
         ...
 
     async def run(self, job: Job) -> JobResult:
-        """Run the job, or pick it up if it was started before. Cancelling leaves it running.
+        """Runs the job, or picks it up if it was started before. Cancelling leaves it running.
 
         Jobs with one snapshot key run once between them. Raises `Interrupted` if the container
         is lost on the way.
@@ -67,21 +71,21 @@ class Sandbox(Protocol):
         ...
 
     async def knows(self, name: str) -> bool:
-        """Whether a job of this name was started and can still be picked up."""
+        """Tells whether a job of this name was started and can still be picked up."""
         ...
 
     async def has(self, snapshot: str) -> bool: ...
 
     async def forget(self, name: str) -> None:
-        """Remove a job's container, now that its outcome is safe in the log."""
+        """Removes a job's container, now that its outcome is safe in the log."""
         ...
 
     async def occupants(self, batch: str) -> set[str]:
-        """The runs of a batch that have containers."""
+        """Returns the runs of a batch that have containers."""
         ...
 
     async def release(self, batch: str, run: str) -> None:
-        """Remove every container that is left of a run."""
+        """Removes every container that is left of a run."""
         ...
 
 
@@ -90,7 +94,7 @@ class DropsSnapshots(Protocol):
     """A sandbox with this method frees the snapshots that a finished run no longer needs."""
 
     async def drop_snapshots(self, batch: str, run: str, needed: Collection[str]) -> None:
-        """As `release`. Then remove the snapshots that the run made, unless they are needed or in use."""
+        """Does what `release` does, and then removes the run's snapshots unless they are needed or in use."""
         ...
 
 
@@ -99,5 +103,5 @@ class StartsEarly(Protocol):
     """A sandbox with this method can run a job before its result is asked for."""
 
     async def start_early(self, job: Job) -> None:
-        """Start a job that makes no snapshot, if the machine has room to spare. `run` picks it up."""
+        """Starts a job that makes no snapshot, if the machine has room to spare. `run` picks it up."""
         ...

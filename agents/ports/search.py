@@ -6,7 +6,7 @@ import msgspec
 
 
 class Page(msgspec.Struct, frozen=True, kw_only=True):
-    """A search result. Strangers wrote it."""
+    """A page is one search result. Strangers wrote it, so it is not to be trusted."""
 
     url: str
     title: str = ""
@@ -19,5 +19,5 @@ class SearchFailed(Exception):
 
 class Search(Protocol):
     async def search(self, query: str) -> list[Page]:
-        """The best few pages. Raises `SearchFailed`, or `BatchStopped` if the key is refused."""
+        """Returns the best few pages. Raises `SearchFailed`, or `BatchStopped` if the key is refused."""
         ...

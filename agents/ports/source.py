@@ -8,38 +8,41 @@ from ...events.values import Checkout, Target
 
 
 class Tree(Protocol):
-    """A checkout's files, read-only. Calls block, so workers make them in a thread."""
+    """A tree gives read-only access to a checkout's files.
+
+    Its calls block, so workers make them in a thread.
+    """
 
     @property
     def folder(self) -> Path:
-        """Where it lies on the host, for copying into a container."""
+        """Returns the tree's folder on the host, for copying into a container."""
         ...
 
     @property
     def paths(self) -> Sequence[str]:
-        """Every readable file, relative and sorted, without .git or links that lead outside."""
+        """Returns every readable file's relative path, sorted, without .git or links that lead outside."""
         ...
 
     def read(self, path: str, limit: int) -> bytes:
-        """The first `limit` bytes of a file; nothing if it is not among `paths`."""
+        """Returns the first `limit` bytes of a file, or nothing if it is not among `paths`."""
         ...
 
 
 class Sources(Protocol):
     async def checkout(self, target: Target) -> Checkout:
-        """Fix the files to work on. Raises `BadInput` or `InfrastructureError`."""
+        """Decides exactly which files a run works on. Raises `BadInput` or `InfrastructureError`."""
         ...
 
     async def open(self, target: Target, checkout: Checkout) -> Tree:
-        """The very files of an earlier checkout, fetched again if they have left the cache."""
+        """Returns the very files of an earlier checkout, fetched again if they have left the cache."""
         ...
 
     async def keep(self, target: Target, checkout: Checkout) -> None:
-        """Store a checkout with the batch, so that `open` gives it wherever the batch is copied."""
+        """Stores a checkout with the batch, so that `open` gives it wherever the batch is copied."""
         ...
 
 
 class Histories(Protocol):
     async def between(self, target: Target, old: str, new: str) -> bytes | None:
-        """The patch from one commit to a descendant. None if it is no descendant, or a submodule moved."""
+        """Returns the patch from `old` to `new`, or None if `new` is no descendant or a submodule moved."""
         ...

@@ -13,18 +13,18 @@ MOVES = (
     (0, starting.read_project),
     (0, forking.take_users_script),
     (5, reuse.borrow_script),
-    # Settle what the last command showed before anything new starts.
+    # What the last command showed is settled before anything new starts.
     (10, climbing.record_levels),
     (20, repairing.keep_or_undo),
     # While the session's phase is open, it has the run to itself.
     (25, session.converse),
     (28, reuse.return_to_own_draft),
-    # The rules: the project's own recipe, stock commands if that falls short, and then Runnable.
+    # The rules try the project's own recipe, then stock commands if that falls short, and then Runnable.
     (30, climbing.climb_to_testable),
     (30, fallback.try_stock_plan),
     (30, fallback.keep_better_plan),
     (30, climbing.climb_to_runnable),
-    # The model, once the rules have done all they can.
+    # The model comes in once the rules have done all they can.
     (40, session.start_session),
     (50, climbing.keep_the_best),
     (90, climbing.take_inventory),

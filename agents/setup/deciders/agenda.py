@@ -18,7 +18,7 @@ _LOWER_KINDS: tuple[CheckKind, ...] = ("criterion", "install", "unit")
 
 
 def agenda(run: Run) -> Iterator[Item]:
-    """Each failure met on the way up, and then the next command if there is one."""
+    """Yields each failure met on the way up, and then the next command if there is one."""
     may_go_on = yield from up_to_testable(run)
     if may_go_on and run.purpose.goal == "runnable":
         yield from _up_to_runnable(run)
@@ -52,7 +52,11 @@ def up_to_testable(run: Run) -> Generator[Item, None, bool]:
 
 
 def _toward(run: Run, check: Check) -> Iterator[Item]:
-    """After a repair, its few tests run first. The whole suite waits until they show no further cause."""
+    """Yields the next items for one check.
+
+    After a repair, the few tests that it is meant for run first, and the whole suite waits until they show no
+    further cause.
+    """
     retest = run.retest_of(check)
     if retest and run.judgement_of(retest) is None:
         yield _asking(run, "retest", retest)
@@ -66,23 +70,27 @@ def _toward(run: Run, check: Check) -> Iterator[Item]:
 
 
 def _up_to_runnable(run: Run) -> Iterator[Item]:
-    """Any one Runnable check will do, so all are tried before one is repaired."""
+    """Yields the items up to Runnable.
+
+    Any one Runnable check will do, so all are tried before one is repaired.
+    """
     if run.observations.question and not run.settings.run_command:
         yield _asking(run, "observation", run.observations.question)
         return
     failures: list[Judgement] = []
     for check in run.pyramid.of_level("runnable"):
         if check.kind == "integration" and check.guessed and run.standing.testable.verdict == "failed":
-            continue  # It is the suite that has just failed.
+            continue  # This check is the suite that has just failed.
         if (judgement := run.judgement_of(check)) is None:
             yield check_request(run, check)
             return
         if judgement.verdict == "passed":
             return
-        # A guess that fails is worth mending only if it names something that is missing.
+        # A guess that fails is worth repairing only if it names something that is missing.
         if judgement.signature != "control" and (judgement.causes or not check.guessed):
             failures.append(judgement)
-    if run.standing.testable.verdict != "failed":  # Otherwise no repair here could raise the level.
+    # If Testable has failed, no repair here could raise the level.
+    if run.standing.testable.verdict != "failed":
         yield from failures
     # Smoke checks can only raise `paper_level` to Testable, so they run only while it is lower.
     if run.standing.paper_level == "installable":
@@ -100,7 +108,7 @@ def _needs_repair(judgement: Judgement) -> bool:
 
 
 def return_to(run: Run, checkpoint: Checkpoint, reason: str) -> Iterator[Event]:
-    """The edits that put the plan, the script and the checks back. Their results are still known."""
+    """Yields the edits that put the plan, the script and the checks back. Their results are still known."""
     if checkpoint.plan and run.plan != checkpoint.plan:
         yield PlanChanged(plan=checkpoint.plan)
     if run.script.steps != checkpoint.steps:

@@ -16,7 +16,7 @@ from .overlapping import with_ahead
 
 
 def record_levels(run: Run) -> Iterator[Event]:
-    """Record the levels whenever a verdict changes, and their evidence whenever the climb ends."""
+    """Records the levels whenever a verdict changes, and their evidence whenever the climb ends."""
     if run.draft is None or (standing := standing_of(run)) == run.standing:
         return
     if _outline(standing) != _outline(run.standing) or run.out_of_budget or not has_more_to_run(run):
@@ -37,7 +37,7 @@ def climb_to_runnable(run: Run) -> Iterator[Event]:
 
 
 def _climb(run: Run, items: Iterator[Item]) -> Iterator[Event]:
-    """Run the next step or check, but first let the rules try whatever has gone wrong below it."""
+    """Runs the next step or check, but first lets the rules repair what has gone wrong below it."""
     if run.phase_is_open or run.out_of_budget:
         return
     for item in items:

@@ -16,7 +16,7 @@ from ..proposing.user_checks import with_user_checks
 
 
 def objection_to(run: Run, steps: Sequence[Step]) -> str | None:
-    """Why the user's own version of the script may not run."""
+    """Returns the reason, if any, why the user's own version of the script may not run."""
     if not run.script.steps:
         return "the run has no script yet at that event"
     refusals = (
@@ -40,7 +40,10 @@ def take_users_script(run: Run) -> Iterator[Event]:
 
 @SETUP.decider(RunForked)
 def take_users_checks(run: Run, fork: RunForked) -> Iterator[Event]:
-    """Before the first round of mining there is nothing to replace: that round reads the new settings."""
+    """Puts the user's checks in place after a fork.
+
+    Before the first round of mining there is nothing to replace, since that round reads the new settings.
+    """
     if not run.pyramid.rounds:
         return
     same = {name: None for name in ("test_command", "run_command") if name not in fork.changed}

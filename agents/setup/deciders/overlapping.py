@@ -15,7 +15,10 @@ def with_ahead(run: Run, request: CommandRequested) -> CommandRequested:
 
 
 def _ahead(run: Run, request: CommandRequested) -> Iterator[CommandRequested]:
-    """A suite always follows its listing. The rest is short, so little is lost if a repair comes between."""
+    """Yields the commands that are likely to follow a request.
+
+    A suite always follows its listing. The rest are short, so little is lost if a repair comes between.
+    """
     if request.check is None or request.check.kind != "unit":
         return
     if request.purpose == "listing":

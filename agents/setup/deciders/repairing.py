@@ -133,7 +133,10 @@ def _apply(run: Run, repair: Repair) -> Iterator[Event]:
 
 
 def keep_or_undo(run: Run) -> Iterator[Event]:
-    """A trial is only a hint. What counts is how far the edited script gets, in untouched containers."""
+    """Keeps or undoes the applied repair.
+
+    A trial is only a hint: what counts is how far the edited script gets in untouched containers.
+    """
     before = run.before_repair
     if before is None:
         return
@@ -155,7 +158,7 @@ def keep_or_undo(run: Run) -> Iterator[Event]:
 
 
 def _setback(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
-    """The first sign that the edit did harm on the way to the failure, or no good there."""
+    """Returns the first sign that the edit did harm on the way to the failure, or did no good there."""
     # A new script is expected to fail in new places; the best version is kept in any case.
     rewritten = any(isinstance(edit, Rewrite) for edit in attempt.repair.edits)
     for name, judgement in run.judgements().items():
@@ -183,12 +186,17 @@ def _is_proved(run: Run, attempt: Attempt) -> bool:
 
 
 def _harm(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:
-    """A session may aim at any failure, or prepare for a check that it has yet to propose."""
+    """Returns the first sign that a model's edit did harm.
+
+    The edit need not help yet, since a session may aim at any failure, or prepare for a check that it has yet
+    to propose.
+    """
     now, was = run.judgements(), before.judgements
     if tampered := next((one for one in now.values() if one.signature == "tampered"), None):
         return tampered
     if any(isinstance(edit, Rewrite) for edit in attempt.repair.edits):
-        return None  # It is expected to fail in new places, and the best version is kept in any case.
+        # A new script is expected to fail in new places, and the best version is kept in any case.
+        return None
     known = {*before.checks, *(step.name for step in before.steps)}
     steps = {step.name for step in run.script.steps}
     for name, shown in now.items():

@@ -12,7 +12,7 @@ from ...judging.integrity.screen import refuse_check, refuse_step
 from ..proposing.offers import carried_over
 from .agenda import agenda
 
-_DRAFT = 1  # The script's version.
+_DRAFT = 1  # The draft is this version of the script.
 _BORROWING = "it was certified for another commit"
 
 

@@ -18,7 +18,7 @@ from ...roster import SETUP
 
 @SETUP.decider(PhaseOpened, CommandFinished)
 def diagnose(run: Run, event: PhaseOpened | CommandFinished) -> Iterator[Event]:
-    """At the start of the phase, and again once the distribution's index has answered."""
+    """Asks for a diagnosis as the phase starts, and again once the distribution's index has answered."""
     phase, request = run.repairs.phase, run.answered
     is_due = isinstance(event, PhaseOpened) or (
         isinstance(request, CommandRequested) and request.purpose == "lookup"

@@ -29,7 +29,7 @@ from .agenda import agenda
 
 
 def start_session(run: Run) -> Iterator[Event]:
-    """The session begins only once the rules have done all they can."""
+    """Starts the model's session, but only once the rules have done all they can."""
     session, settings = run.view(Conversation), run.settings
     if run.phase_is_open or run.out_of_budget or session.ended or session.brief:
         return
@@ -79,7 +79,7 @@ def tell_of_command(run: Run, result: CommandFinished) -> Iterator[Event]:
 
 @SETUP.decider(CheckJudged)
 def drop_false_evidence(run: Run, event: CheckJudged) -> Iterator[Event]:
-    """A new check that passes without the project must not stand in the pyramid as the project's failure."""
+    """Drops a new check that passes without the project, so that it is not the project's failure."""
     name = event.judgement.name
     if event.judgement.signature == "control" and name in run.view(Conversation).added:
         yield CheckDropped(name=name, reason=event.judgement.reason)

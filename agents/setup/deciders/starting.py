@@ -85,7 +85,7 @@ def _objection(run: Run, check: Check, others: list[Check]) -> str | None:
 
 
 def _free_name(check: Check, others: list[Check]) -> str:
-    """Steps and checks are known by name. A check's starts with its kind, so that no step shares it."""
+    """Returns an unused name for a check. It starts with the check's kind, so that no step shares it."""
     name = check.name if check.name.startswith(f"{check.kind}:") else f"{check.kind}:{check.name}"
     taken = {other.name for other in others}
     candidates = (name if number == 1 else f"{name}-{number}" for number in range(1, MAX_CHECKS + 2))

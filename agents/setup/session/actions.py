@@ -61,7 +61,10 @@ def _refuse_untimely(run: Run, given: tools.Arguments) -> None:
 
 
 def _superseded(run: Run, new: tuple[Check, ...]) -> CheckDropped | None:
-    """All install and unit checks must pass, so a wrong guess makes way. One that ran tests stays."""
+    """Returns the event that drops a wrong guess in favour of a new check.
+
+    All install and unit checks must pass, so such a guess has to make way. A check that ran tests stays.
+    """
     kinds = {check.kind for check in new} & {"install", "unit"}
     for check in run.pyramid.checks.values():
         judgement = run.judgement_of(check)

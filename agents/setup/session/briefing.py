@@ -29,7 +29,10 @@ def tools_with(repair: str) -> tuple[str, ...]:
 
 
 def tools_for(run: Run) -> tuple[str, ...]:
-    """They stay the same through a run, and mostly through a batch, so that prompts share their prefix."""
+    """Returns the names of the model's tools.
+
+    They stay the same through a run, and mostly through a batch, so that prompts share their prefix.
+    """
     settings = run.settings
     more = {
         "set_up": settings.outside_agent,
@@ -76,7 +79,7 @@ def briefing(run: Run, survey: Blob) -> Note:
 
 
 def verdicts(run: Run) -> Note:
-    """The answer to an edit or to new checks, once the climb has come to rest."""
+    """Returns the answer to an edit or to new checks, once the climb has come to rest."""
     session, attempts = run.view(Conversation), run.repairs.attempts
     is_edit = session.calls[0].name != "propose_checks"
     at = max((at for at, one in enumerate(attempts) if one.repair.author != "rule"), default=len(attempts))
@@ -99,7 +102,10 @@ def verdicts(run: Run) -> Note:
 
 
 def _failures(run: Run, only: Sequence[str]) -> tuple[Note, ...]:
-    """The lowest first. Once one Runnable check has passed, the others do not matter."""
+    """Returns a note on each failure, the lowest first.
+
+    Once one Runnable check has passed, the others do not matter.
+    """
     checks, is_runnable = run.pyramid.checks, run.standing.runnable.verdict == "passed"
 
     def matters(check: Check) -> bool:

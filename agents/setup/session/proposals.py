@@ -70,7 +70,7 @@ def single_command(run: Run, given: AddCommand) -> Repair:
 
 
 def _checks_key(run: Run) -> str:
-    """An edit that did not help may do so once the checks have changed."""
+    """Returns a key of the checks, since an edit that did not help may do so once they have changed."""
     return digest(list(run.pyramid.checks.values()))
 
 
@@ -102,7 +102,7 @@ def corrected_check(run: Run, given: CorrectCheck) -> Repair:
         command=given.command.strip(),
         before=given.before or old.before,
         files=old.files | {file.path: file.content for file in given.files},
-        # It is now the model's, so it is no longer taken on trust: it faces the negative control.
+        # The check is now the model's, so it is no longer taken on trust: it faces the negative control.
         source=replace(old.source, author="model", note="corrected"),
         excluded=tuple(dict.fromkeys(given.excluded or old.excluded)),
         report="auto" if given.other_runner and old.report else old.report,
@@ -116,7 +116,10 @@ def corrected_check(run: Run, given: CorrectCheck) -> Repair:
 
 
 def _answering_for(run: Run, check: Check) -> Check:
-    """The widest run of the suite under any script, so that breaking it first does not lower the bar."""
+    """Returns a check that answers for the widest run of the suite under any script.
+
+    That way, breaking the suite first does not lower the bar.
+    """
     runs = [one for one in run.pyramid.judgements.values() if one.name == check.name and one.tests]
     widest = max(reversed(runs), key=lambda one: one.counts.found if one.counts else 0, default=None)
     if widest is None or widest.counts is None or widest.counts.found <= (check.at_least or 0):
@@ -148,12 +151,12 @@ def new_check(given: NewCheck, model: str, seen: Container[str]) -> Check:
         server=Server(command=given.server, port=given.port) if given.kind == "server" else None,
     )
     _refuse_shortcuts(check)
-    # If it fails, that says nothing of the project.
+    # If such a check fails, that says nothing of the project.
     return replace(check, guessed=True) if check.level == "runnable" else check
 
 
 def _refuse_shortcuts(given: Check) -> None:
-    """Two ways to pass the negative control while the project does no work, beyond the common screen's."""
+    """Refuses two ways, beyond the common screen's, to pass the control while the project does no work."""
     if given.kind not in ("cli", "example", "server"):
         return
     commands = [command.words for command in commands_in(f"{given.before}\n{given.command}")]
@@ -168,7 +171,7 @@ def _refuse_shortcuts(given: Check) -> None:
 
 
 def _source(cited: str, model: str, seen: Container[str]) -> Source:
-    """A citation is kept only if the model was shown that file or page."""
+    """Returns a check's source. A citation is kept only if the model was shown that file or page."""
     if cited in seen and re.match(r"https?://", cited):
         return Source(author="web", path=cited, note=model)
     place = re.fullmatch(r"(?:/app/)?(.+?)(?::([1-9][0-9]{0,6}))?", cited)
@@ -203,7 +206,7 @@ def _variables(assignments: tuple[str, ...]) -> dict[str, str]:
 
 
 def _apt_packages(command: str) -> list[str]:
-    """The packages, if the command does nothing but install some."""
+    """Returns the packages that a command installs, if it does nothing else."""
     found = _APT_INSTALL.fullmatch(command)
     words = found[1].split() if found else []
     plain = all(
@@ -218,7 +221,7 @@ def _free_name(steps: tuple[Step, ...]) -> str:
 
 
 def _one_line(text: str) -> str:
-    """It becomes a comment in the script."""
+    """Returns a text as one line, since it becomes a comment in the script."""
     return (
         " ".join("".join(c if c.isprintable() else " " for c in text).split())[:200] or "the model's choice"
     )

@@ -14,9 +14,9 @@ from ...model import tools
 from ..proposing.inlining import inlined
 from ..proposing.requests import image_request, step_request
 
-MAX_COMMANDS = 60  # Each is a layer of an image.
+MAX_COMMANDS = 60  # Each command is a layer of an image, and an image can have only so many.
 STATUS_FILE = "shell.status"
-_STOPPED = 124  # From `timeout`.
+_STOPPED = 124  # `timeout` exits with this status.
 _FOLDER = "/var/lib/heragent-shell"
 
 
@@ -34,7 +34,10 @@ def shell_script(command: str, seconds: int, folder: str = _FOLDER) -> str:
 
 
 def shell_request(run: Run, given: tools.Shell) -> Event:
-    """The command, or what must happen before it can run. The call stays at hand until it has."""
+    """Returns the request for a shell command, or for what must happen before it can run.
+
+    The model's call stays open until the command has run.
+    """
     shell = run.view(Shell)
     # The command is stopped before its step would be, so that its files are kept.
     seconds = min(given.seconds, max(round(run.settings.limits.seconds) - 10, 1))

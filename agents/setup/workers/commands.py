@@ -24,7 +24,7 @@ from ..environment import site_of
 from ..proposing.rendering import BASE_STEP
 from ..session.shell import STATUS_FILE
 
-_CRASHES = (134, 135, 139)  # SIGABRT, SIGBUS and SIGSEGV.
+_CRASHES = (134, 135, 139)  # These are the statuses of SIGABRT, SIGBUS and SIGSEGV.
 
 
 @SETUP.worker(CommandRequested)
@@ -59,14 +59,17 @@ async def _start_ahead(context: Context[Run], request: CommandRequested) -> None
 
 
 def _step_to_keep(request: CommandRequested) -> Step | None:
-    """The step whose snapshot the request makes."""
+    """Returns the step whose snapshot the request makes."""
     if request.purpose == "trial":
         return as_step("trial", request.command, request.step)
     return request.step if request.purpose in ("step", "restore", "shell") else None
 
 
 def _of_shell(result: JobResult, facts: Facts) -> CommandFinished:
-    """The step passes whatever its command does, and leaves that one's status in a file."""
+    """Returns the outcome of a shell command.
+
+    Its step always passes, and leaves the command's status in a file.
+    """
     status = result.files.get(STATUS_FILE, b"").strip()[:3]
     exit_code = int(status) if status.isdigit() else result.exit_code
     return replace(facts.outcome, exit_code=exit_code, prepared=result.exit_code == 0)
@@ -118,12 +121,18 @@ async def _rule_out_our_faults(run: Run, request: CommandRequested, result: JobR
 
 
 def _is_our_crash(step: Step, result: JobResult) -> bool:
-    """Before the project layer, a rule's step runs only our own installers."""
+    """Tells whether one of our own installers crashed.
+
+    Before the project layer, a rule's step runs nothing else.
+    """
     return step.author == "rule" and step.layer != "project" and result.exit_code in _CRASHES
 
 
 def _unusable_base(run: Run, cause: str) -> Exception:
-    """The first step is ours and is the same for every project, so its failure is never the repository's."""
+    """Returns the error for a failed first step.
+
+    That step is ours and is the same for every project, so its failure is never the repository's.
+    """
     message = f"the base image {run.image and run.image.name} cannot install common tools with apt: {cause}"
     is_users = run.target.image or run.settings.image or run.settings.dockerfile
     return (
