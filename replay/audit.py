@@ -27,7 +27,7 @@ from .redecide import redecide
 from .release import fingerprint
 
 RUNS_IN_A_SHARE = 100
-# What a published result claims, by the path to each. A later release may word its other keys otherwise.
+# These are the paths to what a published result claims. A later release may word its other keys otherwise.
 _CLAIMS = (
     *((key,) for key in ("level", "paper_level", "outcome", "commit")),
     *(("tests", key) for key in (*Counts.__struct_fields__, "found")),
@@ -38,17 +38,17 @@ _CLAIMS = (
 
 class Audit(msgspec.Struct, frozen=True, kw_only=True):
     intact: bool  # Nothing was found altered.
-    ok: bool  # And nothing diverged.
+    ok: bool  # The log is intact, and nothing diverged.
     runs: int
     events: int
     blobs: int
-    heads: int  # Runs that a published result pins.
-    redecided: int  # Runs for which today's deciders said exactly the same, to the end.
+    heads: int  # A published result pins this many runs.
+    redecided: int  # For this many runs, today's deciders said exactly the same, to the end.
     findings: list[Finding]
 
 
 class _Share(NamedTuple):
-    """What was found among some of a log's runs."""
+    """A share is what was found among some of a log's runs."""
 
     findings: list[Finding]
     runs: int
@@ -59,11 +59,13 @@ class _Share(NamedTuple):
 
 
 def audit(log: LogReader, roster: Roster | None, results: Path | None = None, processes: int = 1) -> Audit:
-    """Without a roster no decider is run. `results` defaults to the file beside the log, if there is one.
+    """Audits a log, and runs its deciders again if there is a roster.
+
+    `results` defaults to the file beside the log, if there is one.
 
     Other `processes` know only the built-in roster.
     """
-    # Read first: during a run the log only grows, so it then holds all that was published.
+    # The results are read first: during a run the log only grows, so it then holds all that was published.
     published = _published(results or log.path.with_name(RESULTS_NAME), required=results is not None)
     shares = _in_parallel(log, published, roster is not None, processes) if processes > 1 else []
     shares = shares or [_examine(log, Inspection(log), published, roster and rosters(roster), None)]
@@ -82,7 +84,11 @@ def audit(log: LogReader, roster: Roster | None, results: Path | None = None, pr
 
 
 def _in_parallel(log: LogReader, published: dict[str, Json], decides: bool, processes: int) -> list[_Share]:
-    """Nothing, if the runs do not account for every row and result. One pass over the log then says why."""
+    """Audits the runs in several processes.
+
+    It returns nothing if the runs do not account for every row and result, and one pass over the log then
+    says why.
+    """
     try:
         until, run_ids = log.last_position(), log.run_ids()
     except BadInput:
@@ -157,7 +163,10 @@ def _false_entry(entry: Json, logged: Json) -> Finding | None:
 
 
 def _unless_other_code(found: Finding | None, trail: Trail) -> Finding | None:
-    """Where other code decided, a difference from today's deciders says nothing against the log."""
+    """Returns the finding as it stands only if this code decided the run.
+
+    Where other code did, a difference from today's deciders says nothing against the log.
+    """
     if found and found.kind == "diverged" and trail.fingerprints - {fingerprint()}:
         message = "other code of HerAgent decided this run, so its decisions are unchecked from here on"
         return Finding(kind="unchecked", message=message, seq=found.seq)
@@ -202,7 +211,10 @@ def _disagreements(
 
 
 def _false_claim(logged: Json, published: Json) -> Difference | None:
-    """Compares the claims that both make, since releases differ in which keys a result has."""
+    """Returns the first published claim that the log contradicts.
+
+    Only claims that both make are compared, since releases differ in which keys a result has.
+    """
     if published.get("success") and not logged["success"]:
         return first_difference(logged["success"], published["success"], (), "success")
     for path in _CLAIMS:

@@ -39,8 +39,8 @@ class Place(msgspec.Struct, frozen=True):
 
 
 class Parting(msgspec.Struct, frozen=True, kw_only=True):
-    shared: int  # Events that are alike before it.
-    left: Place | None  # None if the run has ended.
+    shared: int  # This many events are alike before the runs part.
+    left: Place | None  # This is None if the run has ended.
     right: Place | None
     difference: Difference | None
 
@@ -50,7 +50,7 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     parting: Parting | None
     settings: list[Difference]
     verdicts: list[Difference]
-    scripts: dict[str, list[str]]  # A unified diff for each file that differs.
+    scripts: dict[str, list[str]]  # There is a unified diff for each file that differs.
 
 
 def compare(left: Sequence[Record], right: Sequence[Record]) -> Comparison:
@@ -78,7 +78,10 @@ def _parting(left: Sequence[Record], right: Sequence[Record]) -> Parting | None:
 
 
 def _comparable(records: Sequence[Record]) -> list[Record]:
-    """The script and the pyramid are drafted at once, and which comes first says nothing of the run."""
+    """Returns a run's records in a form that can be compared.
+
+    The script and the pyramid are drafted at once, and which comes first says nothing of the run.
+    """
     comparable = [
         record for record in _without_restoring(records) if not isinstance(record.event, _BOOKKEEPING)
     ]
@@ -91,7 +94,7 @@ def _comparable(records: Sequence[Record]) -> list[Record]:
 
 
 def _without_restoring(records: Sequence[Record]) -> list[Record]:
-    """Which snapshots a machine had kept says nothing of the run either."""
+    """Drops the records that restore snapshots, since what a machine had kept says nothing of the run."""
     requests = {record.cause for record in records if isinstance(record.event, SnapshotNotFound)}
     requests |= {
         record.seq

@@ -16,7 +16,7 @@ _ABSENT = "(absent)"
 
 
 class Difference(msgspec.Struct, frozen=True):
-    field: str  # A path into the payload, such as `check.command`; or `type`.
+    field: str  # This is a path into the payload, such as `check.command`, or else `type`.
     left: Any
     right: Any
 
@@ -34,7 +34,7 @@ class Difference(msgspec.Struct, frozen=True):
 
 
 def difference(left: Event, right: Event, ignoring: Collection[str] = ()) -> Difference | None:
-    """None if the events are the same, but for fields of those names at any depth."""
+    """Returns how two events differ, or None if they are the same but for the ignored fields at any depth."""
     if left == right:
         return None
     if name_of(left) != name_of(right):
@@ -56,7 +56,7 @@ def first_difference(left: Any, right: Any, ignoring: Collection[str], path: str
 
 
 def changed_lines(old: str, new: str, context: int = 2) -> list[str]:
-    """A unified diff without its file names."""
+    """Returns a unified diff without its file names."""
     return list(difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm="", n=context))[2:]
 
 

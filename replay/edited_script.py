@@ -16,7 +16,7 @@ from ..projections.setup_script import LOAD_ENV, folder_of, subshell, whole_scri
 
 _HEADING = re.compile(r"#[ \t]*\[(system|toolchain|project)\][ \t]*([^:\s][^:]*)(?::(.*))?")
 _REMEMBER = re.compile(r"\s*remember\s")
-_UNSET = re.compile(r"unset [\w ]+")  # Written anew from the steps' variables.
+_UNSET = re.compile(r"unset [\w ]+")  # This line is written anew from the steps' variables.
 _WHY = "the user's own"
 
 
@@ -29,7 +29,10 @@ class _Block(NamedTuple):
 
 
 def read_steps(text: str, known: Sequence[Step], root: str, file: str) -> tuple[Step, ...]:
-    """A step that stands as one of `known` would be written is that step. Any other is the user's."""
+    """Returns the steps of an edited script.
+
+    A step whose text is that of one in `known` is that step, and any other is the user's.
+    """
     preamble, blocks = _split(text, root)
     if not blocks:
         if not any(_code(text.split("\n"))):
@@ -87,7 +90,8 @@ def _users_step(block: _Block, file: str) -> Step:
             break
         env |= variables
         del lines[0]
-    # Among commands it would hold for later steps when they run one by one, but not in the whole script.
+    # Among commands, such a line would hold for later steps when they run one by one, but not in the whole
+    # script.
     if stray := next(filter(_REMEMBER.match, lines), None):
         raise BadInput(
             f"{file}, step {block.name} at line {block.line}: cannot use {stray.strip()[:80]!r}. "
@@ -97,7 +101,7 @@ def _users_step(block: _Block, file: str) -> Step:
 
 
 def _variables(line: str) -> dict[str, str] | None:
-    """Values as `Step.env` holds them: to be expanded as if in double quotes."""
+    """Returns a line's variables as `Step.env` holds them, to be expanded as if in double quotes."""
     from tree_sitter import Parser
 
     program = Parser(bash_language()).parse(line.encode()).root_node
@@ -122,7 +126,7 @@ def _variables(line: str) -> dict[str, str] | None:
 
 
 def _unbracketed(command: str) -> str:
-    """The export puts the brackets back if the command needs them."""
+    """Returns a command without its brackets. The export puts them back if the command needs them."""
     inner = "\n".join(command.split("\n")[1:-1])
     if re.search(r"^\)", inner, re.MULTILINE):
         return command

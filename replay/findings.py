@@ -8,7 +8,7 @@ from .difference import Difference
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
-    """The first thing that is amiss in a run, or in the log as a whole.
+    """A finding is the first thing that is amiss in a run, or in the log as a whole.
 
     altered    The log is not as it was written.
     diverged   The log is whole, but today's deciders would decide otherwise.
@@ -20,4 +20,4 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     project: str | None = None
     run_id: str | None = None
     seq: int | None = None
-    difference: Difference | None = None  # The log's value on the left.
+    difference: Difference | None = None  # The log's value is on the left.

@@ -18,11 +18,11 @@ from .integrity import blobs_in, rechained
 from .redecide import opens_transaction
 from .release import code_version, fingerprint
 
-_OPENING = (RunStarted, *OPENINGS)  # Committed together.
+_OPENING = (RunStarted, *OPENINGS)  # These events are committed together.
 
 
 class Prefix:
-    """A run's events up to the end of the transaction that holds `at`, but short of its last.
+    """A prefix is a run's events to the end of the transaction that holds `at`, short of the run's last.
 
     Without `at`, it is as much as can be kept.
     """
@@ -40,7 +40,7 @@ class Prefix:
         ends = [end for end in ends if finished is None or end < finished]
         at = ends[-1] if at is None else at
         self.seq = next((end for end in ends if end >= at), ends[-1])
-        self.rounding: str | None = None  # Why `seq` is not `at`.
+        self.rounding: str | None = None  # This says why `seq` is not `at`.
         if self.seq > at:
             self.rounding = f"event {at} was committed together with those up to {self.seq}"
         elif self.seq < at and finished:
@@ -53,7 +53,7 @@ class Prefix:
         self._log = log
 
     def steps_from(self, text: str, file: str) -> tuple[Step, ...]:
-        """The user's edit, which may start from any version of the parent's script."""
+        """Returns the steps of the user's edit, which may start from any version of the parent's script."""
         known = [step for steps in (*self._whole.script.versions, self.run.script.steps) for step in steps]
         steps = read_steps(text, known, self.run.root, file)
         if reason := objection_to(self.run, steps):
@@ -63,7 +63,10 @@ class Prefix:
     def parting(
         self, batch: str, settings: RunSettings, steps: tuple[Step, ...] | None, new_image: bool
     ) -> RunForked:
-        """With `new_image` it is prepared again even under the same name: tags and files change."""
+        """Returns the event with which the fork leaves its parent.
+
+        With `new_image`, the image is prepared again even under the same name, since tags and files change.
+        """
         old, new = asdict(self.run.settings), asdict(settings)
         changed = {name for name in new if new[name] != old[name]} - {"secrets"}
         return RunForked(
@@ -80,7 +83,10 @@ class Prefix:
         )
 
     def forked(self, run_id: str, parting: RunForked, masker: Masker) -> tuple[list[Row], list[Packed]]:
-        """What the new log starts with. The id is new because containers are named after it."""
+        """Returns the rows and blobs that the new log starts with.
+
+        The id is new because containers are named after it.
+        """
         rows = list(rechained(self._rows, run_id))
         chain = Chain(run_id, masker, self.seq, rows[-1].hash)
         run = state_of(row.record() for row in rows)

@@ -26,12 +26,12 @@ _decode = msgspec.json.Decoder(Json).decode
 
 
 def is_indexed(run: RunState) -> bool:
-    """A run at work would soon outdate its entry."""
+    """Tells whether a run belongs in the index. A run at work would soon outdate its entry."""
     return bool(run.finished) or not (run.admitted or run.suspended)
 
 
 def read_index(log: LogReader, heads: Iterable[str] | None = None) -> dict[str, Json]:
-    """Results by the hash of their run's last event."""
+    """Returns the indexed results by the hash of their run's last event."""
     found: dict[str, Json] = {}
     address = f"{_path(log).resolve().as_uri()}?mode=ro"
     with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, uri=True)) as db:
@@ -48,7 +48,7 @@ def read_index(log: LogReader, heads: Iterable[str] | None = None) -> dict[str, 
 
 
 def add_to_index(log: LogReader, results: dict[str, Json]) -> None:
-    """`results` are by head."""
+    """Adds results to the index. They are keyed by the hash of their run's last event."""
     if not results or _path(log).is_symlink():  # A stranger's batch must not choose where we write.
         return
     rows = ((head, fingerprint(), msgspec.json.encode(result)) for head, result in results.items())
@@ -64,7 +64,10 @@ def add_to_index(log: LogReader, results: dict[str, Json]) -> None:
 
 
 def current_results(log: LogReader) -> list[tuple[Json, RunState | None]]:
-    """Every run's result, with the run itself if it is at work or suspended. It adds what the index lacks."""
+    """Returns every run's result, with the run itself if it is at work or suspended.
+
+    It adds what the index lacks.
+    """
     heads, known = log.heads(), read_index(log)
     found: list[tuple[Json, RunState | None]] = []
     new: dict[str, Json] = {}

@@ -25,7 +25,7 @@ def blobs_in(row: Row) -> list[Blob]:
 
 
 def rechained(rows: Iterable[Row], run_id: str) -> Iterator[Row]:
-    """The same events as they would be stored under another run's id."""
+    """Yields the same events as they would be stored under another run's id."""
     head = ""
     for row in rows:
         head = link(head, run_id, row.seq, row.type, row.version, row.cause, row.at, row.payload.encode())
@@ -33,20 +33,19 @@ def rechained(rows: Iterable[Row], run_id: str) -> Iterator[Row]:
 
 
 class Trail(msgspec.Struct, kw_only=True):
-    """One stream, as far as it has been followed."""
+    """A trail is one stream, as far as it has been followed."""
 
     project: str | None = None
     seq: int = 0
     head: str = ""
-    finished: tuple[int, str] | None = None  # The seq and hash of `run.finished`.
-    fingerprints: set[str | None] = msgspec.field(
-        default_factory=set[str | None]
-    )  # Of the code that decided.
+    finished: tuple[int, str] | None = None  # These are the seq and hash of `run.finished`.
+    # These identify the code that decided.
+    fingerprints: set[str | None] = msgspec.field(default_factory=set[str | None])
     fault: Finding | None = None
 
 
 class Inspection:
-    """One pass over the rows. It holds a hash for each run and each blob, and no payload.
+    """An inspection is one pass over the rows. It holds a hash for each run and each blob, and no payload.
 
     With `blobs_of`, only the blobs of those runs are read. With `runs`, only those runs are.
     """
@@ -59,10 +58,10 @@ class Inspection:
         until: int | None = None,
     ) -> None:
         self.trails: dict[str, Trail] = {}
-        self.blobs: dict[Blob, bool] = {}  # Whether each is whole.
+        self.blobs: dict[Blob, bool] = {}  # This says whether each blob is whole.
         self.events = 0
         self.position = 0
-        self.fault: Finding | None = None  # Of the log as a whole.
+        self.fault: Finding | None = None  # This is a fault of the log as a whole.
         self._log = log
         self._blobs_of = blobs_of
         try:
@@ -138,7 +137,7 @@ class Inspection:
 def refuse_if_altered(
     log: LogReader, runs: Iterable[str] | None = None, unfinished: Container[str] = ()
 ) -> None:
-    """Work that went on from an altered log would publish it as true.
+    """Refuses an altered log, since work that went on from it would publish it as true.
 
     Blobs are most of a large log, so those of all but the `unfinished` runs are left to an audit.
     """
@@ -152,7 +151,7 @@ def refuse_if_altered(
 
 
 def _field(row: Row, *path: str) -> str | None:
-    """From a payload that may be anything at all."""
+    """Returns a field of a row's payload, which may be anything at all."""
     try:
         value: Any = json.loads(row.payload)
         for key in path:

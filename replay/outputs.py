@@ -99,7 +99,10 @@ def plain_folder(run: RunState) -> str:
 
 
 def write_project(run: RunState, log: LogReader, batch: Path, keep_edits: bool = False) -> None:
-    """With `keep_edits`, a file that was written after the run finished stays, since it may be the user's."""
+    """Writes a run's files.
+
+    With `keep_edits`, a file that was written after the run finished stays, since it may be the user's.
+    """
     folder = batch / plain_folder(run)
     ended = datetime.fromisoformat(run.finished_at).timestamp() if keep_edits and run.finished else math.inf
     for name, content in files_of(run, log).items():

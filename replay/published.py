@@ -23,7 +23,10 @@ def _words(id: str) -> Words:
 
 
 class Spellings:
-    """Ours are whole ids. A published one may lack the file or package, or stand for its subtests."""
+    """Spellings match published test ids to our whole ones.
+
+    A published id may lack the file or package, or stand for its subtests.
+    """
 
     def __init__(self, ids: Iterable[str]) -> None:
         self._ids = defaultdict[Words, set[str]](set)

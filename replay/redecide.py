@@ -17,7 +17,7 @@ _UNHEARD = (RunStarted, RunRestarted, RunSuspended, ContainerKept)
 
 
 def opens_transaction(record: Record) -> bool:
-    """Whether an event came from outside. A decider's event has a cause, and is never an outcome."""
+    """Tells whether an event came from outside. A decider's event has a cause, and is never an outcome."""
     return isinstance(record.event, Outcome) or (isinstance(record.event, Input) and record.cause is None)
 
 
@@ -50,7 +50,7 @@ class _Parted(Exception):
 
 
 class _Tape:
-    """Stands where the chain does in a live run, but hands back the recorded event instead of storing one."""
+    """A tape stands in for a live run's chain, and hands back recorded events instead of storing any."""
 
     def __init__(self, rows: Iterator[Row]) -> None:
         self._rows = rows
@@ -61,7 +61,7 @@ class _Tape:
         if self._next is None and (row := next(self._rows, None)):
             self._next = row.record()
             if type(self._next.event) is Foreign:
-                # Whether it is a request, which the run would wait for, only its own agent knows.
+                # Only the event's own agent knows whether it is a request, which the run would wait for.
                 message = f"{row.type} comes from an agent that is not registered here"
                 raise _Parted(Finding(kind="unchecked", message=message, seq=row.seq))
         return self._next

@@ -19,7 +19,7 @@ RESUMABLE = ("infrastructure_error", "unfinished")
 def summary(
     results: Mapping[str, Json], batch: Path, live: bool = False, states: Mapping[str, str] | None = None
 ) -> str:
-    """`states` say, by project, what its outcome does not."""
+    """Returns a batch's summary. `states` say, by project, what its outcome does not."""
     if results and all("grade" in result or result["reproduction"] for result in results.values()):
         return "\n".join(
             [*task_summary(results, states or {}), "", *aligned(list(_next_steps(results, batch, live)))]
@@ -60,7 +60,7 @@ def summary(
 
 
 def _explain(name: str, result: Json) -> Iterator[str]:
-    """The level that stood in the way: the cause, the output that shows it, and what would help."""
+    """Yields why a level was missed: the cause, the output that shows it, and what would help."""
     if result["error"]:
         yield f"{name}: {result['error']}"
     elif (found := result["reproduction"]) and result["outcome"] == "finished":

@@ -41,9 +41,10 @@ class Engine(Generic[S]):
         self.roster = roster
         self.ports = ports
         self.masker = masker or Masker()
-        self.stopped: str | None = None  # Why no run can go on.
-        self.observe: Callable[[S, Sequence[Record]], None] | None = None  # Told of each commit.
-        self.next_input: Callable[[S], Input | None] | None = None  # Asked before each outcome is folded.
+        self.stopped: str | None = None  # This says why no run can go on.
+        self.observe: Callable[[S, Sequence[Record]], None] | None = None  # This is told of each commit.
+        # This is asked before each outcome is folded.
+        self.next_input: Callable[[S], Input | None] | None = None
         self._new_run = new_run
 
     def load(self, run_id: str) -> S:
@@ -54,13 +55,13 @@ class Engine(Generic[S]):
         return run
 
     async def record(self, run: S, event: Input) -> None:
-        """Add an event to a run that is not being driven."""
+        """Adds an event to a run that is not being driven."""
         chain = Chain(run.run_id, self.masker, run.seq, run.head)
         run.apply(chain.seal(event, None))
         await self.writer.append(chain.take())
 
     async def drive(self, run: S, opening: Input) -> S:
-        """Take a run on from its last event until it finishes or is suspended.
+        """Takes a run on from its last event until it finishes or is suspended.
 
         Raises `LogFailed` if the log cannot be written; any other fault suspends the run.
         """
@@ -99,7 +100,7 @@ class _Drive(Generic[S]):
                 tasks.start_soon(self._serve, tasks, seq, seq in inherited)
 
     async def _serve(self, tasks: TaskGroup, seq: int, resumed: bool) -> None:
-        """Answer a request, and go on with one of those that its outcome leads to."""
+        """Answers a request, and goes on with one of the requests that its outcome leads to."""
         engine, run = self._engine, self._run
         try:
             while True:

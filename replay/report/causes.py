@@ -10,12 +10,12 @@ _MAX_CHARACTERS = 140
 _PARTICULARS = [
     (re.compile(pattern), words)
     for pattern, words in (
-        (r"^(?:step [^:]+|[a-z]+:\S.*?): ", ""),  # The step's or check's name.
+        (r"^(?:step [^:]+|[a-z]+:\S.*?): ", ""),  # This drops the name of the step or check.
         (r"^exit \d+: ", ""),
         (r"^\d+ of \d+ tests passed, fewer than (\d+%)", r"fewer than \1 of the tests passed"),
         (r"^\d+ of \d+ tests passed; \d+ need", "tests need"),
         (r"\w+://\S+", "…"),
-        (r"(?<![\w.])[\w.+-]*(?:/[\w.+@-]+)*\.\w+(?::\d+)+:? ", ""),  # A compiler's file and line.
+        (r"(?<![\w.])[\w.+-]*(?:/[\w.+@-]+)*\.\w+(?::\d+)+:? ", ""),  # This drops a compiler's file and line.
         (r"(?<![\w.])(?:/[\w.+@-]+){2,}", "…"),
         (r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b", "…"),
         (r"(?<![\w.])(?<!exit )\d+(?:\.\d+)*(?![\w%])", "N"),

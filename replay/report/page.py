@@ -21,7 +21,7 @@ from .causes import in_general, where_it_stopped
 from .story import Story
 from .tasks import task_details, task_row
 
-# Characters of output and prompts in the whole page, shared out between its runs.
+# The page holds this many characters of output and prompts, shared out between its runs.
 ROOM = 40_000_000
 MAX_ROOM_A_RUN = 1_000_000
 _TITLE = "<title>HerAgent report</title>"
@@ -30,7 +30,7 @@ _SCRIPTS = ("parts.js", "overview.js", "tasks.js", "run.js", "main.js")
 
 
 def report(log: LogReader, room: int = ROOM) -> tuple[bytes, int]:
-    """The page, and the number of runs in it."""
+    """Returns the page, and the number of runs in it."""
     run_ids = log.run_ids()
     share = min(room // max(len(run_ids), 1), MAX_ROOM_A_RUN)
     rows: list[Json] = []
@@ -84,7 +84,10 @@ def _as_text(data: object) -> str:
 
 
 def _printable(value: object) -> object:
-    """A browser hides control characters, and obeys those that reverse the text."""
+    """Returns a value with its control characters shown.
+
+    A browser would hide them, and obey those that reverse the text.
+    """
     if isinstance(value, dict):
         return {printable(key): _printable(item) for key, item in cast("Json", value).items()}
     if isinstance(value, list | tuple):

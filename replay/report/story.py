@@ -26,7 +26,7 @@ from ...projections.validation import Validation
 from ..difference import changed_lines
 
 Tone = Literal["", "passed", "failed", "blocked", "edit"]
-MAX_TEXT = 24_000  # Characters of one output, prompt or script.
+MAX_TEXT = 24_000  # One output, prompt or script may have this many characters.
 MIN_TEXT = 400
 MAX_TESTS = 50
 _FAILURE_WEIGHT = 4  # A failure's output is what people come to read.
@@ -54,10 +54,10 @@ _TONES: dict[Tone, tuple[type[Event], ...]] = {
 
 
 class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """A row of the timeline: an event, or a request together with its outcome and judgement."""
+    """An entry is a row of the timeline: an event, or a request together with its outcome and judgement."""
 
     seq: int
-    at: float  # Seconds of work since the run began.
+    at: float  # This counts the seconds of work since the run began.
     title: str
     story: str = ""
     seconds: float = 0
@@ -75,7 +75,7 @@ def clipped(text: str, limit: int, seq: int | None = None) -> str:
 
 class Story:
     def __init__(self, log: LogReader, run_id: str, room: int) -> None:
-        """`room` is the characters that the run's outputs and prompts may take together."""
+        """Reads a run, whose outputs and prompts may take `room` characters together."""
         records = list(log.records(run_id))
         self.run = kind_of(records)()
         # Every run's page has the tabs of a set-up, which stay blank for a run that had none.
@@ -83,9 +83,10 @@ class Story:
         self.ended_at = records[-1].at
         self._log = log
         self._share = room // max(sum(map(_weight, (record.event for record in records))), 1)
-        self._entries: dict[int, Entry] = {}  # By the seq of each event that is part of one.
+        self._entries: dict[int, Entry] = {}  # An entry is found by the seq of each event that is part of it.
         self._edits: list[Json] = []
-        self._shown: dict[Judgement, list[int]] = {}  # The entries of the commands behind each.
+        # These are the entries of the commands behind each judgement.
+        self._shown: dict[Judgement, list[int]] = {}
         self._commands: list[int] = []
         self._failure: Judgement | None = None
         self._sent: tuple[Blob, ...] = ()

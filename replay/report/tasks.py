@@ -7,7 +7,7 @@ from ...projections.state import RunState
 from ...projections.validation import Validation
 
 MAX_TESTS = 200
-# The start of a verdict's reason, and how the funnel counts it.
+# Each row gives the start of a verdict's reason, and how the funnel counts it.
 _MISSES = (
     (r"the project could not be set up|\d+ neighbouring commits", "it could not be set up"),
     (r"there is no suite", "it has no suite"),

@@ -45,19 +45,19 @@ from .snapshots import release
 from .suspension import suspension_for
 
 Observer = Callable[[RunState, Sequence[Record]], None]
-Engines = dict[type[RunState], Engine[RunState]]  # One for each kind of run.
-CHECKED_AT_ONCE = 20_000  # Events. In a longer log, finished runs are checked beside the work.
+Engines = dict[type[RunState], Engine[RunState]]  # There is one engine for each kind of run.
+CHECKED_AT_ONCE = 20_000  # In a log with more events than this, finished runs are checked beside the work.
 
 
 class Batch:
-    """Holds the log's one writer for as long as it is open."""
+    """A batch holds the log's one writer for as long as it is open."""
 
     def __init__(self, folder: Path, host: Host) -> None:
         self.folder = folder
         self.host = host
-        self.left_out: set[str] = set()  # Unfinished runs that must wait for a later resume.
+        self.left_out: set[str] = set()  # These unfinished runs must wait for a later resume.
         self.masker = Masker(host.settings.secrets)
-        self.sandbox: object = None  # The adapter, while the batch is at work.
+        self.sandbox: object = None  # This is the adapter, while the batch is at work.
         with contextlib.ExitStack() as stack:
             self.writer = stack.enter_context(LogWriter(folder / LOG_NAME))
             self.reader = stack.enter_context(LogReader(folder / LOG_NAME))
@@ -76,12 +76,12 @@ class Batch:
         targets: Sequence[Target],
         settings: RunSettings,
         attempts: int = 1,
-        openings: Sequence[Input] = (),  # For each target, its second event.
+        openings: Sequence[Input] = (),  # These are the second event of each target's run.
         blobs: Iterable[Packed] = (),
     ) -> int:
-        """Add the runs that the log lacks, and return their number. A batch keeps its first settings.
+        """Adds the runs that the log lacks, and returns their number. A batch keeps its first settings.
 
-        One transaction, so that a resume knows of every project or of none.
+        They are added in one transaction, so that a resume knows of every project or of none.
         """
         batch = new_id()
         if earlier := self.reader.run_ids():
@@ -111,7 +111,7 @@ class Batch:
     async def work(
         self, observe: Observer | None = None, roster: Roster | None = None, ports: Ports | None = None
     ) -> dict[str, Json]:
-        """Take every unfinished run as far as it goes. `ports` add to the usual ones, or replace them."""
+        """Takes every unfinished run as far as it goes. `ports` add to the usual ones, or replace them."""
         self.outputs.expect(self.reader.run_ids())
         try:
             await self._work(observe, roster or built_in(), ports or {})
@@ -186,12 +186,16 @@ class Batch:
         shared.all_noted.set()
 
     async def _keep_traceback(self, fault: BaseException) -> None:
-        """The engine does this for a bug within a run. One outside goes to the first run that it held up."""
+        """Records the traceback of a bug outside any run, in the first run that it held up.
+
+        The engine does the same for a bug within a run.
+        """
         streams = self.reader.run_ids(unfinished=True) or self.reader.run_ids()
         if streams and isinstance(fault, Exception) and not isinstance(fault, HerAgentError | OSError):
             with contextlib.suppress(InfrastructureError):
-                await self.writer.append([])  # Waits for the commits of tasks that were cancelled.
-                *_, last = self.reader.rows(streams[0])  # Not folded, since the bug may be in a projection.
+                await self.writer.append([])  # This waits for the commits of async tasks that were cancelled.
+                # The run is not folded, since the bug may be in a projection.
+                *_, last = self.reader.rows(streams[0])
                 chain = Chain(last.run_id, self.masker, last.seq, last.hash)
                 chain.seal(suspension_for(fault, self.masker), None)
                 await self.writer.append(chain.take())
@@ -231,7 +235,7 @@ class Batch:
         return run
 
     def note(self, run: RunState) -> None:
-        """Bring a run's files up to date."""
+        """Brings a run's files up to date."""
         self.outputs.note(run)
 
     def publish(self) -> None:

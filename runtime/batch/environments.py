@@ -31,7 +31,7 @@ class Turn(NamedTuple):
 
 class SharedEnvironments:
     def __init__(self) -> None:
-        self.all_noted = anyio.Event()  # Set once the runs that had finished before have been read.
+        self.all_noted = anyio.Event()  # This is set once the runs that had finished before have been read.
         self._made = defaultdict[str, list[tuple[datetime, StoredEnvironment]]](list)
         self._failed = defaultdict[str, list[tuple[datetime, str]]](list)
         self._making: dict[str, anyio.Event] = {}

@@ -35,7 +35,7 @@ def mark_newest(settings: Settings, folder: Path) -> None:
         settings.working_directory.mkdir(parents=True, exist_ok=True)
         (settings.working_directory / _NEWEST).write_text(str(folder.resolve()))
     except OSError:
-        pass  # Only a convenience is lost.
+        pass  # Without the mark, only a convenience is lost.
 
 
 def find_batch(settings: Settings, given: str | None) -> Path:
@@ -57,7 +57,10 @@ def find_batch(settings: Settings, given: str | None) -> Path:
 def find_batch_and_project(
     settings: Settings, batch: str | None, project: str | None
 ) -> tuple[Path, str | None]:
-    """A lone argument that is not a batch is a project of the newest batch."""
+    """Returns the batch and project that the arguments name.
+
+    A lone argument that is not a batch is a project of the newest batch.
+    """
     try:
         return find_batch(settings, batch), project
     except BadInput as error:

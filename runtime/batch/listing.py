@@ -21,7 +21,7 @@ from ..inputs.targets import folder_names, numbered
 class Entry(NamedTuple):
     target: Target
     attempt: int
-    opening: Input | None  # The run's second event.
+    opening: Input | None  # This is the run's second event.
     folder: str = ""
 
 
@@ -57,7 +57,11 @@ def _entry_of(log: LogReader, run_id: str) -> Entry | None:
 
 
 def _identity(entry: Entry) -> object:
-    """A name depends on what else was in the list, and a mirror only on where the files are fetched."""
+    """Returns what makes two entries the same run.
+
+    A name depends on what else was in the list, and a mirror only says where the files are fetched, so
+    neither counts.
+    """
     return replace(entry.target, name="", mirror=None), entry.attempt, _essence(entry.opening)
 
 

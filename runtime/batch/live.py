@@ -10,7 +10,7 @@ from filelock import lock_descriptor
 
 @contextlib.contextmanager
 def at_work(home: Path, batch: str) -> Generator[None]:
-    """The mark is a lock, so a crash lifts it."""
+    """Marks a batch as being at work. The mark is a lock, so a crash lifts it."""
     path = home / "live" / batch
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as mark:
@@ -22,7 +22,7 @@ def at_work(home: Path, batch: str) -> Generator[None]:
 
 
 def at_work_since(home: Path, batch: str) -> float | None:
-    """When the process that works on a batch began, if it has this home."""
+    """Returns the time at which the process that works on a batch began, if it has this home."""
     with contextlib.suppress(FileNotFoundError):
         if batch.isalnum():
             return (home / "live" / batch).stat().st_mtime

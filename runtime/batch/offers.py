@@ -20,7 +20,7 @@ from ...projections.state import RunState
 from ...projections.validation import Validation
 from ...replay.outputs import write_atomically
 
-# Further apart, the rules' repairs are as well made again.
+# For commits that are further apart, the rules' repairs may as well be made again.
 MAX_DISTANCE = timedelta(days=90)
 
 
@@ -31,7 +31,10 @@ class Offers:
         self._asked: set[str] = set()
 
     def note(self, whole: RunState, is_new: bool = False) -> None:
-        """`is_new` says that the run has just ended. A log that was only opened may be a stranger's."""
+        """Notes what a run can offer to others.
+
+        `is_new` says that the run has just ended, since a log that was only opened may be a stranger's.
+        """
         run = setup_of(whole)
         if run is None or not run.finished or run.standing.level == "none" or run.started.attempt > 1:
             return
@@ -39,7 +42,7 @@ class Offers:
             self._neighbours[project_of(run)].append(offer_of(run))
         if is_new and run.settings.reuse and run.checkout and is_models_work(offer := offer_of(run)):
             path = self._folder / project_of(run) / f"{digest(run.checkout.tree, offer.level)}.json"
-            with contextlib.suppress(OSError):  # Only a saving is lost.
+            with contextlib.suppress(OSError):  # If this fails, only a saving of time is lost.
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, msgspec.json.encode(offer))
 

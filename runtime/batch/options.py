@@ -22,7 +22,7 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
-    """A group of options, which is checked in the same way whether a command or a program gives it."""
+    """A group of options is checked in the same way whether a command or a program gives it."""
 
     @classmethod
     def among(cls, given: Mapping[str, object]) -> Self:
@@ -63,7 +63,7 @@ def day_of(text: str | None) -> str | None:
 
 
 class RunOptions(Options, frozen=True, kw_only=True):
-    """The options that decide what a run does. A batch that exists only compares them with its log."""
+    """These options decide what a run does. A batch that exists only compares them with its log."""
 
     mirror: str | None = None
     dockerfile_template: str | None = None
@@ -85,7 +85,8 @@ class RunOptions(Options, frozen=True, kw_only=True):
             raise BadInput(f"--env {shown(bare[0])}: write it as NAME=VALUE.")
         env = {name: value for name, _, value in (one.partition("=") for one in self.env)}
         if env:
-            from ...agents.judging.integrity.screen import refuse_step  # It loads a parser of bash.
+            # The import is late because it loads a parser of bash.
+            from ...agents.judging.integrity.screen import refuse_step
 
             if reason := refuse_step(Step(name="", layer="toolchain", command="", why="", env=env)):
                 raise BadInput(f"--env is refused: {reason}")
@@ -127,7 +128,7 @@ class RunOptions(Options, frozen=True, kw_only=True):
 
 
 class SetupOptions(RunOptions, frozen=True, kw_only=True):
-    """The options of `run`."""
+    """These are the options of `run`."""
 
     dataset_file_path: str | None = None
     benchmark: str | None = None

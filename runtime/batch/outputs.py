@@ -15,10 +15,11 @@ from ...replay.outputs import write_project, write_results
 
 class Outputs:
     def __init__(self, log: LogReader, folder: Path, checked: Container[str] | None = None) -> None:
-        """With `checked`, the chain of any other run is checked as it is read."""
+        """Opens a batch's outputs. With `checked`, the chain of any other run is checked as it is read."""
         self._log = log
         self._folder = folder
-        self._results: dict[str, Json | None] = {}  # By run id, in the order of the list. None: unread.
+        # Results are by run id, in the order of the list. A run that is still unread has None.
+        self._results: dict[str, Json | None] = {}
         self._checked = checked
         self._unindexed: dict[str, Json] = {}
         self._due = 0.0
@@ -30,7 +31,10 @@ class Outputs:
         return [run_id for run_id, result in self._results.items() if result is None]
 
     def read(self, run_id: str) -> RunState:
-        """A kill can come between a run's last commit and its files, so a finished run's are written."""
+        """Reads a run, and writes its files if it has finished.
+
+        A kill can come between a run's last commit and its files.
+        """
         run = self._fold(run_id)
         if run.finished:
             write_project(run, self._log, self._folder, keep_edits=True)
@@ -38,7 +42,8 @@ class Outputs:
         return run
 
     def note(self, run: RunState) -> None:
-        write_project(run, self._log, self._folder)  # First: a published entry says its files are there.
+        # The files come first, since a published entry says that they are there.
+        write_project(run, self._log, self._folder)
         self._keep(run)
         if time.monotonic() >= self._due:
             self.publish()
@@ -50,7 +55,10 @@ class Outputs:
         return {result["project_name"]: result for result in self._results.values() if result}
 
     def publish(self) -> None:
-        """Until every run has been read, the older file stays: it is better than one with runs missing."""
+        """Writes the batch's results.
+
+        Until every run has been read, the older file stays, since it is better than one with runs missing.
+        """
         add_to_index(self._log, self._unindexed)
         self._unindexed = {}
         if self.unread():

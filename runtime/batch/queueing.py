@@ -23,13 +23,19 @@ class Queue:
             self._has_tasks |= not isinstance(run, Run)
 
     def order(self, workers: int) -> list[str]:
-        """Tasks keep the order of their list, in which each finds the set-up of an earlier one."""
+        """Returns the runs in the order in which they start.
+
+        Tasks keep the order of their list, in which each finds the set-up of an earlier one.
+        """
         if self._has_tasks or not 1 < workers < len(self._waiting):
             return list(self._waiting)
         return sorted(self._waiting, key=self._rank)
 
     def _rank(self, run_id: str) -> tuple[bool, int, bool, float]:
-        """A project that has never been timed may be the longest of all, and only its size says more."""
+        """Returns a run's rank in the queue.
+
+        A project that has never been timed may be the longest of all, and only its size says more.
+        """
         admitted, attempt, target, project = self._waiting[run_id]
         with contextlib.suppress(OSError, ValueError):
             return not admitted, attempt, True, -float(_record(self._home, project).read_text())
@@ -38,7 +44,7 @@ class Queue:
 
 def note_duration(home: Path, run: RunState) -> None:
     if run.finished and run.image and setup_of(run):
-        with contextlib.suppress(OSError):  # Only a saving is lost.
+        with contextlib.suppress(OSError):  # If this fails, only a saving of time is lost.
             path = _record(home, project_of(run))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(str(run.active_seconds))
@@ -49,7 +55,7 @@ def _record(home: Path, project: str) -> Path:
 
 
 def _packed_bytes(target: Target) -> int:
-    """The size of a repository's history, if it is on this machine."""
+    """Returns the size of a repository's history, if it is on this machine."""
     folder = Path((target.path or mirrored(target.url or "", target.mirror)).removeprefix("file://"))
     try:
         packs = [*folder.glob("objects/pack/*.pack"), *folder.glob(".git/objects/pack/*.pack")]

@@ -27,7 +27,7 @@ class Recovery:
     def __init__(self) -> None:
         self.had_containers = False  # Some run that was noted got as far as an image.
         self._batch = ""
-        self._images: dict[str | None, Image] = {}  # By the name or Dockerfile that was asked for.
+        self._images: dict[str | None, Image] = {}  # The key is the name or Dockerfile that was asked for.
 
     def note(self, run: RunState) -> None:
         self._batch, setup = run.batch, setup_of(run)
@@ -37,11 +37,14 @@ class Recovery:
         self.had_containers |= bool(run.image or images)
 
     def has_image_for(self, first: Event) -> bool:
-        """Whether the image is known that a run's first event asks for."""
+        """Tells whether the image that a run's first event asks for is known."""
         return isinstance(first, RunStarted) and _asked_for(first.target, first.settings) in self._images
 
     def on_same_images(self, roster: Roster) -> Roster:
-        """A tag may move while a batch is stopped. Its later runs must stay comparable with the earlier."""
+        """Returns a roster that gives later runs the images of the earlier ones.
+
+        A tag may move while a batch is stopped, and its runs must stay comparable.
+        """
         usual = roster.workers.get(ImageRequested)
         if usual is None or not self._images:
             return roster
@@ -56,7 +59,7 @@ class Recovery:
 
     @contextlib.asynccontextmanager
     async def sweeping(self, ports: Ports, log: LogReader) -> AsyncGenerator[None]:
-        """On the way out, remove the containers that no run will come back for.
+        """Removes, on the way out, the containers that no run will come back for.
 
         A container goes only after its outcome is committed, so a kill can leave a finished run with one.
         Ctrl-C takes those of unfinished runs too, even if their turn had not come.

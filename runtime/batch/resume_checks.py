@@ -104,7 +104,7 @@ async def lost_checkouts(runs: Sequence[RunState], sources: Sources) -> dict[str
             try:
                 await sources.open(run.target, run.checkout)
             except InfrastructureError:
-                continue  # It may pass. If not, it suspends that run alone.
+                continue  # The fault may pass. If it does not, it suspends that run alone.
             except BadInput as error:
                 began = f"commit {run.checkout.commit}" if run.checkout.commit else "a copy of its folder"
                 lost[run.run_id] = f"{run.name} began with {began}, which can no longer be had. {error}"

@@ -12,14 +12,17 @@ logger = logging.getLogger("heragent")
 
 
 def suspension_for(fault: Exception | None, masker: Masker) -> RunSuspended:
-    """A bug may never show again, so the log keeps its traceback whether or not --debug was given."""
+    """Returns the event that suspends a run.
+
+    A bug may never show again, so the log keeps its traceback whether or not --debug was given.
+    """
     if fault is None:
         return RunSuspended(
             reason="a bug in HerAgent: no agent had anything more to do, yet the run had not finished"
         )
     if isinstance(fault, InfrastructureError):
         return RunSuspended(reason=str(fault))
-    # Masked before it is cut, since half a secret would not be recognised.
+    # The traceback is masked before it is cut, since half a secret would not be recognised.
     where = masker.mask_text("".join(traceback.format_exception(fault)))[-_TRACEBACK_CHARACTERS:]
     if isinstance(fault, OSError):
         return RunSuspended(reason=f"the host failed: {fault}", traceback=where)

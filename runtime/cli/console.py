@@ -22,17 +22,17 @@ _masker = Masker()
 
 
 def as_text(text: str) -> str:
-    """Without secrets, and with nothing that a terminal would obey."""
+    """Returns a text without secrets, and with nothing that a terminal would obey."""
     return printable(_masker.mask_text(text))
 
 
 def say(text: str = "") -> None:
-    """A result, on standard output."""
+    """Prints a result on standard output."""
     write(as_text(text))
 
 
 def tell(text: str = "") -> None:
-    """Progress or a warning, on standard error."""
+    """Prints progress or a warning on standard error."""
     write(as_text(text), err=True)
 
 

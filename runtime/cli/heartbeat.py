@@ -19,7 +19,10 @@ _LINE_CHARACTERS = 160
 
 @runtime_checkable
 class Watchable(Protocol):
-    """A sandbox that can show a job's output before the job ends. A user's own need not."""
+    """A watchable sandbox can show a job's output before the job ends.
+
+    A user's own sandbox need not be one.
+    """
 
     async def latest_output(self, batch: str, run: str) -> bytes: ...
 
@@ -39,7 +42,7 @@ class Work:
 
 class Heartbeat:
     def __init__(self, batch: Batch) -> None:
-        self.working: dict[tuple[str, str], Work] = {}  # By batch and run.
+        self.working: dict[tuple[str, str], Work] = {}  # The key is the batch and the run.
         self._batch = batch
 
     def note(self, run: RunState) -> None:
@@ -51,7 +54,7 @@ class Heartbeat:
             self.working.pop((run.batch, run.run_id), None)
 
     async def quiet_for(self, seconds: float) -> list[Work]:
-        """The work that has had no event for so long, with its last line brought up to date."""
+        """Returns the work that has had no event for so long, with its last line brought up to date."""
         found: list[Work] = []
         for key, work in list(self.working.items()):
             if time.monotonic() - work.since >= seconds:

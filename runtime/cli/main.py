@@ -36,7 +36,10 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """A module's docstring is its command's summary, and is read without importing it."""
+        """Lists the commands.
+
+        A module's docstring is its command's summary, and is read without importing it.
+        """
         sources = {name: (_COMMANDS / f"{name}.py").read_text("utf-8") for name in self.list_commands(ctx)}
         with formatter.section("Commands"):
             formatter.write_dl([(name, re.split(r'"""|\n', text)[1]) for name, text in sources.items()])

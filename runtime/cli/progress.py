@@ -49,7 +49,7 @@ _NEWS: dict[type, str] = {
     CallRefused: "model's call refused:",
 }
 _MAX_ROWS = 20
-LINE_SECONDS, TABLE_SECONDS = 30, 5  # How often a run with no new event is looked at.
+LINE_SECONDS, TABLE_SECONDS = 30, 5  # A run with no new event is looked at this often.
 
 
 def _ending(run: RunState) -> str:
@@ -76,7 +76,8 @@ def _plain(run: RunState, records: Sequence[Record]) -> None:
 
 class Progress(NamedTuple):
     observe: Observer | None
-    keep_moving: Callable[[], Coroutine[None, None, None]]  # Runs beside the work, until it is cancelled.
+    # This runs beside the work, until it is cancelled.
+    keep_moving: Callable[[], Coroutine[None, None, None]]
 
 
 @contextlib.contextmanager

@@ -10,7 +10,11 @@ import click
 
 
 def write(text: str, *, err: bool = False) -> None:
-    """The command goes on unheard, so that its work is done and its exit code stays true."""
+    """Writes a text.
+
+    If the reader has left, the command goes on unheard, so that its work is done and its exit code stays
+    true.
+    """
     try:
         click.echo(text, err=err)
     except BrokenPipeError:
@@ -19,7 +23,10 @@ def write(text: str, *, err: bool = False) -> None:
 
 @contextlib.contextmanager
 def ending_with_its_reader() -> Generator[None]:
-    """For output that is all of a command's work. Click would exit 1, which here means a failed project."""
+    """Ends a command whose output is all of its work when the reader leaves.
+
+    Click would exit 1, which here means a failed project.
+    """
     try:
         yield
     except BrokenPipeError:
@@ -28,6 +35,6 @@ def ending_with_its_reader() -> Generator[None]:
 
 
 def _discard(stream: TextIO) -> None:
-    """What is still in its buffer would otherwise fail again as Python exits."""
+    """Discards a stream, since what is still in its buffer would otherwise fail again as Python exits."""
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())

@@ -128,5 +128,5 @@ def _continuation(batch: Batch, options: Options) -> str:
 
 
 def _is_harvest(batch: Batch) -> bool:
-    """In a harvest, it is an ordinary result that some old commit cannot be set up."""
+    """Tells whether a batch is a harvest, where it is ordinary that an old commit cannot be set up."""
     return any(started.is_harvested for started in itertools.islice(validations_in(batch.reader), 1))

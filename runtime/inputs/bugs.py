@@ -37,22 +37,22 @@ _FIELDS = ("repo", "base_commit", "instance_id", "patch", "test_patch", "problem
 
 
 class Bug(NamedTuple):
-    target: Target  # At the commit before the fix.
-    fix: str | None = None  # Where `patch` came from.
+    target: Target  # The target stands at the commit before the fix.
+    fix: str | None = None  # This says where `patch` came from.
     patch: bytes = b""
     test_patch: bytes = b""
     problem: str = ""
     needs_test: bool = False
     instance_id: str = ""
     created_at: str | None = None
-    passed_over: dict[str, str] | None = None  # Only in a harvest.
+    passed_over: dict[str, str] | None = None  # Only a harvest sets this.
     is_edited_after_fix: bool = False  # `problem` was written or changed on GitHub after the fix.
 
 
 async def bug_fixed_by(
     fix: str, target: Target, sources: GitSources, cwd: Path, github: GitHub | None = None
 ) -> Bug:
-    """`fix` is a patch's file or URL, or else a commit of the target."""
+    """Returns the bug that `fix` fixes. `fix` is a patch's file or URL, or else a commit of the target."""
     page = address(fix) if is_url(fix) and not fix.endswith((".diff", ".patch")) else None
     path, problem, created_at = cwd / os.path.expanduser(fix), "", None
     is_edited = False
@@ -82,12 +82,15 @@ async def bug_fixed_by(
 
 
 def _is_file(path: Path) -> bool:
-    """A pipe counts, as in `--fix <(git diff)`."""
+    """Tells whether a path can be read as a file. A pipe counts, as in `--fix <(git diff)`."""
     return os.path.exists(path) and not os.path.isdir(path)
 
 
 def at_top(target: Target) -> Target:
-    """Only a whole repository has other commits, so a folder inside one becomes its subfolder."""
+    """Returns the target at its repository's top.
+
+    Only a whole repository has other commits, so a folder inside one becomes its subfolder.
+    """
     folder = Path(target.path or "/")
     top = next((place for place in (folder, *folder.parents) if target.path and repository_at(place)), folder)
     return target if top == folder else replace(target, path=str(top), subfolder=str(folder.relative_to(top)))
@@ -170,7 +173,7 @@ async def named_bugs(
     sources: GitSources,
     github: GitHub,
 ) -> list[Bug]:
-    """One for each fix, or else one for the report."""
+    """Returns one bug for each fix, or else one for the report."""
     cwd = Path.cwd()
     [target] = await gather_targets([named], None, mirror, cwd)
     bugs = [await bug_fixed_by(fix, target, sources, cwd, github) for fix in dict.fromkeys(fixes)] or [

@@ -29,7 +29,10 @@ def command(left: str, right: str, as_json: bool) -> None:
 
 
 def _run(settings: Settings, run: str) -> tuple[Path, str | None]:
-    """Both a folder's name and a project's may hold a colon, so the longest batch that exists wins."""
+    """Returns the batch and project that an argument names.
+
+    Both a folder's name and a project's may hold a colon, so the longest batch that exists wins.
+    """
     cuts = [len(run), *(index for index in reversed(range(len(run))) if run[index] == ":")]
     for cut in cuts:
         try:

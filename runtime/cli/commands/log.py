@@ -56,7 +56,10 @@ def command(
 
 
 def _show(text: str) -> None:
-    """Unlike `say`, this ends the command when its reader leaves: a log may be long, or still growing."""
+    """Prints a text.
+
+    Unlike `say`, this ends the command when its reader leaves, since a log may be long or still growing.
+    """
     click.echo(as_text(text))
 
 
