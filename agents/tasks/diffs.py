@@ -1,17 +1,14 @@
 """Unified diffs, as git and `diff -u` write them. A text holds any bytes, through surrogate escapes."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+import difflib
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
-_GIT_HEADER = re.compile(
-    r"(old|new|new file|deleted file) mode |(copy|rename) (from|to) |(dis)?similarity index |index "
-    r"|--- |\+\+\+ |Binary files "
-)
-_BINARY = re.compile(r"(literal|delta) \d+|[A-Za-z][!-~]{5,65}|")
-_SAME_PATH_TWICE = re.compile(r'diff --git "?(?:[a-z]/)?(.+?)"? "?(?:[a-z]/)?\1"?')
-_PREFIXED = re.compile(r'diff --git "?a/.* "?b/')
+from unidiff.patch import PatchSet
+
+from .patch_forms import NO_NEWLINE, Entry, entries, quoted
+
 _NOTHING = "/dev/null"
 
 
@@ -40,20 +37,20 @@ class FileDiff:
     path: str
     header: list[str]
     hunks: list[Hunk] = field(default_factory=list[Hunk])
+    renamed_from: str = ""
 
     @property
     def is_new(self) -> bool:
-        return f"--- {_NOTHING}" in self.header
+        return any(line.startswith(("new file mode ", f"--- {_NOTHING}")) for line in self.header)
 
     @property
     def paths(self) -> list[str]:
-        """With the one that it is renamed from."""
-        old = (line.removeprefix("rename from ") for line in self.header if line.startswith("rename from "))
-        return [_unquoted(path) for path in (self.path, *old)]
+        """Returns its path, and the one that it is renamed from."""
+        return [self.path, self.renamed_from] if self.renamed_from else [self.path]
 
     @property
     def is_gone(self) -> bool:
-        return f"+++ {_NOTHING}" in self.header
+        return any(line.startswith(("deleted file mode ", f"+++ {_NOTHING}")) for line in self.header)
 
     def lines(self, sign: str) -> list[str]:
         """The text of those that it adds (+) or removes (-)."""
@@ -67,73 +64,38 @@ class FileDiff:
 
 
 def parse(patch: bytes) -> list[FileDiff]:
-    """What lies between the files' diffs, such as a mail's text and signature, is passed over."""
-    text = patch.decode(errors="surrogateescape")
-    if re.search(r"^@@ .*\r$", text, re.MULTILINE):  # The patch was saved with CRLF; not only its files.
-        text = text.replace("\r\n", "\n")
-    lines = text.removesuffix("\n").split("\n")
+    """Returns the files' diffs, with git's own headers. Text around them, such as a mail's, is passed over.
+
+    A damaged patch raises `BadDiff`. `patch_forms.well_formed` repairs one.
+    """
     files: list[FileDiff] = []
-    at = 0
-    while at < len(lines):
-        is_plain = [line[:4] for line in lines[at : at + 3]] == ["--- ", "+++ ", "@@ -"]
-        if not (is_plain or lines[at].startswith("diff --git ")):
-            if _HUNK.match(lines[at]):
-                raise BadDiff(f"the hunk at line {at + 1} follows neither a file's name nor a whole hunk")
-            at += 1
-            continue
-        end = at + 2 if is_plain else _end_of_header(lines, at)
-        file, at = _file(lines[at:end]), end
-        while at < len(lines) and (start := _HUNK.match(lines[at])):
-            file.hunks.append(_hunk(start, lines, at))
-            at += 1 + len(file.hunks[-1].lines)
-        files.append(file)
+    for entry in entries(patch):
+        if entry.fault:
+            raise BadDiff(entry.fault.format(patch.count(b"\n", 0, entry.fault_at) + 1))
+        if entry.changes_something:
+            renamed_from = _text(entry.old) if b"rename from" in entry.facts else ""
+            files.append(
+                FileDiff(_text(entry.new), [*map(_text, entry.header())], _hunks(entry), renamed_from)
+            )
     return files
 
 
-def _end_of_header(lines: list[str], at: int) -> int:
-    end, allowed = at + 1, _GIT_HEADER.match
-    while end < len(lines) and (lines[end] == "GIT binary patch" or allowed(lines[end])):
-        if lines[end].startswith("Binary files "):
-            raise BadDiff(
-                f"line {end + 1} names a binary file without its content (git diff --binary has it)"
-            )
-        if lines[end] == "GIT binary patch":
-            allowed = _BINARY.fullmatch
-        end += 1
-    return end
+def _hunks(entry: Entry) -> list[Hunk]:
+    """Reads the hunks under stand-in names, since unidiff refuses some names that hold spaces."""
+    [file] = PatchSet(f"--- a\n+++ b\n{_text(bytes(entry.hunks))}")
+    return [
+        Hunk(
+            hunk.source_start + (hunk.source_length == 0),
+            hunk.target_start + (hunk.target_length == 0),
+            hunk.section_header,
+            [str(line).removesuffix("\n") for line in hunk],
+        )
+        for hunk in file
+    ]
 
 
-def _file(header: list[str]) -> FileDiff:
-    """With git's own header and prefixes, whichever the diff had, so that all patches are applied alike."""
-    names = [line for line in header if line.startswith(("--- ", "+++ "))]
-    twice = _SAME_PATH_TWICE.fullmatch(header[0])
-    if header[0].startswith("diff --git ") and (_PREFIXED.match(header[0]) or not (twice and names[1:])):
-        return FileDiff(twice[1] if twice else header[0].rpartition(" b/")[2].rstrip('"'), header)
-    old, new = (line[4:].partition("\t")[0] for line in names[-2:])
-    # `diff -N` gives a file that is not there the first of all dates.
-    is_new, is_gone = (bool(re.search(r" /dev/null|\t(1970-01-01|1969-12-31)", line)) for line in names[-2:])
-    path = twice[1] if twice else old if new == _NOTHING else new
-    has_prefix = old != new and old.partition("/")[2] == new.partition("/")[2] != ""
-    if not twice and (has_prefix or (_NOTHING in (old, new) and path.startswith(("a/", "b/")))):
-        path = path.partition("/")[2]
-    path = path.removeprefix("./")
-    modes = header[1:-2] or ["new file mode 100644"] * is_new + ["deleted file mode 100644"] * is_gone
-    old, new = _NOTHING if is_new else f"a/{path}", _NOTHING if is_gone else f"b/{path}"
-    return FileDiff(path, [f"diff --git a/{path} b/{path}", *modes, f"--- {old}", f"+++ {new}"])
-
-
-def _hunk(start: re.Match[str], lines: list[str], at: int) -> Hunk:
-    old, new = int(start[2] or 1), int(start[4] or 1)
-    hunk = Hunk(int(start[1]) + (old == 0), int(start[3]) + (new == 0), start[5], [])
-    for index in range(at + 1, len(lines)):
-        line = lines[index] or " "  # Editors and mailers take the space off an empty line.
-        if line[0] != "\\" and (line[0] not in " +-" or (old <= 0 and new <= 0)):
-            break
-        old, new = old - (line[0] in " -"), new - (line[0] in " +")
-        hunk.lines.append(line)
-    if old or new:
-        raise BadDiff(f"the hunk at line {at + 1} does not have the lines that it announces")
-    return hunk
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="surrogateescape")
 
 
 def render(files: Iterable[FileDiff]) -> bytes:
@@ -150,22 +112,80 @@ def _hunk_lines(file: FileDiff) -> Iterator[str]:
 
 
 def adding(files: Mapping[str, str]) -> bytes:
-    """The patch that makes these files."""
-
-    def diff(path: str, text: str) -> FileDiff:
-        mode = "100755" if text.startswith("#!") else "100644"
-        header = [f"diff --git a/{path} b/{path}", f"new file mode {mode}"]
-        if not text:
-            return FileDiff(path, header)
-        lines = [f"+{line}" for line in text.removesuffix("\n").split("\n")]
-        return FileDiff(path, [*header, f"--- {_NOTHING}", f"+++ b/{path}"], [Hunk(1, 1, "", lines)])
-
-    return render(diff(path, text) for path, text in sorted(files.items()))
+    """Returns the patch that makes these files, each with a last newline."""
+    ended = {path: text and text.removesuffix("\n") + "\n" for path, text in files.items()}
+    return render(changing(path, None, text) for path, text in sorted(ended.items()))
 
 
-def _unquoted(path: str) -> str:
-    """Git writes the bytes of a name that is not ASCII as octal escapes."""
-    raw = path.strip('"').encode(errors="surrogateescape")
-    return re.sub(rb"\\([0-3][0-7]{2})", lambda found: bytes([int(found[1], 8)]), raw).decode(
-        errors="surrogateescape"
-    )
+def changing(path: str, old: str | None, new: str) -> FileDiff:
+    """Returns the diff from one text to another. `old` is None for a new file.
+
+    Equal texts give a diff without hunks, which git refuses.
+    """
+    before, after = _lines(old or ""), _lines(new)
+    hunks: list[Hunk] = []
+    for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes():
+        signed: list[str] = []
+        for kind, old_from, old_to, new_from, new_to in group:
+            signed += [(" " if kind == "equal" else "-") + line for line in before[old_from:old_to]]
+            signed += [f"+{line}" for line in after[new_from:new_to] if kind != "equal"]
+        ended = (line if line.endswith("\n") else f"{line}\n{NO_NEWLINE.decode()}\n" for line in signed)
+        hunks.append(Hunk(group[0][1] + 1, group[0][3] + 1, "", "".join(ended).split("\n")[:-1]))
+    source, target = (_text(quoted(f"{side}/{path}".encode(errors="surrogateescape"))) for side in "ab")
+    header = [f"diff --git {source} {target}"]
+    if old is None:
+        header.append(f"new file mode {'100755' if new.startswith('#!') else '100644'}")
+    if hunks:
+        header += [f"--- {_NOTHING if old is None else source}", f"+++ {target}"]
+    return FileDiff(path, header, hunks)
+
+
+def applied(file: FileDiff, text: str) -> str:
+    """Returns a file's text after its hunks. Each goes to the nearest place where its lines are found."""
+    if "GIT binary patch" in file.header:
+        raise BadDiff(f"{file.path} is changed by a binary patch")
+    lines = _lines(text)
+    result: list[str] = []
+    done = offset = 0
+    for number, hunk in enumerate(file.hunks, 1):
+        old = _side(hunk, "-")
+        # As git does, this goes by the new start, which counts the lines that earlier hunks added.
+        stated = hunk.new_start - 1 - (len(result) - done)
+        at = _nearest(lines, old, stated + offset, done)
+        if at is None:
+            raise BadDiff(f"hunk {number} of {file.path} does not fit the file")
+        result += [*lines[done:at], *_side(hunk, "+")]
+        done, offset = at + len(old), at - stated
+    return "".join([*result, *lines[done:]])
+
+
+def added_lines(file: FileDiff) -> set[int]:
+    """Returns the numbers, from 1, that the added lines have after the change."""
+    return {
+        number
+        for hunk in file.hunks
+        for number, line in enumerate((line for line in hunk.lines if line[0] in " +"), hunk.new_start)
+        if line[0] == "+"
+    }
+
+
+def _lines(text: str) -> list[str]:
+    """Splits at line feeds alone, as git does, and keeps them."""
+    return io.StringIO(text, newline="\n").readlines()
+
+
+def _side(hunk: Hunk, sign: str) -> list[str]:
+    """Returns the hunk's lines before (-) or after (+) the change, as they stand in the file."""
+    return [
+        line[1:] + ("" if following.startswith("\\") else "\n")
+        for line, following in zip(hunk.lines, [*hunk.lines[1:], ""], strict=True)
+        if line[0] in (" ", sign)
+    ]
+
+
+def _nearest(lines: Sequence[str], wanted: list[str], near: int, first: int) -> int | None:
+    if near >= first and wanted and lines[near : near + len(wanted)] == wanted:
+        return near
+    places = sorted(range(first, len(lines) - len(wanted) + 1), key=lambda at: abs(at - near))
+    starts = (at for at in places if not wanted or lines[at] == wanted[0])
+    return next((at for at in starts if lines[at : at + len(wanted)] == wanted), None)
