@@ -1,4 +1,4 @@
-"""Conversations with a model, and the look-ups that it asks for.
+"""These events record conversations with a model, and the look-ups that it asks for.
 
 A message is stored once, as a blob. A request names every message by hash, so it is exactly what was sent.
 """

@@ -1,4 +1,4 @@
-"""The one place that knows of earlier releases: it converts their events as they are read.
+"""Only this module knows of earlier releases: it converts their events as they are read.
 
 A stored row never changes, so its hash still holds. A field that was only dropped needs nothing here, and
 neither does a new one with a default. A run that an earlier release left unfinished starts again

@@ -1,4 +1,4 @@
-"""The session's shell: a prefix of the script, and then each of its commands as a step of its own.
+"""The session's shell is a prefix of the script, and then each of its commands as a step of its own.
 
 So its files are a snapshot like any other, and a lost one is made again from the log.
 """

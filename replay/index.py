@@ -1,4 +1,4 @@
-"""`index.db`, beside a log: each run's result, so that `status` need not fold thousands of runs.
+"""`index.db` holds each run's result beside a log, so that `status` need not fold thousands of runs.
 
 An entry counts only for the very event and code that it was made from. The file may be deleted at any
 time, and a fault in it costs only time.

@@ -1,4 +1,4 @@
-"""The whole order of a set-up's moves.
+"""This table gives the whole order of a set-up's moves.
 
 Whenever a run has nothing to wait for, the first of these that has something to do is heard, and the list is
 read from the top again after that. The numbers place a user's own `Idle` deciders among the moves, so a

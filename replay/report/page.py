@@ -1,4 +1,4 @@
-"""The page: a short row for each run, and each run's story packed until someone opens it.
+"""The page has a short row for each run, and keeps each run's story packed until someone opens it.
 
 Whatever comes from a log is data. The script puts it into the page as text only, and the policy lets
 nothing load or run but that script and its style sheet.

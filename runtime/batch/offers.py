@@ -1,4 +1,4 @@
-"""Scripts that other runs have certified: a batch's neighbouring commits, and all that a model has found.
+"""A run is offered scripts that were certified for neighbouring commits, or that a model has found.
 
 The home folder holds only a cache. An offer counts once it is an event of the run that gets it.
 """

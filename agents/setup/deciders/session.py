@@ -1,4 +1,4 @@
-"""The run's one session: carry out each call, say what came of it, and ask for the next.
+"""A run has one session, which carries out each call, says what came of it, and asks for the next.
 
 An edit or a new check hands the run back to the climb. The session then gets another turn, and the
 verdicts are the answer to that call.
