@@ -8,10 +8,10 @@ A file gives no control if it is broken, is over 1 MB, or nests more than 150 le
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from heragent.agents.tasks.controls.choosing import changes_of
-from heragent.agents.tasks.controls.finding import Ids, tests_of
-from heragent.agents.tasks.controls.languages import language_of
-from heragent.agents.tasks.controls.syntax import parsed
+from .choosing import changes_of
+from .finding import Ids, tests_of
+from .languages import language_of
+from .syntax import parsed
 
 __all__ = ["control_candidates", "files_naming"]
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from random import Random
 
-from heragent.agents.tasks.controls.certainty import guard_of, reports_by_status
-from heragent.agents.tasks.controls.languages import BASH, GO, PYTHON, RUBY, RUST, kinds
-from heragent.agents.tasks.controls.names import STANDARD, Claim, claim_of, words_of
-from heragent.agents.tasks.controls.syntax import Edit, Link, Source, bare, parts
-from heragent.agents.tasks.controls.values import other_literal, word
 from tree_sitter import Node
+
+from .certainty import guard_of, reports_by_status
+from .languages import BASH, GO, PYTHON, RUBY, RUST, kinds
+from .names import STANDARD, Claim, claim_of, words_of
+from .syntax import Edit, Link, Source, bare, core, parts
+from .values import other_literal, word
 
 
 class Strength(IntEnum):
@@ -29,7 +30,9 @@ class Change:
 
 _COMPARISONS = kinds("comparison_operator binary_expression binary")
 _EQUAL, _UNEQUAL = kinds("== === is -eq ="), kinds("!= !== -ne")
-_MATCHES_MANY = re.compile(r"(?i)approx|\bany(?:thing)?\b|Containing|Matching|\bIs[A-Z]\w+\(")
+_MATCHES_MANY = re.compile(r"[Aa]pprox|\bANY\b|\bexpect\.|\.any(?:thing)?\(|(?<![\w.])Is[A-Z]\w+\(")
+_TOLERANCE = re.compile(r"(?i)[\d.]|\w*(?:tol|eps|delta|places|decimal|precision)|(?!msg|err_msg)\w+=")
+_EXAMPLE_OUTPUT = re.compile(rb"(?im)^[ \t]*// *(?:unordered )?output:")
 _CONTEXT = re.compile(r"t|tt|tb|b|c|\w+\.T\(\)")
 _MESSAGE_FIRST = re.compile(r"org\.junit\.(?:Assert\b|\*)|junit\.framework")
 _MESSAGE_LAST = re.compile(r"jupiter\.api\.(?:Assertions|\*)|org\.testng\.Assert\b|kotlin\.test")
@@ -54,9 +57,9 @@ class Changer:
         self.language = source.language
 
     def changes(self, statement: Node) -> Iterator[Change]:
-        node, source = bare(statement), self.source
+        node, source = core(statement), self.source
         if node.type == "return_statement" and (inner := parts(node)):
-            node = bare(inner[0])
+            node = core(inner[0])
             if reports_by_status(source, self.test):
                 if node.type in _COMPARISONS or (
                     node.type == "unary_expression" and source.text(node)[0] == "!"
@@ -75,11 +78,31 @@ class Changer:
             yield from self._raises_block(node)
         elif guard := guard_of(source, statement, self.test):
             yield from self._condition(guard, holds=False)
+        elif raises := self._bound_raises(node):
+            yield from self._function(statement, raises)
         elif node.type in self.language.calls | self.language.members:
             chain = source.chain(node)
             yield from self._fluent(statement, chain)
             yield from self._response(statement, chain)
             yield from self._function(statement, chain)
+
+    def example_output(self) -> Iterator[Change]:
+        """Yields the change of a Go example, which states what it prints in a comment."""
+        start, end = self.test.start_byte, self.test.end_byte
+        if found := _EXAMPLE_OUTPUT.search(self.source.data, start, end):
+            yield Change(Strength.OTHER_LITERAL, (Edit(found.end(), found.end(), f" {word(self.random)}"),))
+
+    def _bound_raises(self, node: Node) -> list[Link]:
+        """Returns the call in a statement such as `error = assertThrows(...)`."""
+        for each in (node, *(parts(node)[-1:] if node.type.endswith("_declaration") else ())):
+            if (
+                each.type in self.language.bindings
+                and (value := bare(parts(each)[-1])).type in self.language.calls
+            ):
+                *before, call = chain = self.source.chain(value)
+                if claim_of(call.name, self._receiver(before)) is Claim.RAISES:
+                    return chain
+        return []
 
     def _operator(self, node: Node) -> str:
         inner = [each for each in node.children if "comment" not in each.type]
@@ -172,6 +195,8 @@ class Changer:
             return arguments if len(arguments) == 2 else ()
         if len(arguments) > 3 and self.language not in (GO, RUST):
             return ()
+        if not self.language.message_may_lead and _TOLERANCE.match(self.source.text(arguments[2])):
+            return ()
         if not self.language.message_may_lead:
             takes_message = (STANDARD.fullmatch(name) and not name.isupper()) or name.endswith("_MESSAGE")
             return arguments[:2] if takes_message else ()
@@ -215,7 +240,8 @@ class Changer:
                 rest = arguments[2 if "regex" in words else 1 :]
                 yield from self._idle(rest[0], rest[-1]) if rest else ()
             elif callbacks or call.name.isupper():
-                yield from self._idle(*[(callbacks or arguments)[0]] * 2)
+                body = callbacks[0] if callbacks else call.arguments[0]
+                yield from self._idle(body, body)
         elif claim and (pair := self._compared(call.name, arguments)):
             if any(re.search("argument|splat|spread", each.type) for each in pair):
                 return
@@ -272,6 +298,16 @@ class Changer:
                 yield from self._with_values(
                     statement, last.node, [(actual, one), (last.arguments[0], other)]
                 )
+        elif actual and subject.name == "assertThat" and len(subject.arguments) == 1:
+            if last.name in ("isTrue", "isFalse"):
+                yield from self._condition(actual, holds=last.name == "isTrue")
+            elif last.name == "isNull":
+                yield from self._with_values(statement, last.node, [(actual, f'"{word(self.random)}"')])
+            elif last.name in ("contains", "startsWith", "endsWith") and len(last.arguments) == 1:
+                one, other = self._two_values(strings=True)
+                yield from self._with_values(
+                    statement, last.node, [(actual, one), (last.arguments[0], other)]
+                )
         elif re.fullmatch("toThrow(?:Error)?|throws?", last.name):
             if actual and actual.type in self.language.callbacks:
                 yield from self._idle(actual, actual)
@@ -290,7 +326,9 @@ class Changer:
         ] == ["done"]
         if not (ends or (last.name == "expect" and self._is_awaited(statement))):
             return
-        for link in chain[2:]:
+        if chain[0].name not in ("request", "agent") and "supertest" not in self.source.whole:
+            return
+        for link in chain[1:]:
             values = [each for each in link.arguments if self.source.text(each) != "done"]
             if link.name == "expect" and values and values[-1].type not in self.language.callbacks:
                 yield from self._literal(values[0] if values[0].type == "number" else values[-1])

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from heragent.agents.tasks.controls.languages import kinds
-from heragent.agents.tasks.controls.syntax import Source, bare, descendants, field, parts
 from tree_sitter import Node
+
+from .languages import kinds
+from .syntax import Source, bare, core, descendants, field, parts
 
 _HANDLERS = kinds("except_clause except_group_clause catch_clause rescue")
 _SWALLOWS = re.compile(r"(?i)raises|suppress|ignore|catch(?!_warnings)|throws|fail|except|expect|error")
@@ -85,7 +86,7 @@ def _may_leave(source: Source, statement: Node) -> bool:
 
 def _is_own_table(source: Source, node: Node, test: Node, *, follow: bool = True) -> bool:
     """Says whether a loop's items are written out in the test, so that the product cannot leave none."""
-    node = bare(node)
+    node = core(node)
     if node.type == "range_expression":
         return bool(re.fullmatch(r"\d+\.\.[=<]?\d+", source.text(node)))
     if node.type in source.language.containers:

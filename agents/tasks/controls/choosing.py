@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from random import Random
 
-from heragent.agents.tasks.controls.assertions import Change, Changer, Strength
-from heragent.agents.tasks.controls.certainty import certain_statements
-from heragent.agents.tasks.controls.failures import plain_failure
-from heragent.agents.tasks.controls.finding import Ids, Test, chosen_tests, is_c
-from heragent.agents.tasks.controls.syntax import Source
+from .assertions import Change, Changer, Strength
+from .certainty import certain_statements
+from .failures import plain_failure
+from .finding import Ids, Test, chosen_tests, is_c
+from .languages import GO
+from .syntax import Source
 
 
 def _ranked(source: Source, test: Test, added: Collection[int], random: Random) -> list[Change]:
@@ -24,6 +25,8 @@ def _ranked(source: Source, test: Test, added: Collection[int], random: Random) 
             ((is_added, each.strength, statement.start_byte), each) for each in changer.changes(statement)
         ]
     changes = [change for _, change in sorted(found, key=lambda pair: pair[0], reverse=True)]
+    if source.language is GO and test.name.startswith("Example"):
+        changes = list(changer.example_output())
     best = changes[0] if changes else plain
     return [best, next((each for each in changes if each.strength < best.strength), plain), plain]
 

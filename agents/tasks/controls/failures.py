@@ -3,11 +3,11 @@
 import re
 from random import Random
 
-from heragent.agents.tasks.controls.assertions import Change, Strength
-from heragent.agents.tasks.controls.finding import Test
-from heragent.agents.tasks.controls.languages import PYTHON, C
-from heragent.agents.tasks.controls.syntax import Edit, Source, bare
-from heragent.agents.tasks.controls.values import word
+from .assertions import Change, Strength
+from .finding import Test
+from .languages import PYTHON, C
+from .syntax import Edit, Source, bare
+from .values import word
 
 
 def _failure(source: Source, test: Test, random: Random) -> str:

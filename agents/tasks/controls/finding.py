@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from heragent.agents.tasks.controls.certainty import certain_statements
-from heragent.agents.tasks.controls.languages import CPP, GO, NEVER, C
-from heragent.agents.tasks.controls.syntax import Source, bare, descendants, field, parts
 from tree_sitter import Node
+
+from .certainty import certain_statements
+from .languages import CPP, GO, NEVER, C
+from .syntax import Source, bare, descendants, field, parts
 
 # A test that is expected to fail would pass as a control, and a fixture is no test.
 _LEFT_OUT = re.compile(
@@ -39,6 +40,7 @@ class Ids:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self._text = "\n".join(ids)
+        self._programs = {PurePosixPath(each).name for each in ids}
         self._spaced = "\n".join(map(_spaced, ids))
         self.words = frozenset(re.findall(r"\w+", self._text))
 
@@ -47,6 +49,10 @@ class Ids:
             return name in self.words
         fixed = _spaced(max(_PLACEHOLDER.split(name), key=len))
         return bool(fixed.strip()) and fixed in self._spaced
+
+    def name_program(self, path: str) -> bool:
+        file = PurePosixPath(path)
+        return not self._programs.isdisjoint((file.name, file.stem))
 
     def name_file(self, path: str) -> bool:
         stem = re.escape(PurePosixPath(path).stem)
@@ -165,7 +171,7 @@ def _is_in_stub(source: Source, test: Test) -> bool:
 def chosen_tests(source: Source, path: str, added: Collection[int], ids: Ids) -> list[Test]:
     """Returns the tests that hold an added line or that an id names."""
     tests = tests_of(source)
-    if not tests and source.language.scripts and ids.name_file(path) and not source.root.has_error:
+    if not tests and source.language.scripts and ids.name_program(path) and not source.root.has_error:
         calls = (each for each in descendants(source.root) if each.type in source.language.calls)
         is_suite = re.search(r"(?m)^\s*(?:async )?def test|@test\b", source.whole) or any(
             source.chain(each)[0].name in ("it", "test", "describe") for each in calls

@@ -100,7 +100,7 @@ GO = Language(
         (r"\b(?P<t>[a-zA-Z]\w*) \*(?:testing\.T|(?:check\.)?C)\s*\)\s*$", '{t}.Fatal("{word}");'),
         ("", 'panic("{word}");'),
     ),
-    test_name="Test(?!Main$)",
+    test_name="Test(?!Main$)|Example",
     test_call=r"(?:[ts]|tt|suite)\.Run|It",
     subtests=True,
     null="nil",

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from heragent.agents.tasks.controls.languages import kinds
+from .languages import kinds
 
 
 class Claim(Enum):

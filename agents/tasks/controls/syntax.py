@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import tree_sitter
-from heragent.agents.tasks.controls.languages import Language, kinds, language_of
 from tree_sitter import Node
+
+from .languages import Language, kinds, language_of
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 150
@@ -17,8 +18,9 @@ MAX_DEPTH = 150
 # These nodes only hold another one, which is their last child.
 _WRAPPERS = kinds(
     "expression_statement parenthesized_expression condition_clause argument value_argument expression_list "
-    "literal_element annotated_lambda function_body await await_expression reference_expression"
+    "literal_element annotated_lambda function_body"
 )
+_VALUE_WRAPPERS = _WRAPPERS | kinds("await await_expression reference_expression")
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,15 @@ def field(node: Node, *names: str) -> Node | None:
     return next((found for name in names if (found := node.child_by_field_name(name))), None)
 
 
-def bare(node: Node) -> Node:
-    while node.type in _WRAPPERS and len(inner := parts(node)) == 1:
+def bare(node: Node, wrappers: Collection[str] = _WRAPPERS) -> Node:
+    while node.type in wrappers and len(inner := parts(node)) == 1:
         node = inner[0]
     return node
+
+
+def core(node: Node) -> Node:
+    """Returns what is left of a node without its wrappers, its `await` and its `&`."""
+    return bare(node, _VALUE_WRAPPERS)
 
 
 def descendants(node: Node, closed: Collection[str] = ()) -> Iterator[Node]:
@@ -156,7 +163,8 @@ class Source:
 @functools.cache
 def _grammar(name: str) -> tree_sitter.Language:
     module, function = name.split(":")
-    return tree_sitter.Language(getattr(importlib.import_module(module), function)())
+    capsule: object = getattr(importlib.import_module(module), function)()
+    return tree_sitter.Language(capsule)
 
 
 def _masked(language: Language, data: bytes) -> bytes:

@@ -4,9 +4,10 @@ import re
 import string
 from random import Random
 
-from heragent.agents.tasks.controls.languages import kinds
-from heragent.agents.tasks.controls.syntax import Edit, Source, bare, field, parts
 from tree_sitter import Node
+
+from .languages import kinds
+from .syntax import Edit, Source, core, field, parts
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(?:\.\d+)?(?:[uUlLfFdDn]{0,3}|_?[iuf](?:\d+|size))")
 _OPPOSITE = {"true": "false", "false": "true", "True": "False", "False": "True"}
@@ -55,7 +56,7 @@ def _other_string(source: Source, node: Node, random: Random) -> Edit | None:
 
 def other_literal(source: Source, node: Node, random: Random) -> Edit | None:
     """Returns an edit that gives a literal, or one item of a written-out collection, another value."""
-    node = bare(node)
+    node = core(node)
     text = source.text(node)
     if text in _OPPOSITE:
         return Edit(node.start_byte, node.end_byte, _OPPOSITE[text])

@@ -59,6 +59,16 @@ CHANGED = [
     ("java", "assertThrows(E.class, () -> f(1));", "assertThrows(E.class, () -> {});"),
     ("4.java", 'assertEquals("m", f(1), "a");', 'assertEquals("m", f(1), "¶");'),
     ("4.java", 'assertTrue("m", f(1));', 'assertTrue("m", !(f(1)));'),
+    ("java", "E e = assertThrows(E.class, () -> f(1));", "E e = assertThrows(E.class, () -> {});"),
+    ("java", "assertThat(f(1)).isTrue();", "assertThat(!(f(1))).isTrue();"),
+    ("java", "assertThat(a).contains(b);", 'assertThat("¶§").contains("¶§"); assertThat(a).contains(b);'),
+    ("ts", "expect(isFree(1)).toBe(true);", "expect(isFree(1)).toBe(false);"),
+    ("js", "expect(f(1)).to.be.true;", "expect(f(1)).to.be.not.true;"),
+    ("cpp", "EXPECT_THROW(f(1), E);", "EXPECT_THROW((void)0, E);"),
+    ("py", "assert await f(1)", "assert not (await f(1))"),
+    ("ts", "await expect(f(1)).resolves.toBe(3);", "await expect(f(1)).resolves.toBe(§);"),
+    ("rs", "assert_eq!(a, &b);", "assert_eq!(§, §); assert_eq!(a, &b);"),
+    ("rs", "for n in &[1, 2] { assert_eq!(f(n), &[3]); }", "for n in &[1, 2] { assert_eq!(f(n), &[§]); }"),
     ("kt", "assertEquals(3, f(1))", "assertEquals(§, f(1))"),
     ("kt", "assertFailsWith<E> { f(1) }", "assertFailsWith<E> {}"),
     ("c", "TEST_ASSERT_EQUAL_INT(3, f(1));", "TEST_ASSERT_EQUAL_INT(§, f(1));"),
@@ -84,6 +94,9 @@ LEFT_ALONE = [
     ("py", "self.assertAlmostEqual(f(), 3, 2)"),
     ("py", "assert_same_length(f(), 'abc')"),
     ("py", "check_equal('1 + 2', expected)"),
+    ("py", "assert_equal(f(), 3.0, 5)"),
+    ("py", "assert_equal(f(), 3.0, within=5)"),
+    ("js", "await parser().read().expect('a');"),
     ("py", "cart.include(item, 3)"),
     ("js", "f((x) => { assert.equal(x, 3); });"),
     ("js", "f().forEach((x) => { assert.equal(x, 3); });"),
@@ -192,6 +205,15 @@ def test_a_c_program_gets_one_change_in_a_function_that_it_runs():
 def test_a_script_without_test_functions_is_one_test():
     (first, *_) = controls("tests/sums.js", "assert.equal(f(), 3);\n", [], ["tests/sums.js"])
     assert re.fullmatch(pattern("assert.equal(f(), §);\n"), first)
+
+
+def test_a_helper_that_shares_a_word_with_an_id_is_no_script():
+    assert controls("test/support/utils.js", "assert.equal(f(), 3);\n", [1], ["utils adds"]) == []
+
+
+def test_a_go_example_expects_other_output():
+    text = "package a\nfunc ExampleTotal() {\n\tshow()\n\t// Output: 3\n}\n"
+    assert re.fullmatch(pattern(text.replace(": 3", ": ¶ 3")), controls("a_test.go", text)[0])
 
 
 def test_values_come_from_the_seed():
