@@ -1,5 +1,6 @@
 """A suite, narrowed to some files or folders."""
 
+import fnmatch
 import posixpath
 import re
 import shlex
@@ -11,9 +12,12 @@ from ...reading.shell.syntax import plain
 from .plan import Suite
 
 _SCRIPTS = r"\.[cm]?[jt]sx?$"
+_MODULES = r"(^|/)(?!conftest\.|__init__\.)[^/]*\.py$"
 _TAKES_A_FILE = re.compile(
     r"-[ri]|--(require|file|import|loader|config|opts|ignore|exclude|compilers|preload)"
 )
+_PYTEST_FILES = re.compile(r"(?m)^[ \t]*(?:\w+\.)*python_files[ \t]*[=:][ \t]*(\[[^]]*|.*(?:\n[ \t]+\S.*)*)")
+_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _RUST_TEST = re.compile(
     r"#\[(?:\w+::)?\w*test[^\n]*\s+(?:#\[.*\s+)*(?:pub )?(?:async )?fn (\w+)|^\w*test\w*!\(\s*(\w+)", re.M
 )
@@ -37,12 +41,18 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
     def stems(pattern: str) -> list[str]:
         return [re.sub(r"\.\w+$", "", posixpath.basename(path.rstrip("/"))) for path in having(pattern)]
 
+    def chosen(usual: str, kind: str) -> list[str]:
+        """Returns the paths of a kind that have a usual name, or one that the runner is set to look for."""
+        globs = _stated_names(suite, folder, home, read)
+        stated = (path for path in having(kind) if any(fnmatch.fnmatchcase(f"/{path}", one) for one in globs))
+        return sorted({*having(usual), *stated}, key=inside.index)
+
     first: list[str] = []
     if suite.report in ("pytest", "by-file"):
         first = list(suite.targets[:2]) if suite.targets[:1] == ("-o",) else []
-        targets = having(r"(^|/)(?!conftest\.)[^/]*\.py$" if first else r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
+        targets = chosen(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$", _MODULES)
     elif labels := re.search(r"(\S*?)(?:manage|run_?tests)\.py|-m django\b", line):
-        targets = _dotted(having(r"(^|/)test[^/]*\.py$"), labels[1] or "")
+        targets = _dotted(chosen(r"(^|/)test[^/]*\.py$", _MODULES), labels[1] or "")
     elif suite.report == "go":
         packages = (
             posixpath.dirname(re.sub(r"(?<=/)testdata/.*", "", f"./{path}"))
@@ -81,7 +91,7 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
         ]
         targets = ["|".join(names)] * bool(names)
     elif re.search(r"\b(rspec|phpunit|pest)\b", line):
-        targets = having(r"_spec\.rb$|Test\.php$")
+        targets = chosen(r"_spec\.rb$|Test\.php$", r"\.(rb|phpt?)$")
         suite = _without_paths(suite)
     elif re.search(
         r"\b(_?mocha|jest|vitest|ava|tape?|jasmine|uvu|bun test|playwright test)\b|--test\b", line
@@ -96,6 +106,7 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
             for path in having(_SCRIPTS)
             if path.startswith(starts)
             if not re.search(r"(?i)fixture|helper|mock|\.d\.ts$|support/", path)
+            or re.search(r"^(?!.*fixtures?_*/).*[._-](test|spec)\.\w+$", path)
         ]
         suite = _without_paths(suite)
     else:
@@ -104,6 +115,31 @@ def narrowed(suite: Suite, home: str, paths: Sequence[str], read: Callable[[str]
     if suite.listing and "-- --list" in suite.listing.words:  # It takes no second `--`.
         suite = replace(suite, listing=None)
     return replace(suite, targets=words, excluded=()) if targets else None
+
+
+def _stated_names(suite: Suite, folder: str, home: str, read: Callable[[str], str]) -> list[str]:
+    """Returns globs for the test files that the runner's command and its settings name."""
+    words = [plain(word) for word in (*suite.runner.words, *suite.targets)]
+    line = "\n".join(words)
+
+    def settings(*names: str) -> str:
+        given = re.findall(r"(?m)^(?:-c|--config(?:-file|uration))[=\n](.+)", line)
+        places = dict.fromkeys([folder, home, *(posixpath.join(folder, plain(one)) for one in suite.targets)])
+        return "\n".join(read(posixpath.join(place, name)) for place in places for name in (*given, *names))
+
+    globs = [word for word in map(plain, suite.targets) if re.search(r"^[^=]*\.(py|rb|php)$", word)]
+    if suite.report in ("pytest", "by-file"):
+        values = _PYTEST_FILES.findall(f"{line}\n{settings(*_PYTEST_SETTINGS)}")
+        globs += re.findall(r"""[^\s"',]*\.py\b""", " ".join(values).removeprefix("[").replace(" [", " "))
+    else:
+        options = "\n".join([line, *settings(".rspec").split()])
+        for value in re.findall(r"(?m)^(?:-[pP]|--pattern)[=\n](.+)", options):
+            globs += [one.strip("'\"").replace("**/", "*") for one in value.split(",")]
+        xml = settings("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
+        for suites in re.findall(r"(?s)<testsuite\b.*?</testsuite>", xml):
+            globs += [f"*{suffix}" for suffix in re.findall(r'suffix="([^"]+)"', suites)]
+            globs += re.findall(r"<file\b[^>]*>\s*([^<\s]+)", suites)
+    return [f"*/{glob.removeprefix('./')}" for glob in globs]
 
 
 def _dotted(paths: Sequence[str], start: str) -> list[str]:
