@@ -25,6 +25,13 @@ TEST_PATH = (
     rf"^(?!.*?(?:{_NOT_TESTS.pattern})).*?"
     rf"(?:(?i:{_TEST_FOLDER.pattern})|(?:^|/)(?=[^/]*$)(?:{_TEST_FILE.pattern})$)"
 )
+# These do nothing but set a test runner up. A manifest may do that too, but it is the product's as well.
+_RUNNER_SETTING = re.compile(
+    r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|\.mocharc[^/]*|mocha\.opts|\.taprc|setupTests\.\w+|jasmine\.json"
+    r"|(?:jest|vitest|karma|ava|playwright|cypress|wdio|web-test-runner)(?:[.-][\w-]+)*?"
+    r"[.-](?:config|conf|setup|workspace)(?:\.[\w-]+)*\.(?:[cm]?[jt]sx?|json)"
+    r"|\.rspec|phpunit\.(?:dist\.)?xml(?:\.dist)?|junit-platform\.properties|testng\.xml|nextest\.toml)$"
+)
 _BUILD_FILE = re.compile(r"CMakeLists\.txt|(?:GNU)?[Mm]akefile(?:\.am|\.in)?|meson\.build|Cargo\.toml")
 _RUST_TESTS_START = re.compile(r"#\[(?:cfg\(test\)|(?:\w+::)?test)\]|(?:pub )?(?:mod \w*test|fn test)")
 _RUST_INNER_TEST = re.compile(r" {4}#\[(?:\w+::)?test\]")
@@ -40,6 +47,10 @@ def is_test(path: str) -> bool:
     return bool(re.match(TEST_PATH, path, re.DOTALL))
 
 
+def is_runner_setting(path: str) -> bool:
+    return bool(_RUNNER_SETTING.search(path))
+
+
 def changes_inner_tests(file: FileDiff) -> bool:
     marked = (zip(hunk.lines, _rust_tests(hunk), strict=True) for hunk in file.hunks)
     return file.path.endswith(".rs") and any(
@@ -47,9 +58,11 @@ def changes_inner_tests(file: FileDiff) -> bool:
     )
 
 
-def split(files: Sequence[FileDiff]) -> Parts:
-    new_tests = {_stem(file.path) for file in files if file.is_new and is_test(file.path)} - {""}
-    new_code = {posixpath.basename(file.path) for file in files if file.is_new and not is_test(file.path)}
+def split(files: Sequence[FileDiff], belongs_to_tests: Callable[[str], bool] = is_test) -> Parts:
+    """Returns the two patches. A runner's own settings always go with the tests."""
+    new = [file.path for file in files if file.is_new and not is_runner_setting(file.path)]
+    new_tests = {_stem(path) for path in new if belongs_to_tests(path)} - {""}
+    new_code = {posixpath.basename(path) for path in new if not belongs_to_tests(path)}
 
     def registering(hunk: Hunk) -> list[bool]:
         return [_registers(hunk, new_tests, new_code)] * len(hunk.lines)
@@ -57,7 +70,7 @@ def split(files: Sequence[FileDiff]) -> Parts:
     tests: list[FileDiff] = []
     code: list[FileDiff] = []
     for file in files:
-        if is_test(file.path):
+        if belongs_to_tests(file.path) or is_runner_setting(file.path):
             tests.append(file)
         elif file.only_edits and file.path.endswith(".rs"):
             _share_out(replace(file, hunks=[*map(_untangled, file.hunks)]), _rust_tests, tests, code)

@@ -169,3 +169,12 @@ def test_new_files_become_a_patch(tmp_path):
     apply(tmp_path, adding(files))
     assert {path: (tmp_path / path).read_text() for path in files} == files
     assert (tmp_path / "tests/run.sh").stat().st_mode & 0o100
+
+
+def test_the_caller_says_what_is_the_tests_and_a_runners_settings_always_are():
+    settings = ["conftest.py", "pytest.ini", "web/.mocharc.yml", "web/jest.config.ts"]
+    code = ["app.config.ts", "package.json", "shop/spec/units.py"]
+    files = parse(adding(dict.fromkeys([*settings, *code, "expected/five.txt"], "x\n")))
+    parts = split(files, lambda path: path.startswith("expected/"))
+    assert {file.path for file in parse(parts.tests)} == {*settings, "expected/five.txt"}
+    assert [file.path for file in parse(parts.code)] == code
