@@ -74,9 +74,8 @@ def parse(patch: bytes) -> list[FileDiff]:
             raise BadDiff(entry.fault.format(patch.count(b"\n", 0, entry.fault_at) + 1))
         if entry.changes_something:
             renamed_from = _text(entry.old) if b"rename from" in entry.facts else ""
-            files.append(
-                FileDiff(_text(entry.new), [*map(_text, entry.header())], _hunks(entry), renamed_from)
-            )
+            header = [*map(_text, [*entry.header(), *entry.binary.splitlines()])]
+            files.append(FileDiff(_text(entry.new), header, _hunks(entry), renamed_from))
     return files
 
 

@@ -29,11 +29,13 @@ _ASIDE = re.compile(
     r"(?:^|/)(?:\.[^/]+|_?(?:examples?|samples?|demos?|docs?)|(?:[\w-]*[_-])?bench\w*|fuzz\w*|node_modules)/"
 )
 _TOOLING = re.compile(
-    r"(?:scripts?|tools?|ci|build|contrib|dev\w*|hack|tasks|xtask|release)/|[^/]*\.conf(?:ig)?\.\w+$"
+    r"_?(?:scripts?|tools?|ci|build|contrib|dev\w*|hack|tasks|xtask|release)/|[^/]*\.conf(?:ig)?\.\w+$"
     r"|(?:tasks|dodo|pavement|build)\.\w+$"
 )
+# These start the tests or help to write them, even where they are shipped.
 _LAUNCHER = re.compile(
-    r"(?i)(?:^|/)_*(?:run|all|self)[_-]?(?:all[_-]?)?(?:test|spec)s?[^/]*$|(?:^|/)_?testing[./]"
+    r"(?i)(?:^|/)_*(?:run|all|self)[_-]?(?:all[_-]?)?(?:test|spec)s?[^/]*$"
+    r"|(?:^|/)_?test(?:ing|_?utils?|_?helpers?)[./]"
 )
 _TOOLCHAINS_TESTS = re.compile(
     r"_test\.go$|(?:^|/)src/(?:test|\w+Test|testFixtures)/(?!.*\.(?:rs|py|[jt]sx?)$)"
@@ -103,7 +105,7 @@ class _Tree:
         self.projects = {
             posixpath.dirname(one) for one in paths if _MANIFEST.fullmatch(posixpath.basename(one))
         }
-        self.code = cache(self._code)
+        self.code, self.holds_tests = cache(self._code), cache(self._holds_tests)
         others = [path for path in paths if path not in self.guessed and _is_code(path)]
         test_modules = {
             file
@@ -157,10 +159,7 @@ class _Tree:
 
     def _telling_words(self, path: str) -> list[bytes]:
         """Returns words of which code must use one to reach a file that the guess gives to the tests."""
-        folders = (
-            folder for folder in reversed(folders_above(path)) if self.guess(f"{folder}/x".lstrip("/"))
-        )
-        names = [posixpath.basename(next(folders, path))]
+        names = [posixpath.basename(self._guessed_at(path))]
         names += [stem_of(path)] * (language_of(path) in ("jvm", "php"))
         return [word for name in names for word in _words(name)[:1]]
 
@@ -178,10 +177,30 @@ class _Tree:
         while waiting:
             for found in open_to_doubt.intersection(self._used_by(waiting.pop())):
                 open_to_doubt.remove(found)
-                if not self._holds_tests(found):
+                if not self.holds_tests(found):
                     used.add(found)
                     waiting += [found] * bool(language_of(found) and not _LAUNCHER.search(found))
-        return used
+        # Python loads `__init__.py` on the way to any module, also to one that stays with the tests.
+        reached = {folder for path in used if stem_of(path) != "__init__" for folder in folders_above(path)}
+        return {
+            path
+            for path in used
+            if stem_of(path) != "__init__"
+            or posixpath.dirname(path) in reached
+            or not self._tests_around(path)
+        }
+
+    def _guessed_at(self, path: str) -> str:
+        """Returns the outermost folder whose name gives a file to the tests, or else the file."""
+        folders = reversed(folders_above(path)[:-1])
+        return next((folder for folder in folders if self.guess(f"{folder}/x")), path)
+
+    def _tests_around(self, path: str) -> list[str]:
+        return list(filter(self.holds_tests, self.files.under.get(self._guessed_at(path), ())))
+
+    def _is_fixture(self, path: str) -> bool:
+        """Says whether a file lies among tests that name it. The product then only borrows it."""
+        return any(posixpath.basename(path) in self.read(test) for test in self._tests_around(path))
 
     def _used_by(self, path: str) -> Iterator[str]:
         code = without_inner_tests(self.code(path))
@@ -194,22 +213,23 @@ class _Tree:
             if place in self.files.paths:
                 # A bare name, or that of a source file, may as well be one that the product writes elsewhere.
                 is_read = _OPENS.search(literal.line) or "/" in "/".join(literal.parts)
-                yield from [place] * bool(is_read and not _is_code(place))
+                yield from [place] * bool(is_read and not _is_code(place) and not self._is_fixture(place))
             elif place and here and place.startswith(f"{here}/") and FROM_ITS_FILE.search(literal.line):
                 inside = self.files.under[place]
-                if not any(map(self._holds_tests, inside)):
+                if not any(map(self.holds_tests, inside)):
                     yield from (one for one in inside if not _is_code(one))
 
     def read_by_tests_alone(self, product: Collection[str]) -> set[str]:
         shipped = [*self.shipped, *product]
         with_code = {folder for path in shipped for folder in folders_above(path)}
-        folder_of: dict[str, str] = {}  # The outermost folder of each data file, inside its project.
+        folder_of: dict[str, str] = {}  # Each data file's outermost folder without shipped code.
         for path in self.files.paths - self.guessed:
-            home, inside = self._in_project(path)
-            name, is_in_folder, _ = inside.partition("/")
-            folder = posixpath.join(home, name)
-            # A project without code has its data for a product.
-            is_apart = is_in_folder and home in with_code and folder not in with_code
+            home = self._in_project(path)[0]
+            folder = next((one for one in reversed(folders_above(path)) if one not in with_code), "")
+            parent, name = posixpath.split(folder)
+            # A package ships the data below it, except in Go. A project without code is all data.
+            is_unshipped = parent == home or posixpath.join(home, "go.mod") in self.files.paths
+            is_apart = folder and home in with_code and is_unshipped
             if is_apart and not (_is_code(path) or self._is_aside(path) or _FOUND_BY_NAME.fullmatch(name)):
                 folder_of[path] = folder
         words = {
@@ -241,7 +261,7 @@ class _Tree:
         """Says whether the product's code names the folder or a file in it, or its build ships it."""
         name = posixpath.basename(folder)
         names = {name, *map(posixpath.basename, self.files.under[folder])}
-        words = {word for one in names for word in _words(one)[:1]}
+        words = {word for one in names for word in _words(one)[:1]} | {b"embed"}
         as_path = re.compile(
             rf"(?<![\w-]){re.escape(name)}(?:[/\"']|\s*$)|(?:graft|include|COPY) +{re.escape(name)}\b"
         )
@@ -252,8 +272,11 @@ class _Tree:
                 if any(map(as_path.search, self.read(path).splitlines())):
                     return True
                 continue
-            literals = without_inner_tests(self.code(path)).literals()
-            if any(names.intersection(part.split("/")) for one in literals for part in one.parts):
+            code = without_inner_tests(self.code(path))
+            is_named = any(
+                names.intersection(part.split("/")) for one in code.literals() for part in one.parts
+            )
+            if is_named or self.files.imported(path, code).intersection(self.files.under[folder]):
                 return True
         builds = (path for above in folders_above(folder) for path in self.files.beside.get(above, ()))
         return any(

@@ -77,7 +77,7 @@ class Entry:
         if self.hunks:
             old, new = NOTHING if self.sign == b"+" else old, NOTHING if self.sign == b"-" else new
             lines += [line + b"\t" * (b" " in line[4:]) for line in (b"--- " + old, b"+++ " + new)]
-        return lines + self.binary.splitlines()
+        return lines
 
 
 def well_formed(patch: bytes) -> bytes:
@@ -92,7 +92,7 @@ def well_formed(patch: bytes) -> bytes:
         if not entry.facts and entry.hunks.startswith(b"@@ -0,0 "):
             header[:1] = [b""]  # Without its own header, git makes the file if it is not there.
         hunks = bytes(entry.hunks)
-        text = b"\n".join([*header, _anchored(hunks) if entry.is_numbered else hunks])
+        text = b"\n".join([*header, entry.binary + (_anchored(hunks) if entry.is_numbered else hunks)])
         if latest.get(entry.new) != text:  # An answer may show its diff twice.
             whole += text
         latest[entry.new] = text

@@ -130,7 +130,9 @@ def _stated_names(suite: Suite, folder: str, home: str, read: Callable[[str], st
     globs = [word for word in map(plain, suite.targets) if re.search(r"^[^=]*\.(py|rb|php)$", word)]
     if suite.report in ("pytest", "by-file"):
         values = _PYTEST_FILES.findall(f"{line}\n{settings(*_PYTEST_SETTINGS)}")
-        globs += re.findall(r"""[^\s"',]*\.py\b""", " ".join(values).removeprefix("[").replace(" [", " "))
+        globs += re.findall(
+            r"""[^\s"',]*(?:\.py\b|\*(?![^\s"',]))""", " ".join(values).removeprefix("[").replace(" [", " ")
+        )
     else:
         options = "\n".join([line, *settings(".rspec").split()])
         for value in re.findall(r"(?m)^(?:-[pP]|--pattern)[=\n](.+)", options):

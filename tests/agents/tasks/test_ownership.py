@@ -30,6 +30,7 @@ TREES = {
         "shop/b.py": "def test():\n    from tests import tools\n"
         "if __name__ == '__main__':\n    import tests\n",
         "shop/c.py": "import pytest\nimport tests.tools",
+        "shop/testutils/__init__.py": "import tests.tools",
         "setup.py": "import tests.tools",
         "examples/a.py": "import tests.tools",
         "run_all_tests.py": "import tests.tools",
@@ -42,6 +43,14 @@ TREES = {
         "shop/conftest.py": "",
         "shop/test_a.py": "def test_a(): pass",
         "shop/tests.py": "import unittest",
+    },
+    "a launcher and a fixture that the product borrows": SHOP
+    | {
+        "shop/a.py": "from .tests.runner import Runner\nopen('tests/data/a.xml')",
+        "shop/tests/__init__.py": "",
+        "shop/tests/runner.py": "def run():\n    import pytest",
+        "shop/tests/test_a.py": "def test_a(): open('data/a.xml')",
+        "shop/tests/data/a.xml": "",
     },
     "JavaScript": {
         "package.json": "",
@@ -62,6 +71,12 @@ TREES = {
         "spec/testdata/b.json": "",
         "-golden/a.txt": "",
         "golden/b.txt": "",
+        "_tools/make.go": 'os.ReadFile("golden/a.txt")',
+        "web/a.go": "//go:embed *\nvar all embed.FS",
+        "web/pages/a.html": "",
+        "web/a_test.go": 'os.ReadFile("pages/a.html"); run("../text/_cases/c.txt")',
+        "text/a.go": "",
+        "-text/_cases/c.txt": "",
     },
     "Rust": {
         "Cargo.toml": "",

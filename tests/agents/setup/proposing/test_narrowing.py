@@ -48,7 +48,7 @@ def test_each_runner_is_given_the_paths_in_its_own_way(report, runner, paths, li
             "testing/python/raises.py",
         ),
         ("pytest", {"pyproject.toml": 'python_files = ["*_spec.py"]'}, "tests/a_spec.py"),
-        ("pytest -c ci/fast.ini", {"ci/fast.ini": "[pytest]\npython_files = it_*.py"}, "tests/it_a.py"),
+        ("pytest -c ci/fast.ini", {"ci/fast.ini": "[pytest]\npython_files = it_*"}, "tests/it_a.py"),
         ("pytest -o 'python_files=it_*.py'", {}, "tests/it_a.py"),
         ("python manage.py test --pattern '*_check.py'", {}, "shop/price_check.py"),
         ("rspec", {".rspec": "--pattern 'spec/**/*_check.rb'\n"}, "spec/a_check.rb"),
