@@ -1,37 +1,22 @@
 """A task as a SWE-bench instance, a row of a data set, or a Harbor task. All three grade as `grade` does."""
 
-import importlib.metadata
 import json
 import re
 from pathlib import Path
 
-import msgspec
 import tomli_w
 from msgspec.structs import replace
 
-from ... import agents, events
-from ...agents.setup.proposing.plan import Toolchain
-from ...agents.setup.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
-from ...agents.tasks.scripts import TaskScripts, giving
+from ...agents.tasks.scripts import TaskScripts
 from ...events.base import Blob
 from ...events.blobs import Load
 from ...events.environment import Environment
 from ...events.task import Task
-from ...events.values import Step
-from ...projections.check_script import check_script
 from ...projections.results import Json
-from ...projections.script import as_step
 from ...projections.setup_script import step_script
 from .environment import OURS, Files, build_context, repository_name
+from .grader import GRADE, grader_files, grader_step, grading_files
 
-_GRADER = f"{OURS}/grader"
-# What the grader imports, by package.
-_GRADER_MODULES = {
-    events: ("*.py",),
-    agents: ("ports/s*.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
-             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py",
-             "grading/verdict.py", "grading/standalone.py"),
-}  # fmt: skip
 TESTBED = "RUN ln -s /app /testbed"  # Where SWE-bench's harness applies a patch.
 DATASET_CARD = """\
 ---
@@ -45,35 +30,6 @@ configs:
 Tasks that HerAgent made from repositories' histories. The columns are SWE-bench's, with marks of quality.
 `FAIL_TO_PASS`, `PASS_TO_PASS` and `marks` are JSON lists. Each task's code is under its repository's licence.
 """
-
-
-def grader_step() -> Step:
-    """Returns the step that gives the grader a Python of its own, whatever the project's is."""
-    pins = " ".join(f"{name}=={importlib.metadata.version(name)}" for name in ("msgspec", "defusedxml"))
-    newer = [*CONDA_STEPS, toolchain_step(Toolchain(name="grader-python", why="", conda=("python=3.12",)))]
-    return as_step(
-        "task:grader",
-        f"""\
-cd /
-{APT_INSTALL} python3-venv
-python=/usr/bin/python3
-if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 11))'; then
-{chr(10).join(f"[ -e /opt/{step.name} ] || {{ {step.command}; }}" for step in newer)}
-python=/opt/grader-python/bin/python
-fi
-"$python" -I -m venv {_GRADER}
-{_GRADER}/bin/python -I -m pip install --quiet --no-cache-dir {pins}""",
-    )
-
-
-def grader_files() -> Files:
-    """Returns the grader's files, which belong in OURS."""
-    files: Files = {}
-    for package, patterns in _GRADER_MODULES.items():
-        folder = Path(package.__path__[0])
-        for path in (path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()):
-            files[f"heragent/{path.relative_to(folder.parent)}"] = path.read_bytes()
-    return files
 
 
 def graded_context(task: Task, environment: Environment, load: Load) -> Files:
@@ -94,24 +50,6 @@ def graded_context(task: Task, environment: Environment, load: Load) -> Files:
     )
 
 
-def _grading(task: Task, load: Load) -> str:
-    """Returns bash that leaves what the grader needs in "$given"."""
-    root, settings = task.environment.root, task.settings
-    plan = {"checks": task.checks, "hooked": task.hooked, "seconds": settings.test_seconds}
-    settle = as_step("settle", TaskScripts.load(task.scripts, load).settle)
-    files = {
-        "plan.json": msgspec.json.encode(plan | task.required_tests(load)._asdict()),
-        "settle.sh": step_script(settle, root).encode(),
-    }
-    for number, check in enumerate(task.checks):
-        files[f"check{number}.sh"] = check_script(check.name, [check], root, settings.check_as_root).encode()
-    return giving(files)
-
-
-_MAIN = "from heragent.agents.grading.standalone import main; sys.exit(main(sys.argv[2]))"
-_GRADE = f'{_GRADER}/bin/python -I -c "import sys; sys.path.insert(0, sys.argv[1]); {_MAIN}" {OURS} "$given"'
-
-
 def image_name(task: Task, registry: str | None) -> str:
     """In an image's name, only two underscores may stand together."""
     name = re.sub(r"[._-]{2,}", lambda marks: marks[0] if marks[0] == "__" else "-", task.name.lower())
@@ -119,7 +57,7 @@ def image_name(task: Task, registry: str | None) -> str:
 
 
 def swebench_row(task: Task, environment: Environment, load: Load, image: str) -> Json:
-    graded = [": '>>>>> Start Test Output'", _GRADE, ": '>>>>> End Test Output'"]
+    graded = [": '>>>>> Start Test Output'", GRADE, ": '>>>>> End Test Output'"]
     required = task.required_tests(load)
     return {
         "instance_id": task.name,
@@ -133,7 +71,7 @@ def swebench_row(task: Task, environment: Environment, load: Load, image: str) -
         "FAIL_TO_PASS": json.dumps(required.fail_to_pass),
         "PASS_TO_PASS": json.dumps(required.pass_to_pass),
         "image": image,
-        "eval_script": "\n".join(["#!/bin/bash", _grading(task, load), "set -x", *graded, ""]),
+        "eval_script": "\n".join(["#!/bin/bash", grading_files(task, load), "set -x", *graded, ""]),
         "log_parser": "parse_log_tap",
         "eval_type": "pass_and_fail",
         "marks": json.dumps(task.marks),
@@ -168,8 +106,8 @@ def harbor_task(task: Task, environment: Environment, load: Load, image: str | N
         "#!/bin/bash",
         "mkdir -p /logs/verifier",
         "echo 0 >/logs/verifier/reward.txt",
-        _grading(task, load),
-        f"if {_GRADE}; then reward=1; else reward=0; fi",
+        grading_files(task, load),
+        f"if {GRADE}; then reward=1; else reward=0; fi",
         'echo "$reward" >/logs/verifier/reward.txt',
     ]
     applying = TaskScripts.load(task.scripts, load).applying(load(task.fix) if task.fix else b"")

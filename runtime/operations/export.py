@@ -24,7 +24,7 @@ from ...projections.script import as_step
 from ...projections.state import RunState
 from ...projections.validation import Validation
 from ...replay.exports import environment as environments
-from ...replay.exports import tasks
+from ...replay.exports import grader, tasks
 from ...replay.exports.environment import REPOSITORY, Files
 from ...replay.exports.trajectories import trajectory
 from ...replay.outputs import plain_folder, write_atomically
@@ -227,12 +227,12 @@ class Exporter:
         if not (self._options.build or push):
             return None
         *shared, own = TaskScripts.load(task.scripts, self._log.load).first_steps
-        image, steps = tasks.image_name(task, push), [*environment.steps, *shared, tasks.grader_step(), own]
+        image, steps = tasks.image_name(task, push), [*environment.steps, *shared, grader.grader_step(), own]
         async with open_sandbox(self._host.sandbox_options()) as sandbox:
             snapshot = await self._snapshot_after(steps, environment, run, sandbox)
             api, files = (
                 (await sandbox.engine()).api,
-                environments.scripts_of(environment) | tasks.grader_files(),
+                environments.scripts_of(environment) | grader.grader_files(),
             )
             await build_image(api, snapshot, image, environment, files, [tasks.TESTBED])
             if push:

@@ -1,0 +1,74 @@
+"""The grader that exported images carry, and the bash that starts it."""
+
+import importlib.metadata
+from pathlib import Path
+
+import msgspec
+
+from ... import agents, events
+from ...agents.setup.proposing.plan import Toolchain
+from ...agents.setup.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
+from ...agents.tasks.scripts import TaskScripts, giving
+from ...events.blobs import Load
+from ...events.task import Task
+from ...events.values import Step
+from ...projections.check_script import check_script
+from ...projections.script import as_step
+from ...projections.setup_script import step_script
+from .environment import OURS, Files
+
+_GRADER = f"{OURS}/grader"
+# What the grader imports, by package.
+_GRADER_MODULES = {
+    events: ("*.py",),
+    agents: ("ports/s*.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
+             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py",
+             "grading/verdict.py", "grading/standalone.py"),
+}  # fmt: skip
+
+
+def grader_step() -> Step:
+    """Returns the step that gives the grader a Python of its own, whatever the project's is."""
+    pins = " ".join(f"{name}=={importlib.metadata.version(name)}" for name in ("msgspec", "defusedxml"))
+    newer = [*CONDA_STEPS, toolchain_step(Toolchain(name="grader-python", why="", conda=("python=3.12",)))]
+    return as_step(
+        "task:grader",
+        f"""\
+cd /
+{APT_INSTALL} python3-venv
+python=/usr/bin/python3
+if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 11))'; then
+{chr(10).join(f"[ -e /opt/{step.name} ] || {{ {step.command}; }}" for step in newer)}
+python=/opt/grader-python/bin/python
+fi
+"$python" -I -m venv {_GRADER}
+{_GRADER}/bin/python -I -m pip install --quiet --no-cache-dir {pins}""",
+    )
+
+
+def grader_files() -> Files:
+    """Returns the grader's files, which belong in OURS."""
+    files: Files = {}
+    for package, patterns in _GRADER_MODULES.items():
+        folder = Path(package.__path__[0])
+        for path in (path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()):
+            files[f"heragent/{path.relative_to(folder.parent)}"] = path.read_bytes()
+    return files
+
+
+def grading_files(task: Task, load: Load) -> str:
+    """Returns bash that leaves what the grader needs in "$given"."""
+    root, settings = task.environment.root, task.settings
+    plan = {"checks": task.checks, "hooked": task.hooked, "seconds": settings.test_seconds}
+    settle = as_step("settle", TaskScripts.load(task.scripts, load).settle)
+    files = {
+        "plan.json": msgspec.json.encode(plan | task.required_tests(load)._asdict()),
+        "settle.sh": step_script(settle, root).encode(),
+    }
+    for number, check in enumerate(task.checks):
+        files[f"check{number}.sh"] = check_script(check.name, [check], root, settings.check_as_root).encode()
+    return giving(files)
+
+
+_MAIN = "from heragent.agents.grading.standalone import main; sys.exit(main(sys.argv[2]))"
+GRADE = f'{_GRADER}/bin/python -I -c "import sys; sys.path.insert(0, sys.argv[1]); {_MAIN}" {OURS} "$given"'
