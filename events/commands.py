@@ -12,6 +12,7 @@ Purpose = Literal[
     "step",
     "check",
     "control",
+    "authorship",
     "retest",
     "listing",
     "observation",
@@ -34,6 +35,7 @@ class CommandRequested(Request, frozen=True, kw_only=True):
     step         `step`, which is the next one. Only this purpose adds to the certified environment.
     check        `check`.
     control      `command`, which disables the project's code, and then `check`.
+    authorship   `check`, traced to see whose code answers it. `command` lists the ports of its control.
     retest       `check`, narrowed to the tests that a repair is meant for.
     listing      `command`, which makes the runner of `check` list its tests.
     observation  `check`, which asks what the build made, or how a program behaves.
@@ -85,6 +87,8 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     is_hooked: bool = msgspec.field(default=False, name="is_witnessed")
     counts_programs: bool = False  # Whole test programs stand among the suite's tests.
     has_subtests: bool = False  # The runner's own total also counts the tests that group subtests.
+    ports: tuple[int, ...] = ()  # Those that a proposed Runnable check opened; 0 if the kernel chose.
+    stock_routes: tuple[str, ...] = ()  # What it asked its server for, if the project answered none itself.
     warnings: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
     violation: str | None = None

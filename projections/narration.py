@@ -20,6 +20,7 @@ _DOING = {
     "step": "step",
     "check": "check",
     "control": "negative control of",
+    "authorship": "tracing the server of",
     "retest": "the affected tests of",
     "listing": "listing the tests of",
     "observation": "observing",

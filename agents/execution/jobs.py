@@ -16,6 +16,7 @@ from ...projections.script import as_step, digest
 from ...projections.setup_script import ENV_FILE, HOME, step_script
 from ...projections.state import RunState
 from ..context import Context
+from ..judging.evidence import PORTS
 from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from ..observing.excerpt import headline
 from ..observing.indexes import ANSWER_SECONDS, questions_after
@@ -38,6 +39,7 @@ _GIVE_AWAY = f"home={HOME} owner={OWNER_UID}\n{_program('give_away.sh')}"
 _RUN_STEP = f"{WATCH_BEFORE}\n{_STEP}{WATCH_AFTER}\n{_GIVE_AWAY}\nexit $status\n"
 _RUN_SHARED_STEP = f"{_STEP}exit $status\n"
 _RUN_CHECK = 'REPORTS="$JOB/out" exec bash "$JOB/check.sh"\n'
+_WATCH_PORTS = f'perl "$JOB/watch_ports.pl" "$JOB/out/{PORTS}" >/dev/null 2>&1\n'
 # The mark is made before the check starts, in the one folder whose files come back.
 DISABLED_MARK = "control.prepared"
 TRIAL = "trial"  # This names the part of a request that tries a repair's command.
@@ -112,6 +114,8 @@ class Jobs:
                 with_hooks(check.report, seconds, usual_seconds),
                 files | hook_files(),
             )
+        elif check.level == "runnable" and check.source.author != "rule":
+            script, files["watch_ports.pl"] = _WATCH_PORTS + script, _program("watch_ports.pl").encode()
         job = await self.job(script if disable is None else _DISABLE + script, files)
         return replace(job, network=settings.check_network, limits=replace(job.limits, seconds=seconds))
 

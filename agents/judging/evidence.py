@@ -1,5 +1,6 @@
 """This module reduces a job's result to the facts that deciders need. The rest goes to blobs."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -28,9 +29,16 @@ from .reports.results import is_bad
 from .reports.unloaded import hidden_tests, unknown_tests
 from .stand_ins import Known, accounted
 
+PORTS = "ports"  # The file that lists those which a check opened.
+FIRST_EPHEMERAL_PORT = 32768  # From here on the kernel chose it, and will choose another next time.
 _EXCERPT_OF_SUCCESS = 800
 _MAX_LISTED = 50
 _WHOLE_FILE = 1 << 30
+
+
+def _ports_in(listed: bytes) -> tuple[int, ...]:
+    ports = map(int, re.findall(rb"\d{1,5}", listed))
+    return tuple(sorted({port if port < FIRST_EPHEMERAL_PORT else 0 for port in ports}))[:_MAX_LISTED]
 
 
 class Facts:
@@ -45,6 +53,7 @@ class Facts:
             cached=result.cached,
             output=store(result.output),
             output_bytes=result.output_bytes,
+            ports=_ports_in(result.files.get(PORTS, b"")),
             excerpt=excerpt(self.text) if result.exit_code else excerpt(self.text, _EXCERPT_OF_SUCCESS),
         )
         if result.exit_code:

@@ -205,7 +205,29 @@ def after_control(check: Check, judgement: Judgement, control: CommandFinished, 
     elif judge_check(check, replace(control, advice=None), ratio).verdict == "passed":
         reason = "discarded: it passes even with the project's own code disabled"
     else:
-        return replace(judgement, reason=f"{judgement.reason}, and fails with the project's code disabled")
+        return _past_control(judgement)
+    return _discarded(judgement, reason)
+
+
+def after_tracing(judgement: Judgement, traced: CommandFinished) -> Judgement:
+    """Returns the judgement on a proposed check that opened a port, and has got past its control."""
+    if traced.stock_routes:
+        asked = f"its server's answer to {_listed(traced.stock_routes)}"
+        return _discarded(
+            judgement,
+            f"discarded: the project's own code did not make {asked}. Ask for a route of the project's, "
+            "with curl, wget, Python or Node.js",
+        )
+    if traced.exit_code:
+        return _discarded(judgement, "discarded: its server could not be traced to the project's own code")
+    return _past_control(judgement)
+
+
+def _past_control(judgement: Judgement) -> Judgement:
+    return replace(judgement, reason=f"{judgement.reason}, and fails with the project's code disabled")
+
+
+def _discarded(judgement: Judgement, reason: str) -> Judgement:
     counts = judgement.counts and Counts(errored=1)
     return replace(
         judgement, verdict="failed", reason=reason, signature="control", counts=counts, improvable=False

@@ -9,7 +9,14 @@ from ....events.commands import CheckJudged, CommandFinished, CommandRequested, 
 from ....projections.pyramid import check_key
 from ....projections.run import Run
 from ....projections.script import prefix_keys
-from ...judging.verdicts import after_control, judge_check, judge_step, needs_control, unless_withheld
+from ...judging.verdicts import (
+    after_control,
+    after_tracing,
+    judge_check,
+    judge_step,
+    needs_control,
+    unless_withheld,
+)
 from ...roster import SETUP
 
 
@@ -31,4 +38,10 @@ def judge(run: Run, result: CommandFinished) -> Iterator[Event]:
         yield CheckJudged(key=check_key(keys[-1], check), judgement=judge_check(check, result, ratio))
     elif request.purpose == "control" and (check := request.check) and run.last_check:
         judgement = after_control(check, judge_check(check, run.last_check, ratio), result, ratio)
+        if judgement.verdict == "passed" and run.last_check.ports:
+            yield replace(request, purpose="authorship", command=" ".join(map(str, result.ports)))
+        else:
+            yield CheckJudged(key=check_key(keys[-1], check), judgement=judgement)
+    elif request.purpose == "authorship" and (check := request.check) and run.last_check:
+        judgement = after_tracing(judge_check(check, run.last_check, ratio), result)
         yield CheckJudged(key=check_key(keys[-1], check), judgement=judgement)

@@ -19,9 +19,11 @@ from ...judging.reports.unloaded import declared_tests
 from ...judging.stand_ins import Known
 from ...ports.sandbox import Job, JobResult, Sandbox, SnapshotMissing, StartsEarly
 from ...ports.source import Tree
+from ...reading.repository import Repository
 from ...roster import SETUP
 from ..environment import site_of
 from ..proposing.rendering import BASE_STEP
+from ..proposing.runnable.authorship.proposed import ask_who_answered, stock_routes
 from ..session.shell import STATUS_FILE
 
 _CRASHES = (134, 135, 139)  # These are the statuses of SIGABRT, SIGBUS and SIGSEGV.
@@ -33,6 +35,8 @@ async def run_command(context: Context[Run], request: CommandRequested) -> Comma
     jobs = _jobs(context, request, run.ahead.name_of(context.seq))
     await take_up(context, jobs, _step_to_keep(request))
     await _start_ahead(context, request)
+    if request.purpose == "authorship" and request.check:
+        request = replace(request, check=ask_who_answered(request.check, run.root, request.command))
     try:
         result = await _execute(jobs, request)
     except SnapshotMissing:
@@ -83,6 +87,9 @@ async def _read(
         return replace(facts.outcome, prepared=purpose != "trial" or result.exit_code == 0)
     if purpose == "observation":
         return await to_thread.run_sync(facts.of_observation)
+    if purpose == "authorship":
+        repo = Repository(await open_tree(context), site_of(context.run).checkout)
+        return replace(facts.outcome, stock_routes=await to_thread.run_sync(stock_routes, repo, facts.text))
     if purpose == "listing" and check:
         return await to_thread.run_sync(facts.of_listing, check)
     if purpose == "control" and DISABLED_MARK not in result.files:

@@ -162,3 +162,16 @@ def failure(passed, *missing, signature="same"):
 )
 def test_progress_is_a_cause_gone_or_more_tests_passed(new, expected):
     assert is_progress(failure(3, "a", "b"), new) is expected
+
+
+@pytest.mark.parametrize(
+    ("traced", "verdict"),
+    [(ok("stock\t/\nown\t/orders"), "passed"), (ok("stock\t/"), "failed"), (ok("named\t/docs"), "failed"),
+     (failed("", 137, ended_by="time"), "failed")],
+)  # fmt: skip
+def test_a_proposed_check_that_opens_a_port_is_traced(standing, traced, verdict):
+    def behave(call):
+        opening = unless("do-mine", ok("3 words", files={"ports": b"8000\n"}))
+        return traced if "whose code answers" in call.text else opening(call)
+
+    assert standing(behave, {"run_command": "do-mine"}).runnable.verdict == verdict

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from .....events.errors import BadInput
 from .....events.observations import Launch
 from .....events.values import Check, Server, Source
+from ....judging.evidence import FIRST_EPHEMERAL_PORT
 from ....reading.dockerfiles import dockerfiles
 from ....reading.node.manifest import library_entry, scripts
 from ....reading.repository import Repository
@@ -35,7 +36,6 @@ from .samples import MARKER
 
 FREE_PORT = 8765
 MAX_CANDIDATES = 20
-FIRST_EPHEMERAL_PORT = 32768  # From here on the kernel chose it, and will choose another next time.
 _SERVERS = r"uvicorn|gunicorn|hypercorn|daphne|flask|fastapi|streamlit"
 _STARTER = re.compile(rf"python[\d.]*|node|ruby|php|sh|bash|npm|{_SERVERS}")
 # An image's paths would be wrong here, and its build tools' settings are beside the point.

@@ -33,9 +33,13 @@ class Candidate(NamedTuple):
     basis: Literal["documented", "input", "named", "none"]
 
 
+def tracers() -> dict[str, str]:
+    return {path: source_of(__file__, name) + "\n" for path, name in _TRACERS.items()}
+
+
 def ask_who_answers(servers: Sequence[tuple[Attempt, Sequence[Candidate]]], services: str) -> Check:
     """Returns the question that starts each server once more, and makes each of its candidate requests."""
-    files = {path: source_of(__file__, name) + "\n" for path, name in _TRACERS.items()}
+    files = tracers()
     lines = [LISTENING, source_of(__file__, "ask.sh")]
     for attempt, candidates in servers:
         files |= {f"{attempt.key}/{path}": text for path, text in attempt.files.items()}

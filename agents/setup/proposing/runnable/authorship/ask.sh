@@ -7,7 +7,7 @@
 # be neither a file of the tree nor a listing that shows a file planted there, and the code must name its
 # route or answer every route.
 set +e +o pipefail
-top=$PWD
+top=${TRACE_FOLDER:-$PWD}
 trace=$top/trace
 planted=planted-$RANDOM$RANDOM
 
@@ -21,9 +21,26 @@ traced() { # Makes the request $1, and writes to the file $2 what ran meanwhile.
   [[ $status = 0 && -s answer ]]
 }
 
+compare_with_made_up() { # Learns what the server on the port $1 does for a route that it cannot have.
+  local made_up="curl -fsSL --max-time 15 -o answer http://localhost:$1/no-such-route"
+  $made_up 2>/dev/null # The first request makes a framework load what it has put off.
+  sleep 0.1
+  [ ! -s "$trace" ] || is_traced=yes
+  answers_all=$(traced "$made_up" usual && echo yes)
+}
+
+plant() {
+  find /app "$key" -maxdepth 3 \( -name node_modules -o -name .git \) -prune -o -type d \
+    -exec touch {}/"$planted" \; 2>/dev/null
+}
+
+unplant() {
+  find /app "$key" -maxdepth 4 -name "$planted" -delete 2>/dev/null
+}
+
 is_from_disk() {
   grep -aqF "$planted" answer ||
-    find /app "$top/$key" -type f -size "$(stat -c %s answer)c" -exec cmp -s answer {} \; -print | grep -q .
+    find /app "$key" -type f -size "$(stat -c %s answer)c" -exec cmp -s answer {} \; -print | grep -q .
 }
 
 is_own() { # $1 is what else speaks for the answer.
@@ -52,19 +69,13 @@ serve() { # Its arguments are a folder, the start command, and then each request
     sleep 0.1
   done
   printf '@@launch\t%s\t\t%s\n' "$key" "$opened"
-  find /app "$key" -maxdepth 3 \( -name node_modules -o -name .git \) -prune -o -type d \
-    -exec touch {}/"$planted" \; 2>/dev/null
+  plant
   while [[ -n $opened && $# -ge 3 ]]; do
     export PORT=$(($1 ? $1 : opened))
     if [ "$asked" != "$PORT" ]; then
       asked=$PORT
       for _ in {1..30}; do listening | grep -qx "$PORT" && break; sleep 0.1; done
-      # The first request makes a framework load what it has put off.
-      local made_up="curl -fsSL --max-time 15 -o answer http://localhost:$PORT/no-such-route"
-      $made_up 2>/dev/null
-      sleep 0.1
-      [ ! -s "$trace" ] || is_traced=yes
-      answers_all=$(traced "$made_up" usual && echo yes)
+      compare_with_made_up "$PORT"
     fi
     # A documented request that gets no answer still becomes a check, and fails.
     if traced "$3" ran; then is_own "$2"; else [ "$2" = documented ]; fi &&
@@ -74,5 +85,5 @@ serve() { # Its arguments are a folder, the start command, and then each request
   done
   kill -KILL -- -$child 2>/dev/null
   wait $child 2>/dev/null
-  find /app -maxdepth 4 -name "$planted" -delete
+  unplant
 }

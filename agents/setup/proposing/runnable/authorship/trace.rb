@@ -14,5 +14,6 @@ TracePoint.new(:line, :c_call) do |point|
   next if now - noted[place] < 0.2 # Requests are further apart, and a loop must not fill the disk.
 
   noted[place] = now
+  File.write("#{trace.path}.#{Process.pid}", "") # The relay asks which processes have run the project's code.
   trace.write("#{place}\n")
 end.enable

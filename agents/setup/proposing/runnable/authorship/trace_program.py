@@ -11,7 +11,7 @@ import time
 
 _is_own = re.compile(re.escape(os.environ["TRACED_TREE"]) + r"/(?!.*/(site|dist)-packages/)").match
 _trace = os.open(os.environ["TRACE_FILE"], os.O_WRONLY | os.O_APPEND)
-_files, _noted = {}, {}
+_files, _noted, _marked = {}, {}, set()
 
 
 def _in_own_code(frame, event, _):
@@ -28,6 +28,9 @@ def _on_call(frame, event, _):
         _files[name] = not name.startswith("<") and _is_own(os.path.abspath(name))
     if not _files[name]:
         return None
+    if os.getpid() not in _marked:  # The relay asks which processes have run the project's code.
+        _marked.add(os.getpid())
+        os.close(os.open(os.environ["TRACE_FILE"] + "." + str(os.getpid()), os.O_CREAT))
     frame.f_trace = _in_own_code  # Python 3.13 gives instructions only to a frame that has its tracer.
     if sys.version_info >= (3, 7):
         frame.f_trace_opcodes = True

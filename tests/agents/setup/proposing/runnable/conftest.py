@@ -56,11 +56,11 @@ class Project:
         (folder / "bin/tool").chmod(0o755)
         self.seen = []
         while (mined := mine(self.repo, self.plan, self.seen)).question:
-            self.seen.append(observation_in(self._run(mined.question).stdout))
+            self.seen.append(observation_in(self.run(mined.question).stdout))
         self.tried = mined.tried
         self.checks = [check for check in mined.checks if check.level == "runnable"]
 
-    def _run(self, check):
+    def run(self, check):
         scratch = self.folder.parent
         script = check_script("A test", [check], "", as_root=True).replace(LOAD_ENV, "")
         script = re.sub(r"(?<![\w/.])/app\b", str(self.folder), script)
@@ -87,7 +87,7 @@ class Project:
 
     def passes(self, check):
         assert refuse_check(check) is None
-        done = self._run(check)
+        done = self.run(check)
         return done.returncode == 0 and not is_advice(done.stdout)
 
     def processes(self):

@@ -4,6 +4,8 @@ import json
 import shutil
 
 import pytest
+from heragent.agents.setup.proposing.runnable.authorship.proposed import ask_who_answered, stock_routes
+from heragent.events.values import Check, Server, Source
 from support import missing
 from support.cli import project as written
 from support.cli import set_up
@@ -135,3 +137,58 @@ def test_only_the_server_with_a_page_of_its_own_is_runnable(tmp_path):
 
     results = set_up(tmp_path, shop("stock", False), shop("own", True))
     assert (results["stock"]["level"], results["own"]["level"]) == ("installable", "runnable"), results
+
+
+CLIENTS = {
+    "curl": "curl -fsS URL",
+    "python": "python3 -c \"from urllib.request import urlopen; print(urlopen('URL').read())\"",
+    "fetch": "node -e \"fetch('URL').then((reply) => reply.text()).then(console.log)\"",
+    "http": "node -e \"require('http').get('URL', (reply) => reply.pipe(process.stdout))\"",
+}
+
+
+def stock_among(project, port, start, request, fixtures="", **fields):
+    """The stock routes of a proposed check that starts a server, and makes a request."""
+    server = LISTING.format(port=port, has_orders=True)
+    made = project({"shop/desk.py": server, "shop/ask.py": "print('asking')"})
+    command = f"{start} &\ntrap 'kill $!' EXIT\n{request}" if start else request
+    check = Check(name="mine", kind="integration", command=command, source=Source(author="user"), **fields)
+    done = made.run(ask_who_answered(check, "", fixtures))
+    assert done.returncode == 0
+    return stock_routes(made.repo, done.stdout)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_proposed_check_that_gets_a_listing_is_found_out_whatever_its_client(project, port, client):
+    if not shutil.which(program := CLIENTS[client].split()[0]):
+        missing(program)
+    request = CLIENTS[client].replace("URL", f"http://localhost:{port}/")
+    assert stock_among(project, port, "python3 -B shop/desk.py", request) == ("/",)
+
+
+@pytest.mark.parametrize("python", ["PYTHONPATH=. python3 -B", "python3 -E"])
+@pytest.mark.parametrize(("route", "stock"), [("/orders", ()), ("/shop/", ("/shop/",))])
+def test_a_proposed_server_must_give_one_answer_of_its_own(project, port, python, route, stock):
+    server = Server(command=f"{python} shop/desk.py", port=port)
+    assert stock_among(project, port, "", f"curl -fsS localhost:{port}{route}", server=server) == stock
+
+
+def test_a_server_is_passed_over_only_if_it_is_a_fixture(project, port):
+    request = f"python3 -B shop/ask.py && curl -fsS localhost:{port}/"
+    stock = f"python3 -m http.server -b 127.0.0.1 {port}"
+    assert stock_among(project, port, stock, request, str(port)) == ()
+    # Gunicorn, for one, opens its port although the project's code is disabled.
+    assert stock_among(project, port, "python3 -B shop/desk.py", request, str(port)) == ("/",)
+
+
+@pytest.mark.docker
+@pytest.mark.full
+def test_a_users_command_is_runnable_only_on_a_page_of_the_projects(tmp_path):
+    def shop(name, has_orders):
+        server = LISTING.format(port=8000, has_orders=True).replace("/orders", "/orders" * has_orders)
+        return written(tmp_path / name, {"requirements.txt": "", "server.py": server, "orders": "[]"})
+
+    command = "setsid -f python server.py; sleep 2; curl -fsS localhost:8000/orders | grep -F '[]'"
+    results = set_up(tmp_path, shop("stock", False), shop("own", True), "--run-command", command)
+    assert (results["stock"]["level"], results["own"]["level"]) == ("installable", "runnable"), results
+    assert "did not make its server's answer to /orders" in json.dumps(results["stock"])
