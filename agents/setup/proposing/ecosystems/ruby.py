@@ -16,10 +16,12 @@ from ..conda_forge import any_of
 from ..ecosystem import Call, Ecosystem, Failure, Program, RepairedPlan, Role, with_role
 from ..plan import Command, Plan, Stage, Suite, Toolchain, command, packages
 from ..runnable.snippets import Dialect, best, checkable, example_check, example_files, listings
+from .ages import DAYS, age_of_commit
 
 DEBIAN_RUBY = (3, 3)
 OTHER_SERIES = ((4, 0), (3, 4), (3, 2), (3, 1), (3, 0), (2, 7), (2, 6), (2, 5), (2, 4), (2, 3))
 STAGE = "gems"
+_NEWER_BUNDLER = command("gem install --conservative bundler --version '>= 4.0.13'", tag="bundler")
 RUBY = Dialect(("ruby", "rb"), "#", r"(?:puts|pp?)\b\s*(.+)", 'puts "result: #{(EXPRESSION).inspect}"')
 _COMES_WITH_RUBY = {"rake", "minitest", "test-unit", "bundler"}
 _COMPILERS = ("build-essential", "ruby-dev", "libyaml-dev", "pkgconf")
@@ -54,6 +56,11 @@ class Ruby(Ecosystem):
         is_local, source = _gems(repo) <= _COMES_WITH_RUBY, Source(path=_manifest(repo), note="ruby")
         if repo.has("Gemfile"):
             install = [command("bundle install", "--local" * is_local, tag="bundle")]
+            if not is_local and not repo.has("Gemfile.lock") and (age := age_of_commit(repo, DAYS)):
+                install = [
+                    _NEWER_BUNDLER,
+                    install[0].adding(f"--cooldown={age}"),
+                ]  # Debian's lacks the option.
             env = {"BUNDLE_GEMFILE": f"{repo.folder}/Gemfile"}
         else:
             install = (
@@ -100,6 +107,10 @@ class Ruby(Ecosystem):
             yield RepairedPlan("the gems that come with Ruby do not fit", from_registry)
             if "Failed to build gem native extension" in failure.output:
                 yield RepairedPlan("a gem is compiled", plan.installing(_COMPILERS, "a gem is compiled"))
+            if plan.command(_NEWER_BUNDLER.tag):
+                undated = plan.changing("bundle", lambda old: old.without("--cooldown=.*"))
+                reason = "the gems of the commit's date cannot be installed"
+                yield RepairedPlan(reason, undated.changing(_NEWER_BUNDLER.tag, lambda _: []))
 
 
 def _install_check(repo: Repository, source: Source) -> Check:

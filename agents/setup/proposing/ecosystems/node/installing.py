@@ -24,12 +24,15 @@ from ...ecosystem import Call, options_in, with_role
 from ...inlining import inlined
 from ...plan import Command, Plan, Stage, Toolchain, command, packages
 from ...rendering import COMPILERS as C_COMPILERS
+from ..ages import MINUTES, SECONDS, age_of_commit
 from ..rust.toolchain import toolchain as rust_toolchain
 from . import toolchain
 from .install_checks import install_checks
 from .suites import BUILDS, INSPECTS, suites_of, test_leaves
 
 INSTALL, BUILD = "node-modules", "node-build"
+DATED_LOCK = "dated lock"  # A tag.
+AGE_OPTION = r"(--minimum-release-age|YARN_NPM_MINIMAL_AGE_GATE)=.*"
 COMPILERS = ("build-essential", "python3", "python3-setuptools")
 # Packages that fetch a browser or a binary while they are installed, and what stops them.
 _NO_DOWNLOAD = {
@@ -80,10 +83,18 @@ def manager(repo: Repository) -> Manager:
     if name == "bun" or (is_open and not repo.has("yarn.lock") and repo.first("bun.lock", "bun.lockb")):
         lock = repo.first("bun.lock", "bun.lockb") or ""
         install = command("bun install", "--frozen-lockfile" * bool(lock), tag=INSTALL)
+        if not lock and (age := age_of_commit(repo, SECONDS)):  # The option came with 1.3.
+            package = f"bun@{version if numbers(version) >= (1, 3) else 1}"
+            return Manager("bun", package, install.adding(f"--minimum-release-age={age}"), lock)
         # Before 1.2 it cannot write a report.
         return Manager("bun", f"bun@{version if numbers(version) >= (1, 2) else 1}", install, lock)
     if name == "yarn" or (is_open and repo.has("yarn.lock")):
         lock = repo.first("yarn.lock") or ""
+        has_own = "yarnPath" in repo.text(".yarnrc.yml")
+        if not lock and numbers(version) >= (4,) and not has_own and (age := age_of_commit(repo, MINUTES)):
+            package = f"@yarnpkg/cli-dist@{version if numbers(version) >= (4, 10) else 4}"
+            install = command(f"YARN_NPM_MINIMAL_AGE_GATE={age}", "yarn install", tag=INSTALL)
+            return Manager("yarn", package, install, lock)
         if numbers(version) >= (2,) or "\n__metadata:" in repo.text(lock)[:1000]:
             usual = "4" if re.search(r"\n  version: ([89]|\d\d)\n", repo.text(lock)[:1000]) else "3"
             package = f"@yarnpkg/cli-dist@{version if numbers(version) >= (3,) else usual}"
@@ -110,6 +121,20 @@ def _pnpm_that_wrote(repo: Repository, lock: str) -> str:
     stated.append(str(table(repo.json(MANIFEST), "engines").get("pnpm", "")))
     majors = (str(version[0]) for version in map(numbers, stated) if version >= (9,))
     return next(majors, "10" if commit_day(repo) >= _PNPM_10 else "9")
+
+
+def _dated_lock(repo: Repository) -> list[Command]:
+    """Returns the command that locks pnpm to the commit's date.
+
+    The setting came with pnpm 10.16, whose lock files every release from 9 on can install.
+    """
+    tool, age = manager(repo), age_of_commit(repo, MINUTES)
+    major = numbers(tool.package.partition("@")[2])[:1]
+    if tool.name != "pnpm" or tool.lock or not age or major < (9,):
+        return []
+    pnpm = "pnpm" if major > (10,) else "npx --yes pnpm@10"
+    options = ("--config.manage-package-manager-versions=false", f"--config.minimum-release-age={age}")
+    return [command(f"{pnpm} install --lockfile-only", *options, tag=DATED_LOCK)]
 
 
 def npm_install(repo: Repository) -> Command:
@@ -167,7 +192,12 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
         toolchains=tuple(tools),
         packages=packages(COMPILERS * repo.has("binding.gyp"), "binding.gyp"),
         stages=(
-            Stage(name=INSTALL, why=why, commands=(tool.install.adding(*stated), *more), env=env),
+            Stage(
+                name=INSTALL,
+                why=why,
+                commands=(*_dated_lock(repo), tool.install.adding(*stated), *more),
+                env=env,
+            ),
             Stage(name=BUILD, why=source, commands=tuple(builds), is_build=True),
         ),
         suites=tuple(suites_of(repo, calls)),

@@ -24,7 +24,7 @@ from ...ecosystem import Failure, RepairedPlan
 from ...plan import Command, Plan, Stage, Toolchain, command
 from . import toolchain
 from .install_checks import loading, loading_in_browser, package_of, runs_unbuilt
-from .installing import BUILD, COMPILERS, INSTALL, entries, manager, npm_install
+from .installing import AGE_OPTION, BUILD, COMPILERS, DATED_LOCK, INSTALL, entries, manager, npm_install
 from .suites import test_leaves
 
 _STALE_LOCK = re.compile(
@@ -165,6 +165,9 @@ def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> 
         # The checks still have to show that the project works without what the script would have made.
         option = "--mode=skip-build" if tool.package.startswith("@yarnpkg") else "--ignore-scripts"
         yield RepairedPlan("a dependency's install script fails", plan.adding(INSTALL, option))
+    undated = plan.changing(DATED_LOCK, lambda _: []).changing(INSTALL, lambda old: old.without(AGE_OPTION))
+    if undated != plan:
+        yield RepairedPlan("the dependencies of the commit's date cannot be installed", undated)
 
 
 def _for_checks(repo: Repository, plan: Plan, failure: Failure, check: Check) -> Iterator[RepairedPlan]:

@@ -62,7 +62,7 @@ def test_node_is_the_version_that_the_repository_asks_for(files, manifest, day, 
 )
 def test_the_lock_file_decides_the_package_manager(files, manifest, tool, install):
     steps = package(files, **manifest).steps
-    assert steps["node-modules"].command == install
+    assert steps["node-modules"].command.splitlines()[-1] == install
     assert [step.command.split()[-1] for step in steps.values() if "--global" in step.command] == [
         tool
     ] * bool(tool)

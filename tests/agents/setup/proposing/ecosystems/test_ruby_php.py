@@ -33,7 +33,7 @@ def test_a_gem_must_load_from_this_checkout():
 
 def test_the_registry_is_asked_only_for_gems_that_ruby_lacks():
     assert gem({"Gemfile": "gem 'rake'"}).steps["gems"].command == "bundle install --local"
-    assert gem({"Gemfile": "gem 'rack'"}).steps["gems"].command == "bundle install"
+    assert gem({"Gemfile": "gem 'rack'", "Gemfile.lock": ""}).steps["gems"].command == "bundle install"
     assert (
         gem().repaired("gems", "Could not find gem 'minitest (~> 4)'")[0].strip().endswith("bundle install")
     )
@@ -128,3 +128,9 @@ def test_a_gems_extension_is_compiled_and_the_tests_that_its_rakefile_names_coun
 def test_the_files_of_the_rakefiles_test_task_are_run_and_not_those_of_another_task():
     [check] = gem({"Rakefile": RAKEFILE, "test/tc_pond.rb": "", "speed/a.rb": ""}).of("unit")
     assert '"test/**/tc_*.rb"' in check.command and "speed" not in check.command
+
+
+def test_without_a_lock_file_bundler_takes_the_commits_date_until_that_fails():
+    planned = gem({"Gemfile": "gem 'rack'"})
+    assert "bundle install --cooldown=" in planned.steps["gems"].command
+    assert planned.after("gems", "bundler requires Ruby >= 3.2").steps["gems"].command == "bundle install"
