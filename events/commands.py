@@ -79,6 +79,7 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     tests: Blob | None = None
     # This many failed tests show that they need an outside host, credentials or a device.
     blocked_tests: int = 0
+    lacking: tuple[str, ...] = ()  # Blocked tests name these things, which the checkout could not get.
     unknown_tests: int = 0  # Files that did not load may hold so many more tests than `counts` has for them.
     blocked: str | None = None
     advice: str | None = None  # The output is only usage or advice.
@@ -87,8 +88,8 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     is_hooked: bool = msgspec.field(default=False, name="is_witnessed")
     counts_programs: bool = False  # Whole test programs stand among the suite's tests.
     has_subtests: bool = False  # The runner's own total also counts the tests that group subtests.
-    ports: tuple[int, ...] = ()  # Those that a proposed Runnable check opened; 0 if the kernel chose.
-    stock_routes: tuple[str, ...] = ()  # What it asked its server for, if the project answered none itself.
+    ports: tuple[int, ...] = ()  # A proposed Runnable check opened these. Zero is one that the kernel chose.
+    stock_routes: tuple[str, ...] = ()  # The check asked for these, and the project answered none itself.
     warnings: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
     violation: str | None = None

@@ -40,6 +40,7 @@ class Checkout(Value, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     # These submodules could not be fetched. Their paths start at the top of the tree.
     empty_submodules: tuple[str, ...] = ()
+    absent_files: tuple[str, ...] = ()  # The commit has these files, and its source does not.
 
 
 class Image(Value, frozen=True, kw_only=True):

@@ -24,6 +24,7 @@ from ..ports.sandbox import JobResult
 from ..ports.source import Tree
 from .census import census, counts_programs, has_subtests, is_hooked, last_run
 from .integrity.changes import review
+from .lacking import LACKS, Lacking
 from .reports.opaque import printed_failure
 from .reports.results import is_bad
 from .reports.unloaded import hidden_tests, unknown_tests
@@ -33,6 +34,8 @@ PORTS = "ports"  # The file that lists those which a check opened.
 FIRST_EPHEMERAL_PORT = 32768  # From here on the kernel chose it, and will choose another next time.
 _EXCERPT_OF_SUCCESS = 800
 _MAX_LISTED = 50
+_ERROR = re.compile(r"(?i)error|exception|fatal|fail|no such|cannot|not found|\*\*\*")
+_LINES_OF_AN_ERROR = 8
 _WHOLE_FILE = 1 << 30
 
 
@@ -45,6 +48,7 @@ class Facts:
     def __init__(self, result: JobResult, store: Callable[[bytes], Blob | None] = lambda _: None) -> None:
         self._result = result
         self._store = store
+        self._lacking: Lacking | None = None
         self.text = readable(result.output)
         self.outcome = CommandFinished(
             exit_code=result.exit_code,
@@ -67,6 +71,19 @@ class Facts:
                 or (dead_address(self.text) if was_asked(result.files) else None),
                 causes=causes_in([self.text]),
             )
+
+    def heed(self, lacking: Lacking) -> None:
+        """Makes a failure blocked if it names what the checkout lacks."""
+        self._lacking = lacking
+        # A command may list any file on its way, so only the lines around its errors are evidence.
+        if self._result.exit_code and (named := lacking.named_in(self._errors())):
+            self.outcome = replace(self.outcome, blocked=f"{LACKS} {named}: {self.outcome.headline}")
+
+    def _errors(self) -> str:
+        lines = self.outcome.excerpt.splitlines()
+        errors = [at for at, line in enumerate(lines) if _ERROR.search(line)]
+        near = sorted({at + step for at in errors for step in range(_LINES_OF_AN_ERROR)})
+        return "\n".join([*(lines[at] for at in near if at < len(lines)), self.outcome.headline])
 
     def of_step(self, step: Step, tree: Tree) -> CommandFinished:
         """Returns the facts of a step that exited 0."""
@@ -111,7 +128,8 @@ class Facts:
         unfinished = sum(
             count for message, count in bad.items() if message.startswith((NEVER_RUN, CUT_SHORT))
         )
-        blocked = sum(count for message, count in bad.items() if blocked_by(message))
+        lacks = {text: named for text in bad if self._lacking and (named := self._lacking.named_in(text))}
+        blocked = sum(count for message, count in bad.items() if message in lacks or blocked_by(message))
         statuses = Counter(test.status for test in counted)
         statuses["excluded"] += max(known.at_least - len(counted), 0) if known else 0
         return replace(
@@ -119,6 +137,7 @@ class Facts:
             counts=Counts(**statuses, blocked=blocked, never_run=unfinished),
             tests=self._store(msgspec.json.encode(tests)),
             blocked_tests=blocked,
+            lacking=tuple(dict.fromkeys(lacks.values()))[:_MAX_LISTED],
             unknown_tests=unknown_tests(tests, tree),
             causes=causes_in([*bad, self.text]) if result.exit_code or bad else (),
             is_hooked=is_hooked(result.files),

@@ -25,6 +25,7 @@ from ...events.values import (
 )
 from ...projections.run import Run
 from .criteria import criterion_verdict
+from .lacking import LACKS
 
 STRAY_SHARE = 0.02
 MAX_NAMED = 8
@@ -44,6 +45,7 @@ _SUPPLY: dict[Level, str] = {
     "testable": "Give the project's test command (--test-command).",
     "runnable": "Give a command that does real work (--run-command).",
 }
+_SUPPLY_FILES = "Make a whole checkout, with its submodules and Git LFS files, and give that folder."
 _SUPPLY_IF_BLOCKED = "Supply what it needs; HERAGENT_CHECK_NETWORK=true lets checks use the network."
 
 
@@ -127,6 +129,8 @@ def _judge_counts(
         return "passed", share
     free = total - result.blocked_tests
     if result.blocked_tests and (free == 0 or counts.passed / free >= pass_ratio):
+        if result.lacking:
+            return "blocked", f"{share}; {LACKS} {_listed(result.lacking)}"
         return "blocked", f"{share}; {result.blocked_tests} need an outside host, credentials or a device"
     if counts.passed and counts.passed / total >= pass_ratio:
         more = f"the files that did not load may hold {result.unknown_tests} more"
@@ -293,14 +297,11 @@ def _script_verdict(run: Run) -> LevelVerdict | None:
         if judgement is None:
             return LevelVerdict(reason=f"step {step.name} has not run")
         if judgement.verdict != "passed":
-            empty = run.checkout.empty_submodules if run.checkout else ()
-            missed = [path for path in empty if path.rpartition("/")[2] in judgement.excerpt]
-            lacks = f"it needs the submodule {_listed(missed)}, which could not be had; " * bool(missed)
             return LevelVerdict(
-                verdict="blocked" if missed else judgement.verdict,
-                reason=f"step {step.name}: {lacks}{judgement.reason}",
+                verdict=judgement.verdict,
+                reason=f"step {step.name}: {judgement.reason}",
                 excerpt=judgement.excerpt,
-                advice=_advice(run, "installable"),
+                advice=_SUPPLY_FILES if LACKS in judgement.reason else _advice(run, "installable"),
             )
     return None if run.script.steps else LevelVerdict(reason="there is no script")
 
@@ -341,26 +342,21 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
     if judgement.verdict == "passed":
         shown = [item.judgement for item in evidence if item.judgement and item.judgement.verdict == "passed"]
         reason = "; ".join(f"{passed.name}: {passed.reason}" for passed in shown)
-        if level == "testable" and failed_guesses:
-            reason += f"; could not run here: {_listed([item.check.name for item in failed_guesses])}"
         return LevelVerdict(verdict="passed", reason=reason, evidence=evidence)
+    if_blocked = _SUPPLY_FILES if LACKS in judgement.reason else _SUPPLY_IF_BLOCKED
     return LevelVerdict(
         verdict=judgement.verdict,
         reason=f"{judgement.name}: {judgement.reason}",
         excerpt=judgement.excerpt,
-        advice=_SUPPLY_IF_BLOCKED if judgement.verdict == "blocked" else _advice(run, level),
+        advice=if_blocked if judgement.verdict == "blocked" else _advice(run, level),
         evidence=evidence,
     )
 
 
 def _says_nothing(item: Evidence) -> bool:
-    """Tells whether a check is a guess that failed. A browser's suite is a guess only until its tests run."""
-    shown = item.judgement
-    if not (item.check.guessed and shown):
-        return False
-    if item.check.kind != "unit":
-        return shown.verdict == "failed"
-    return shown.verdict == "blocked" or not (shown.counts and shown.counts.passed + shown.counts.failed)
+    """Tells whether a Runnable check is a guess that failed."""
+    is_guess = item.check.guessed and item.check.level == "runnable"
+    return bool(is_guess and item.judgement and item.judgement.verdict == "failed")
 
 
 def _listed(names: Sequence[str]) -> str:

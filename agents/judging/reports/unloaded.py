@@ -18,6 +18,9 @@ _TEST_FILE = re.compile(r"(?i)(test|spec)[^/]*$|(^|/)(__)?tests?(__)?/")
 _NOT_OWN = re.compile(
     r"(?i)(^|/)_*(vendor\w*|third.?party|node_modules|examples?|fixtures?|testdata|e2e|docs?)_*/"
 )
+NEEDS_A_BROWSER = " (needs a browser)"  # Ends the name of a suite that is left out for that reason.
+_FOR_A_BROWSER = re.compile(r"(?i)(^|[/._-])(e2e|cy|cypress|browsers?|wdio|nightwatch|testcafe|karma)[/._-]")
+_DRIVES_A_BROWSER = re.compile(rb"\b(?:cy\.\w+|browser\.(?:url|get)|page\.goto)\(")
 _TEST_CLASS = re.compile(r"(?:.*/)?src/test/java/((?:.*/)?(Test\w*|\w*Test(?:s|Case)?))\.java")
 _DIED = re.compile(
     r"forked VM terminated|Crashed tests:|^\[INFO\] .*\.\.\. SKIPPED$|COMPILATION ERROR"
@@ -70,6 +73,9 @@ def unknown_tests(results: Sequence[TestResult], tree: Tree) -> int:
     unknown = 0
     for whole in wholes:
         paths = places.files_of(whole.id)
+        if whole.id.endswith(NEEDS_A_BROWSER):
+            ran = {path for owner in loaded for path in places.files_of(owner)}
+            paths = [path for path in _browser_tests(tree) if path not in ran]
         if not paths and not _NO_SINGLE_TEST.fullmatch(whole.id):
             continue
         declared = sum(_declared_in(tree, path) for path in paths)
@@ -78,6 +84,15 @@ def unknown_tests(results: Sequence[TestResult], tree: Tree) -> int:
         most = max([most, *loaded.values()]) if multipliers else most
         unknown += most - (max(declared, 1) if whole.status == "errored" else 1)
     return unknown
+
+
+def _browser_tests(tree: Tree) -> Iterator[str]:
+    """Yields the scripts that declare tests, and whose place or calls show that they are for a browser."""
+    for path in tree.paths:
+        if _DECLARATIONS.get(posixpath.splitext(path)[1]) == _JAVASCRIPT and "node_modules/" not in path:
+            is_driven = _TEST_FILE.search(path) and _DRIVES_A_BROWSER.search(tree.read(path, MAX_FILE_BYTES))
+            if (is_driven or _FOR_A_BROWSER.search(path)) and _declared_in(tree, path):
+                yield path
 
 
 def _may_be_many(test: TestResult) -> bool:

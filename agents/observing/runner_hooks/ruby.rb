@@ -1,4 +1,4 @@
-# The hook inside Minitest and RSpec. It is loaded into every Ruby process, before either of them.
+# The hook inside Minitest, test-unit and RSpec. It is loaded into every Ruby process, before any of them.
 module HeragentHooks
   OUT = ENV["WITNESS_OUT"]
 
@@ -66,6 +66,44 @@ module HeragentHooks
     end
   end
 
+  module TestUnitRun
+    def run(*given)
+      HeragentHooks.claiming do |is_ours|
+        HeragentHooks.guarded { TestUnitRun.watch(@suite, self) } if is_ours
+        super(*given)
+      end
+    end
+
+    def self.id_of(test)
+      "#{test.class.name}##{test.name.chomp("(#{test.class.name})")}"
+    end
+
+    def self.find(suite)
+      suite.tests.reject! { |test| !test.respond_to?(:tests) && HeragentHooks.done[id_of(test)] }
+      suite.tests.each { |test| test.respond_to?(:tests) ? find(test) : HeragentHooks.record("found", id_of(test)) }
+    end
+
+    def self.watch(suite, mediator)
+      find(suite)
+      kinds = { "Failure" => "failed", "Error" => "errored", "Omission" => "skipped", "Pending" => "skipped" }
+      running, is_settled = nil, false
+      listen = ->(channel, &block) { mediator.add_listener(channel) { |told| HeragentHooks.guarded { block.call(told) } } }
+      listen.call(Test::Unit::TestCase::STARTED_OBJECT) do |test|
+        running, is_settled = id_of(test), false
+        HeragentHooks.record("start", running)
+      end
+      listen.call(Test::Unit::TestResult::FAULT) do |fault|
+        next unless (kind = kinds[fault.class.name.split("::").last])
+        is_settled = true
+        HeragentHooks.record(kind, running || fault.test_name, fault.message) # A class's start-up can fail too.
+      end
+      listen.call(Test::Unit::TestCase::FINISHED_OBJECT) do |test|
+        HeragentHooks.record("passed", id_of(test)) unless is_settled
+        running = nil
+      end
+    end
+  end
+
   module RspecRun
     def run_specs(*given)
       HeragentHooks.claiming do |is_ours|
@@ -96,8 +134,9 @@ module HeragentHooks
 
   if OUT && !ENV["WITNESS_CLAIMED"]
     waiting = TracePoint.new(:end) do |point|
-      case point.path.end_with?("/minitest.rb", "/rspec/core/runner.rb") && point.self.name
+      case point.path.end_with?("/minitest.rb", "/rspec/core/runner.rb", "/testrunnermediator.rb") && point.self.name
       when "Minitest" then point.self.singleton_class.prepend(MinitestRun)
+      when "Test::Unit::UI::TestRunnerMediator" then point.self.prepend(TestUnitRun)
       when "RSpec::Core::Runner" then point.self.prepend(RspecRun)
       end
     end

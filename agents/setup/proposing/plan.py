@@ -102,7 +102,7 @@ class Suite(Value, frozen=True, kw_only=True):
     after: str = ""  # Bash that gathers the reports. It may change `status`, with which the check then exits.
     listing: Command | None = None  # Lists the targets' tests.
     excluded: tuple[str, ...] = ()
-    needs_browser: bool = False  # Beside other suites: if it cannot start, the verdict only names it.
+    needs_browser: bool = False
 
 
 class Debian(Value, frozen=True, kw_only=True):

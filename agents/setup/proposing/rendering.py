@@ -143,8 +143,6 @@ def check_of(plan: Plan, suite: Suite) -> Check:
         before=services_of(plan),
         excluded=suite.excluded,
     )
-    if suite.needs_browser and not all(one.needs_browser for one in plan.suites):
-        check = replace(check, guessed=True)
     if suite.listing is None:
         return check
     return replace(check, listing="\n".join([*start, _wrapped([*suite.listing.words, *suite.targets])]))

@@ -15,6 +15,7 @@ from ...execution.checkouts import open_tree
 from ...execution.jobs import DISABLED_MARK, TRIAL, Jobs
 from ...execution.outcomes import facts_of, rule_out_an_outage, take_up
 from ...judging.evidence import Facts
+from ...judging.lacking import Lacking
 from ...judging.reports.unloaded import declared_tests
 from ...judging.stand_ins import Known
 from ...ports.sandbox import Job, JobResult, Sandbox, SnapshotMissing, StartsEarly
@@ -94,6 +95,8 @@ async def _read(
         return await to_thread.run_sync(facts.of_listing, check)
     if purpose == "control" and DISABLED_MARK not in result.files:
         return replace(facts.outcome, prepared=False)
+    if context.run.checkout and (check or (request.step and result.exit_code)):
+        await to_thread.run_sync(facts.heed, Lacking(await open_tree(context), context.run.checkout))
     if check:
         listed = msgspec.json.decode(context.load(request.listed), type=list[str]) if request.listed else []
         tree = await open_tree(context)

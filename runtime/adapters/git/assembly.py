@@ -44,6 +44,7 @@ class Assembly:
         self._leave_out = frozenset(leave_out)
         self._allowance = files.Allowance(name, top)
         self.empty_submodules: list[str] = []
+        self.absent_files: list[str] = []
         self._submodules = 0
 
     async def add_url(self, url: str, ref: str | None, into: Path, depth: int = 0) -> Version:
@@ -87,7 +88,9 @@ class Assembly:
         def absent() -> list[str]:
             return [entry.path for entry in entries if not os.path.lexists(into / entry.path)]
 
-        self._warn("The source lacks, so the checkout is without", await to_thread.run_sync(absent), into)
+        missing = await to_thread.run_sync(absent)
+        self.absent_files += (str((into / path).relative_to(self._top)) for path in missing)
+        self._warn("The source lacks, so the checkout is without", missing, into)
         large = await git.ask("grep", "-l", "-z", "--cached", "-F", "filter=lfs", "--", ".gitattributes")
         if large:
             self.warnings.append("Files kept in Git LFS are not fetched: the checkout holds their pointers.")

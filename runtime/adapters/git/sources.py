@@ -26,6 +26,7 @@ from .project_root import project_root
 from .small_git import mark
 from .trees import FolderTree, Trees
 
+MAX_ABSENT_FILES = 10_000  # The log holds their names.
 MAX_SECONDS = 3600
 
 
@@ -188,6 +189,7 @@ class GitSources:
             describe=describe,
             dirty=dirty or version.changed,
             empty_submodules=tuple(assembly.empty_submodules),
+            absent_files=tuple(map(_printable, assembly.absent_files[:MAX_ABSENT_FILES])),
             root=root,
             warnings=tuple(map(_printable, assembly.warnings + warnings)),
         )

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from heragent.agents.judging.reports.ledger import read_ledger
 from heragent.agents.observing.runner_hooks import hook_files
 from support.cli import project
 
@@ -93,6 +94,28 @@ def test_so_does_minitest(more, is_whole, tmp_path):
     code = f"require 'minitest/autorun'\n{more}\nclass Sums < Minitest::Test\n def test_adds; end\nend"
     seen = kinds(tmp_path, {"a.rb": code}, "ruby", "-r./hook-ruby.rb", "a.rb")
     assert seen == WHOLE if is_whole else "broken" in seen
+
+
+@needs("ruby")
+def test_test_unit_is_counted_test_by_test(tmp_path):
+    code = """
+        require 'test/unit'
+        class Sums < Test::Unit::TestCase
+          def test_adds; notify('a note'); end
+          def test_fails; assert_equal(1, 2); end
+          def test_omitted; omit; end
+          def test_raises; raise 'no'; end
+          def test_stops; exit!(0); end
+          def test_unreached; end
+        end"""
+    kinds(tmp_path, {"a.rb": code}, "ruby", "-r./hook-ruby.rb", "a.rb")
+    tests = read_ledger((tmp_path / "ledger").read_bytes())
+    assert {test.id.removeprefix("Sums#test_"): test.status for test in tests} == {
+        "adds": "passed",
+        "fails": "failed",
+        "omitted": "skipped",
+        **dict.fromkeys(("raises", "stops", "unreached"), "errored"),
+    }
 
 
 @pytest.mark.parametrize(

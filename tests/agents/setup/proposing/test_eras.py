@@ -150,10 +150,10 @@ def test_the_users_variables_are_not_set_again_by_later_steps():
     ]
 
 
-def test_karma_beside_another_suite_is_only_a_guess_until_it_starts():
+def test_karma_beside_another_suite_must_pass_too():
     manifest = '{"scripts": {"test": "mocha test/a.js && karma start"}}'
     mocha, karma = Plan(NODE | {"package.json": manifest, "karma.conf.js": ""}).of("unit")
-    assert (karma.report, karma.guessed, mocha.excluded) == ("karma", True, ())
+    assert (karma.report, bool(karma.guessed), mocha.excluded) == ("karma", False, ())
 
 
 @pytest.mark.parametrize(("node", "python"), [("10", "python=2.7"), ("14", "python=3.10"), ("22", None)])

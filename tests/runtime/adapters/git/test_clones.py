@@ -109,6 +109,7 @@ async def test_a_file_that_the_mirror_lacks_is_a_warning(server, origin, take, o
     checkout, tree = await take("https://github.com/acme/tool", mirror=mirror)
     assert tree.paths == ["version"]
     assert "big.bin" in checkout.warnings[0]
+    assert checkout.absent_files == ("big.bin",)
     assert git(tree.folder, "status", "--porcelain") == ""
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ......events.values import Source
+from .....judging.reports.unloaded import NEEDS_A_BROWSER
 from .....reading.node.manifest import MANIFEST, dependencies, folder_in, members, scripts
 from .....reading.node.scripts import Leaf, leaves, scripts_called, unwrapped
 from .....reading.node.workspaces import addressed, is_depended_on
@@ -208,7 +209,7 @@ def _suites(top: Repository, repo: Repository, found: Sequence[Leaf]) -> tuple[l
             continue
         needs_browser = bool(_NEEDS_A_BROWSER.search(story))
         if needs_browser and not (known and _DRIVES_CHROMIUM.search(story)):
-            left_out.append(f"{leaf.script} (needs a browser)")
+            left_out.append(leaf.script + NEEDS_A_BROWSER)
         elif known or _is_test_program(leaf):
             known = known or Reporting(command(leaf.text), "auto")
             is_repeated = any(suite.name == leaf.script for suite in suites.values())
