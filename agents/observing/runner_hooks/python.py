@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import sys
 import traceback
 
 OUT = os.environ.get("WITNESS_OUT", "")
@@ -16,6 +17,10 @@ def plain(text):
 
 def record(kind, name="", message=""):
     message = plain(message)
+    if kind == "start":
+        _opened.clear()
+    elif kind in ("failed", "errored"):
+        message += "".join("\nIt read the Git LFS pointer " + path for path in pointers_opened()[:1])
     message = message if len(message) < 1000 else message[:400] + " ... " + message[-600:]
     line = (
         "\t".join([kind, plain(name).replace("\n", " ").replace("::()", ""), message.replace("\n", "\x1f")])
@@ -26,6 +31,37 @@ def record(kind, name="", message=""):
 
 # Tests may replace these, or close the world to them, as pyfakefs does.
 _write, _ledger = os.write, []
+_open, _read, _close, _opened = os.open, os.read, os.close, set()
+
+
+def watch_files():
+    """Notes the files that each test opens, since an error about a bad file seldom names it."""
+    if hasattr(sys, "addaudithook") and os.path.isfile(".gitattributes"):
+        with io.open(".gitattributes", "rb") as settings:
+            if b"filter=lfs" in settings.read():
+                sys.addaudithook(note_file)
+
+
+def note_file(event, details):
+    if event == "open" and isinstance(details[0], (str, os.PathLike)):
+        _opened.add(str(details[0]))
+
+
+def pointers_opened():
+    return [os.path.abspath(path) for path in sorted(_opened) if is_pointer(path)]
+
+
+def is_pointer(path):
+    if not os.path.isfile(path):
+        return False
+    try:
+        file = _open(path, os.O_RDONLY)
+        try:
+            return _read(file, 24) == b"version https://git-lfs."
+        finally:
+            _close(file)
+    except OSError:
+        return False
 
 
 @contextlib.contextmanager
@@ -44,6 +80,7 @@ def claim():
     os.environ[CLAIM] = "1"
     _ledger.append(os.open(OUT + "/ledger", os.O_WRONLY | os.O_APPEND))
     record("begin")
+    watch_files()
     return True
 
 

@@ -88,6 +88,21 @@ def test_so_does_pytest(more, is_whole, tmp_path):
     assert seen == WHOLE if is_whole else "broken" in seen
 
 
+def test_a_failure_names_the_lfs_pointer_that_its_test_read(tmp_path):
+    files = {
+        ".gitattributes": "*.zip filter=lfs",
+        "a.zip": "version https://git-lfs.github.com/spec/v1",
+        "test_a.py": """
+            import zipfile
+            def test_unpacks(): zipfile.ZipFile('a.zip')
+            def test_adds(): assert 1 == 2""",
+        "conftest.py": "def pytest_sessionfinish(session): session.exitstatus = 0",
+    }
+    kinds(tmp_path, files, sys.executable, "-m", "pytest", "-p", "hook", "test_a.py")
+    unpacks, adds = read_ledger((tmp_path / "ledger").read_bytes())
+    assert unpacks.message.endswith(f"pointer {tmp_path}/a.zip") and "pointer" not in adds.message
+
+
 @needs("ruby")
 @pytest.mark.parametrize(("more", "is_whole"), [("", True), ("def HeragentHooks.done; raise; end", False)])
 def test_so_does_minitest(more, is_whole, tmp_path):
