@@ -223,14 +223,14 @@ async def verify_async(batch: Place, project: str | None = None, **options: Any)
 
 
 async def execute_async(
-    batch: Place, command: Sequence[str], project: str | None = None, **options: Any
+    batch: Place, command: Sequence[str], project: str | None = None, *, network: bool = False, **options: Any
 ) -> int:
     """Runs one command in an environment, on this process's own streams, and returns its exit code."""
     from .operations.enter import enter
 
     if not command or isinstance(command, str):
         raise BadInput('a command is a list of its words, such as ["make", "test"].')
-    return await enter(Path(batch), project, _host(options), command=command)
+    return await enter(Path(batch), project, _host(options), command=command, network=network)
 
 
 async def plan_async(target: Place, **options: Any) -> "FirstPlan":

@@ -9,6 +9,7 @@ from ...agents.execution.jobs import Jobs
 from ...agents.execution.opening import base_image
 from ...agents.ports.sandbox import Sandbox
 from ...agents.ports.source import Sources
+from ...agents.tasks.scripts import TaskScripts
 from ...events.chain import Chain
 from ...events.environment import Environment
 from ...events.errors import BadInput
@@ -17,11 +18,13 @@ from ...events.run import ContainerKept
 from ...events.values import Step
 from ...projections.check_script import HAND_OVER, without_change_of_user
 from ...projections.kinds import setup_of
+from ...projections.run import Run
 from ...projections.setup_script import HOME, LOAD_ENV, folder_of, step_script
 from ...projections.state import RunState
+from ...projections.validation import Validation
 from ...replay.exports.environment import scripts_of
 from ...replay.outputs import runs_in
-from ...replay.stored import environment_in
+from ...replay.stored import environment_in, task_in
 from ..adapters.choosing import Host
 from ..adapters.docker.docker import open_sandbox
 from ..batch.batch import Batch
@@ -66,18 +69,39 @@ async def keep_containers(batch: Batch) -> None:
             )
 
 
+async def _steps_to_task(run: RunState, log: LogReader, sources: Sources) -> list[Step]:
+    """Returns the steps that lead from a run's environment to where a solver works."""
+    if isinstance(run, Validation) and (task := await task_in(log, run, sources)):
+        return TaskScripts.load(task.scripts, log.load).first_steps
+    return [] if setup_of(run) else task_steps(run, log)
+
+
 async def enter(
-    batch: Path, project: str | None, host: Host, mount: Path | None = None, command: Sequence[str] = ()
+    batch: Path,
+    project: str | None,
+    host: Host,
+    mount: Path | None = None,
+    command: Sequence[str] = (),
+    *,
+    network: bool = False,
 ) -> int:
-    """Runs a shell or a command after the steps that passed, and returns its exit code."""
+    """Runs a shell or a command after the steps that passed, and returns its exit code.
+
+    A task has the network only on request, since a solver could fetch a release that holds the fix.
+    """
     with LogReader(batch) as log:
         run = only_run(log, project)
         environment, is_own = environment_of(log, run), setup_of(run) is not None
-        steps = [*environment.passed_steps, *([] if is_own else task_steps(run, log))]
         sources = host.sources(log.path.parent)
+        steps = [*environment.passed_steps, *([] if mount else await _steps_to_task(run, log, sources))]
+    network = network or isinstance(run, Run)
     if mount and not is_own:
         raise BadInput(
             f"{run.name} has no script of its own to run on a folder. Mount it in {environment.name}."
+        )
+    if mount and not network:
+        raise BadInput(
+            f"--mount runs the steps of {run.name} again, and a task has no network. Add --network."
         )
     # The project's own steps run again on a mounted folder.
     again = [step for step in environment.steps if mount and step.layer == "project"]
@@ -101,4 +125,5 @@ async def enter(
     async with open_sandbox(host.sandbox_options()) as sandbox:
         kept = [step for step in steps if step not in again]
         jobs = await jobs_after(kept, environment, run, sandbox, sources)
-        return await sandbox.shell(await jobs.job("\n".join(lines), files), mount, command)
+        job = await jobs.job("\n".join(lines), files)
+        return await sandbox.shell(replace(job, network=network), mount, command)

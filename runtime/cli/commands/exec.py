@@ -25,11 +25,12 @@ class _Command(click.Command):
 @click.command(cls=_Command)
 @click.argument("batch", required=False)
 @click.argument("project", required=False)
+@click.option("--network", is_flag=True, help="Give a task the network, which a set-up has anyway.")
 @engine_options
-def command(batch: str | None, project: str | None, **options: Any) -> int:
+def command(batch: str | None, project: str | None, network: bool, **options: Any) -> int:
     """Run COMMAND in a new container of PROJECT's environment, and exit as it does. Nothing is kept."""
     if not (words := click.get_current_context().meta["words"]):
         raise BadInput("there is no command. Put it after `--`, as in: heragent exec BATCH -- make test")
     host = host_from(options)
     path, project = find_batch_and_project(host.settings, batch, project)
-    return run_async(lambda: enter(path, project, host, command=words))
+    return run_async(lambda: enter(path, project, host, command=words, network=network))

@@ -92,6 +92,29 @@ def test_exec_runs_at_the_tasks_own_commit_with_nothing_of_the_fix_and_exits_as_
     assert done.returncode == 7 and "# A remark." in done.stdout and "def mean" not in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("command", "task", "options"),
+    [
+        ("exec", 2, ()),
+        ("exec", 2, ("--network",)),
+        ("shell", 0, ()),  # This task made the set-up that the other shares.
+        pytest.param("shell", 0, ("--network",), marks=pytest.mark.full),
+    ],
+)
+def test_a_task_has_only_its_loopback_unless_the_network_is_asked_for(folder, command, task, options):
+    look = "ls /opt/heragent-task/git/HEAD >&2 && cat /proc/net/route"
+    words = ("--", "sh", "-c", look) if command == "exec" else ()
+    name = results(folder)[task]["project_name"]
+    done = heragent(folder, command, "tasks", name, *OFFLINE, *options, *words, stdin=look)
+    heading, *routes = done.stdout.splitlines()
+    assert (heading.split()[0], bool(routes)) == ("Iface", bool(options)), done.stderr
+
+
+def test_a_folder_is_mounted_in_a_task_only_with_the_network(folder):
+    done = heragent(folder, "shell", "tasks", results(folder)[0]["project_name"], "--mount", "averages")
+    assert (done.returncode, "Add --network" in done.stderr) == (2, True)
+
+
 def patch_of(folder, files):
     """Against the first commit."""
     copy = folder / "copy"
