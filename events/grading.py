@@ -1,8 +1,24 @@
 """Grading: whether one patch resolves one task."""
 
-from .base import Blob, Input, Outcome, Request
+from typing import Literal
+
+from .base import Blob, Input, Outcome, Request, Value
 from .task import Task
 from .wire import named
+
+Status = Literal["resolved", "unresolved", "rejected", "error"]
+
+
+class Trial(Value, frozen=True, kw_only=True):
+    """What one round of a task's checks runs on."""
+
+    is_reference: bool = False  # The real fix stands in the solution's place.
+    control: int | None = None  # That one of the task's controls stands in the place of its tests.
+
+
+class Tally(Value, frozen=True, kw_only=True):
+    passed: int
+    required: int
 
 
 @named("grade.started", 2)
@@ -14,6 +30,8 @@ class GradeStarted(Input, frozen=True, kw_only=True):
     patch: Blob | None
     task: Task
     excused: tuple[str, ...] = ()  # Tests of PASS_TO_PASS that other tasks proved flaky.
+    required: tuple[int, int] | None = None  # The sizes of the two lists, without those.
+    own_keys: str = "{}"  # JSON: whatever else the prediction held, such as the id of a rollout.
     tasks_folder: str = ""  # The batch that keeps the task's sources.
 
 
@@ -22,8 +40,17 @@ class GradeRequested(Request, frozen=True, kw_only=True):
     """Asks what the commands so far come to."""
 
 
-@named("grade.finished")
+@named("grade.continued")
+class TrialNeeded(Outcome, frozen=True, kw_only=True):
+    trial: Trial
+
+
+@named("grade.finished", 2)
 class GradeFinished(Outcome, frozen=True, kw_only=True):
-    resolved: bool
+    """After an `error` the run is suspended, and grades from the start when it is resumed."""
+
+    status: Status
     reason: str
     failed: tuple[str, ...] = ()  # The required tests that did not pass.
+    fail_to_pass: Tally | None = None
+    pass_to_pass: Tally | None = None

@@ -15,7 +15,8 @@ from .values import Check, Checkout
 from .wire import named
 
 # `before` has the tests alone, `after` a fix too, and `control` is `before` with the project disabled.
-Side = Literal["before", "after", "control"]
+# In a grade, `after` has the solution and `reference` the real fix.
+Side = Literal["before", "after", "control", "reference"]
 MARKS = (
     "breaks_tests",
     "flaky_tests",
@@ -24,6 +25,8 @@ MARKS = (
     "statement_leaks_fix",
     "changes_settings",
     "statement_edited_after_fix",
+    "no_controls",
+    "later_copy",
 )
 
 
@@ -37,6 +40,13 @@ class Required(NamedTuple):
 
     fail_to_pass: list[str]
     pass_to_pass: list[str]
+
+
+class Control(Value, frozen=True, kw_only=True):
+    """A patch that changes a task's tests so that they must fail."""
+
+    patch: Blob
+    failing: tuple[str, ...] = ()  # These were seen to fail with the real fix. An untried control has none.
 
 
 class Task(Value, frozen=True, kw_only=True):
@@ -55,6 +65,7 @@ class Task(Value, frozen=True, kw_only=True):
     checks: tuple[Check, ...]
     hooked: tuple[str, ...] = ()  # The names of the checks whose tests a runner hook saw one by one.
     required: Blob  # JSON: a `Required`.
+    controls: tuple[Control, ...] = ()
     flaky: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
     created_at: str | None = None  # Of the fix.
@@ -84,6 +95,7 @@ class Task(Value, frozen=True, kw_only=True):
             tests=self.tests and copy(self.tests),
             scripts=replace(self.scripts, value=copy(self.scripts.value)),
             required=copy(self.required),
+            controls=tuple(replace(one, patch=copy(one.patch)) for one in self.controls),
         )
 
 
@@ -91,7 +103,7 @@ class Task(Value, frozen=True, kw_only=True):
 class PatchedRequested(Request, frozen=True, kw_only=True):
     """Runs `check` or, without one, the step of the task's scripts that follows the first `after`.
 
-    The last of those steps applies `patches`, lays the tests over them and builds again, offline.
+    The last of those steps applies `patches`, lays the tests and `controls` over them, and builds offline.
     """
 
     name: str
@@ -99,6 +111,8 @@ class PatchedRequested(Request, frozen=True, kw_only=True):
     patches: tuple[Blob, ...]
     after: int
     check: Check | None = None
+    controls: Blob | None = None
+    attempt: int = 0  # How often the grade has ended in an error.
 
 
 @named("patched.finished")

@@ -60,6 +60,12 @@ def _grade_holds_a_task(fields: Fields) -> Fields:
     return fields | {"task": task}
 
 
+@upcasts("grade.finished", 1)
+def _grade_has_a_status(fields: Fields) -> Fields:
+    failure = "rejected" if "tampers with the test runner" in fields["reason"] else "unresolved"
+    return fields | {"status": "resolved" if fields["resolved"] else failure}
+
+
 def _scripts(made: Fields) -> Fields | None:
     return made["kit"] and {"value": made["kit"], "steps": made["steps"]}
 

@@ -63,6 +63,9 @@ class ScriptsMade(Outcome, frozen=True, kw_only=True):
     reason: str = ""  # Why there are none: the offered environment does not fit.
     focus: tuple[Check, ...] = ()  # Suites, narrowed to the tests that the fix touches.
     quality: Quality = Quality()
+    # Both are set if what the code uses shows that the fix's files were split wrongly by their names.
+    fix: Blob | None = None
+    tests: Blob | None = None
 
 
 @named("candidate.proposed")
@@ -116,6 +119,13 @@ class ValidationJudged(Event, frozen=True, kw_only=True):
 @named("task.requested")
 class TaskRequested(Request, frozen=True, kw_only=True):
     """Asks for the task as a value, and for its sources to be kept in the batch folder."""
+
+
+@named("task.unguarded")
+class ControlProposed(Outcome, frozen=True, kw_only=True):
+    """The task has no control yet, so this one is to be tried with the real fix."""
+
+    patch: Blob
 
 
 @named("task.stored")

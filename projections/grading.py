@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from ..events.base import Record
 from ..events.environment import EnvironmentOpened
-from ..events.grading import GradeFinished, GradeStarted
-from ..events.run import RunForked
-from .patched import Patched
+from ..events.grading import GradeFinished, GradeStarted, Trial, TrialNeeded
+from ..events.run import RunForked, RunResumed
+from .patched import Patched, Ran
 from .state import RunState
 from .stream import Projection, on
 
@@ -20,9 +20,23 @@ class Grading(RunState):
         self.is_opened = False  # The task's environment can be had on this machine.
         self.patched = Patched()
         self.grade: GradeFinished | None = None
+        self.errors = 0
+        self._trials = [(Trial(), 0)]  # Each has the number of commands that came before it.
 
     def _parts(self) -> Iterable[Projection]:
         return self.patched, *super()._parts()
+
+    @property
+    def trials(self) -> list[tuple[Trial, list[Ran]]]:
+        """Returns each trial with the checks that it has run. The last is the present one."""
+        ends = [*(start for _, start in self._trials[1:]), None]
+        return [
+            (trial, [ran for ran in self.patched.commands[start:end] if ran.request.check])
+            for (trial, start), end in zip(self._trials, ends, strict=True)
+        ]
+
+    def _start_over(self) -> None:
+        self.patched.commands, self.grade, self._trials = [], None, [(Trial(), 0)]
 
     @on(GradeStarted)
     def _open(self, event: GradeStarted, record: Record) -> None:
@@ -36,7 +50,18 @@ class Grading(RunState):
     @on(RunForked)
     def _fork(self, event: RunForked, record: Record) -> None:
         if event.changed:
-            self.abandoned, self.patched.commands, self.grade = [], [], None
+            self.abandoned = []
+            self._start_over()
+
+    @on(RunResumed, RunForked)
+    def _try_again(self, event: RunResumed | RunForked, record: Record) -> None:
+        if self.grade and self.grade.status == "error":
+            self.errors += 1
+            self._start_over()
+
+    @on(TrialNeeded)
+    def _go_on(self, event: TrialNeeded, record: Record) -> None:
+        self._trials.append((event.trial, len(self.patched.commands)))
 
     @on(GradeFinished)
     def _grade(self, event: GradeFinished, record: Record) -> None:

@@ -105,7 +105,10 @@ def narrate(event: Event) -> str:
         case grading.GradeStarted():
             return f"the patch of {event.model} for {event.instance_id}"
         case grading.GradeFinished():
-            return f"{'resolved' if event.resolved else 'not resolved'}: {event.reason}"
+            return f"{event.status}: {event.reason}"
+        case grading.TrialNeeded(trial=trial):
+            patch = "the real fix" if trial.is_reference else "the patch"
+            return f"{patch}, with {'the tests' if trial.control is None else 'control tests'}"
         case validation.CandidateProposed():
             return ", ".join(event.files)
         case task.PatchedFinished():

@@ -24,11 +24,14 @@ class Patched(Fold):
         self.seconds = 0.0  # With those of commands that were later forgotten.
         self._asked: PatchedRequested | None = None
 
-    def steps_on(self, side: Side) -> list[Ran]:
-        return [ran for ran in self.commands if ran.request.side == side and ran.request.check is None]
+    def steps_on(self, side: Side, controls: Blob | None = None) -> list[Ran]:
+        return [ran for ran in self._on(side, controls) if ran.request.check is None]
 
-    def checks_on(self, side: Side) -> list[Ran]:
-        return [ran for ran in self.commands if ran.request.side == side and ran.request.check]
+    def checks_on(self, side: Side, controls: Blob | None = None) -> list[Ran]:
+        return [ran for ran in self._on(side, controls) if ran.request.check]
+
+    def _on(self, side: Side, controls: Blob | None) -> list[Ran]:
+        return [ran for ran in self.commands if (ran.request.side, ran.request.controls) == (side, controls)]
 
     def output_on(self, side: Side) -> list[Blob]:
         """Returns what the steps that failed printed, and what each check printed in its first round."""

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from ..events.blobs import Load
+from ..events.grading import Tally
 from ..events.values import LEVELS, Check, CheckKind, Evidence, LevelVerdict
 from .conversation import Conversation
 from .exported import exported_scripts
@@ -66,14 +67,21 @@ def _validation(run: Validation) -> ValidationResult:
 
 def _grading(run: Grading) -> GradeResult:
     opening, graded = run.opening, run.grade
-    grade: Grade = {
+    status = graded.status if graded else "error"
+    tallies = [Tally(passed=0, required=size) for size in opening.required or ()] or [None, None]
+    fail_to_pass, pass_to_pass = (graded.fail_to_pass, graded.pass_to_pass) if graded else tallies
+    ours: Grade = {
         "instance_id": opening.instance_id,
         "model_name_or_path": opening.model,
-        "resolved": bool(graded and graded.resolved),
+        "status": status,
+        "resolved": None if status == "error" else status == "resolved",
         "reason": graded.reason if graded else outcome_of(run)[1] or "it has not been graded yet",
         "failed_tests": list(graded.failed if graded else ()),
+        "fail_to_pass": msgspec.to_builtins(fail_to_pass),
+        "pass_to_pass": msgspec.to_builtins(pass_to_pass),
     }
-    return {**_common(run, grade["resolved"]), "task_hash": opening.task.hash, "grade": grade}
+    grade = cast("Grade", ours | json.loads(opening.own_keys) | ours)
+    return {**_common(run, status == "resolved"), "task_hash": opening.task.hash, "grade": grade}
 
 
 def _common(run: RunState, success: bool) -> RunResult:

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypedDict
 
+from ..events.grading import Status
 from ..events.values import Level, Reached, Verdict
 
 Outcome = Literal["finished", "budget_spent", "bad_input", "infrastructure_error", "unfinished"]
@@ -105,12 +106,22 @@ class ValidationResult(RunResult, Levels):
     reproduction: Reproduction
 
 
+class PassCount(TypedDict):
+    passed: int
+    required: int
+
+
 class Grade(TypedDict):
+    """The row also has the other keys of its prediction."""
+
     instance_id: str
     model_name_or_path: str
-    resolved: bool
+    status: Status
+    resolved: bool | None
     reason: str
     failed_tests: list[str]
+    fail_to_pass: PassCount | None
+    pass_to_pass: PassCount | None
 
 
 class GradeResult(RunResult):

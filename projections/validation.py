@@ -7,12 +7,13 @@ from ..events.base import Blob, Event, Record
 from ..events.environment import EnvironmentOpened, StoredEnvironment
 from ..events.planning import SetupBegun
 from ..events.run import PhaseOpened, RunForked
-from ..events.task import MARKS, PatchedFinished, Task
+from ..events.task import PatchedFinished, Task
 from ..events.validation import (
     CandidateProposed,
     CandidateRefused,
     CandidateScreened,
     ComparisonFinished,
+    ControlProposed,
     EnvironmentDropped,
     EnvironmentOffered,
     Quality,
@@ -49,6 +50,7 @@ class Validation(RunState):
         self.comparison: ComparisonFinished | None = None
         self.is_compared = False  # No check has run since.
         self.verdict: ValidationJudged | None = None
+        self.controls: list[Blob] = []  # The last is being tried, and the others did not fail.
         self.task: Task | None = None
 
     def apply(self, record: Record) -> None:
@@ -61,7 +63,11 @@ class Validation(RunState):
 
     @property
     def test_patch(self) -> Blob | None:
-        return self.candidate_patch or self.opening.test_patch
+        return self.candidate_patch or (self.scripts and self.scripts.tests) or self.opening.test_patch
+
+    @property
+    def fix(self) -> Blob | None:
+        return (self.scripts and self.scripts.fix) or self.opening.patch
 
     @property
     def quality(self) -> Quality:
@@ -81,17 +87,19 @@ class Validation(RunState):
     @property
     def marks(self) -> list[str]:
         """What may make the task a poor one. docs/tasks.md explains each."""
+        if self.task:
+            return list(self.task.marks)
         found, quality = self.found, self.quality
-        evidence = (
-            found.pass_to_fail,
-            found.flaky,
-            found.is_unloaded,
-            quality.unnamed,
-            quality.leak,
-            quality.changes_settings,
-            self.opening.is_edited_after_fix,
-        )
-        return [mark for mark, holds in zip(MARKS, evidence, strict=True) if holds and found.fail_to_pass]
+        evidence = {
+            "breaks_tests": found.pass_to_fail,
+            "flaky_tests": found.flaky,
+            "compile_or_import_only": found.is_unloaded,
+            "needs_unstated_names": quality.unnamed,
+            "statement_leaks_fix": quality.leak,
+            "changes_settings": quality.changes_settings,
+            "statement_edited_after_fix": self.opening.is_edited_after_fix,
+        }
+        return [mark for mark, holds in evidence.items() if holds and found.fail_to_pass]
 
     @on(ValidationStarted)
     def _open(self, event: ValidationStarted, record: Record) -> None:
@@ -139,6 +147,7 @@ class Validation(RunState):
     @on(CandidateRefused, EnvironmentDropped)
     def _start_over(self, event: Event, record: Record) -> None:
         self.candidate = self.candidate_patch = self.scripts = None
+        self.controls = []
         self.patched.commands, self.comparison, self.is_compared, self.verdict = [], None, False, None
 
     @on(PatchedFinished)
@@ -152,6 +161,10 @@ class Validation(RunState):
     @on(ValidationJudged)
     def _judge(self, event: ValidationJudged, record: Record) -> None:
         self.verdict = event
+
+    @on(ControlProposed)
+    def _guard(self, event: ControlProposed, record: Record) -> None:
+        self.controls.append(event.patch)
 
     @on(TaskStored)
     def _store(self, event: TaskStored, record: Record) -> None:

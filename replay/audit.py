@@ -32,7 +32,7 @@ _CLAIMS = (
     *((key,) for key in ("level", "paper_level", "outcome", "commit")),
     *(("tests", key) for key in (*Counts.__struct_fields__, "found")),
     *(("reproduction", key) for key in ("reproduced", "FAIL_TO_PASS", "PASS_TO_PASS")),
-    ("grade", "resolved"),
+    *(("grade", key) for key in ("status", "resolved", "fail_to_pass", "pass_to_pass")),
 )
 
 
@@ -219,6 +219,8 @@ def _false_claim(logged: Json, published: Json) -> Difference | None:
         return first_difference(logged["success"], published["success"], (), "success")
     for path in _CLAIMS:
         ours, theirs = _at(logged, path), _at(published, path)
+        if path == ("grade", "resolved"):  # Null and false both deny it, and `status` tells them apart.
+            ours, theirs = [*map(bool, ours)], [*map(bool, theirs)]
         if ours and theirs and (found := first_difference(ours[0], theirs[0], (), ".".join(path))):
             return found
     return None

@@ -65,7 +65,7 @@ def _of_setup(run: Run, log: LogReader) -> Files:
 def _of_validation(run: Validation, log: LogReader) -> Files:
     if run.environment is None and not run.setup.script.steps:
         return {}
-    verdict, given = run.verdict, {"problem.txt": run.opening.problem, "fix.patch": run.opening.patch}
+    verdict, given = run.verdict, {"problem.txt": run.opening.problem, "fix.patch": run.fix}
     printed: dict[str, list[Blob]] = {}
     # A test of the model's is handed over only once it has held.
     if verdict and (verdict.reproduced or not run.opening.needs_test):

@@ -4,22 +4,31 @@ A run that ends in the usual way has stored its values. For any other, such as o
 are worked out from the run as it stands, by the code that would have stored them.
 """
 
-from ..agents.ports.source import Sources
+from typing import Protocol
+
+from ..agents.ports.source import Histories, Sources
 from ..agents.setup.environment import environment_of
 from ..agents.tasks.assembling import repository_of, template_task, validated_task
 from ..agents.tasks.comparison import flaky_among
+from ..agents.tasks.controls.patches import control_patches
+from ..agents.tasks.protected import observed_ownership
 from ..agents.tasks.scripts import scripts_for
-from ..events.base import Blob
+from ..agents.tasks.splitting import Parts
+from ..agents.tasks.texts import Texts
 from ..events.blobs import unstored
 from ..events.environment import StoredEnvironment
+from ..events.errors import BadInput
 from ..events.lookups import flaky_tests, run_named
 from ..events.reader import LogReader
-from ..events.task import StoredScripts, Task
+from ..events.task import Control, StoredScripts, Task
 from ..projections.kinds import setup_of, state_of
 from ..projections.run import Run
 from ..projections.state import RunState
 from ..projections.validation import Validation
 from .outputs import runs_in
+
+
+class SourcesWithHistory(Sources, Histories, Protocol): ...
 
 
 def environment_in(log: LogReader, run: RunState) -> StoredEnvironment | None:
@@ -34,29 +43,35 @@ def environment_in(log: LogReader, run: RunState) -> StoredEnvironment | None:
     return environment_of(setup, log.load).stored(unstored)
 
 
-async def task_in(log: LogReader, run: RunState, sources: Sources) -> Task | None:
+async def task_in(log: LogReader, run: RunState, sources: SourcesWithHistory) -> Task | None:
     """Returns a validation's bug to fix, or a Testable set-up's tests to keep passing, or else None."""
     if isinstance(run, Validation) and run.task:
         return run.task
     if not run.finished or not (environment := environment_in(log, run)):
         return None
     if isinstance(run, Validation) and run.makes_a_task:
-        scripts = run.scripts and run.scripts.scripts
-        scripts = scripts or await _scripts(log, environment, sources, run.opening.patch, run.test_patch)
-        return validated_task(run, environment, scripts, unstored)
+        parts = Parts(*(log.load(blob) if blob else b"" for blob in (run.test_patch, run.fix)))
+        base, scripts = await _scripts(log, run, environment, sources, parts)
+        patches = control_patches(base, parts.tests, run.found.fail_to_pass, run.name)
+        controls = [Control(patch=unstored(patch)) for patch in patches]
+        return validated_task(run, environment, scripts, controls, unstored)
     if isinstance(run, Run) and run.standing.testable.verdict == "passed":
-        scripts = await _scripts(log, environment, sources, None, None)
+        _, scripts = await _scripts(log, run, environment, sources, Parts(b"", b""))
         return template_task(run, environment, scripts, log.load, unstored)
     return None
 
 
 async def _scripts(
-    log: LogReader, stored: StoredEnvironment, sources: Sources, fix: Blob | None, tests: Blob | None
-) -> StoredScripts:
+    log: LogReader, run: RunState, stored: StoredEnvironment, sources: SourcesWithHistory, parts: Parts
+) -> tuple[Texts, StoredScripts]:
+    assert run.checkout
     environment = stored.load(log.load)
-    tree = await sources.open(environment.target, environment.checkout)
-    patches = (log.load(blob) if blob else b"" for blob in (fix, tests))
-    return scripts_for(environment, tree.paths, *patches).stored(unstored)
+    base = Texts.of(await sources.open(run.target, run.checkout))
+    bridge = await sources.between(run.target, environment.checkout, run.checkout)
+    if bridge is None:
+        raise BadInput(f"the commit of {run.name} does not follow from that of {environment.name}.")
+    scripts = scripts_for(environment, base, parts, observed_ownership(base, parts), bridge)
+    return base, scripts.stored(unstored)
 
 
 class KnownFlaky:

@@ -40,9 +40,11 @@ def _tasks(results: Mapping[str, Json], states: Mapping[str, str]) -> Iterator[s
 
 
 def _grades(grades: Mapping[str, Json]) -> Iterator[str]:
-    rows = [(name, "yes" if one["resolved"] else "no", one["reason"][:200]) for name, one in grades.items()]
-    yield from aligned([("task", "resolved", "why"), *rows])
+    rows = [(name, one["status"], one["reason"][:200]) for name, one in grades.items()]
+    yield from aligned([("task", "status", "why"), *rows])
     yield ""
-    resolved = Counter(one["model_name_or_path"] for one in grades.values() if one["resolved"])
+    counts = Counter((one["model_name_or_path"], one["status"]) for one in grades.values())
     for model, total in Counter(one["model_name_or_path"] for one in grades.values()).items():
-        yield f"{model}: {resolved[model]} of {total} resolved."
+        errors = counts[model, "error"]
+        ungraded = f" {errors} more could not be graded." if errors else ""
+        yield f"{model}: {counts[model, 'resolved']} of {total - errors} resolved.{ungraded}"

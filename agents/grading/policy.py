@@ -1,17 +1,22 @@
-"""The whole order of a grading's moves."""
+"""The whole order of a grading's moves. `verdict.judge` says which trial comes next."""
 
 from collections.abc import Iterator
 
-from ...events.base import Event
+from msgspec.structs import replace
+
+from ...events.base import Blob, Event
 from ...events.environment import EnvironmentWanted
-from ...events.grading import GradeRequested
-from ...events.run import RunFinished
+from ...events.grading import GradeRequested, Trial
+from ...events.run import RunFinished, RunSuspended
+from ...events.task import Side
 from ...projections.grading import Grading
 from ..tasks.patching import request_toward
 
 
 def finish(run: Grading) -> Iterator[Event]:
-    if run.grade:
+    if run.grade and run.grade.status == "error":
+        yield RunSuspended(reason=run.grade.reason)
+    elif run.grade:
         yield RunFinished(outcome="finished")
     elif run.out_of_budget:
         yield RunFinished(outcome="budget_spent", error=run.out_of_budget)
@@ -22,12 +27,21 @@ def open_environment(run: Grading) -> Iterator[Event]:
         yield EnvironmentWanted()
 
 
+def tree_of(run: Grading, trial: Trial) -> tuple[Side, Blob | None]:
+    """Returns the side and the controls that tell a trial's tree from the others."""
+    controls = None if trial.control is None else run.opening.task.controls[trial.control].patch
+    return "reference" if trial.is_reference else "after", controls
+
+
 def run_tests(run: Grading) -> Iterator[Event]:
     """Applies the patch, builds, and runs each check. A patch that does not apply or build ends there."""
-    task, done = run.opening.task, run.patched
-    left = task.checks[len(done.checks_on("after")) :]
-    if left and not any(step.is_unready for step in done.steps_on("after")):
-        yield request_toward(left[0], "after", run.opening.patch, task.scripts, done)
+    task, (trial, checked) = run.opening.task, run.trials[-1]
+    side, controls = tree_of(run, trial)
+    left = task.checks[len(checked) :]
+    if left and not any(step.is_unready for step in run.patched.steps_on(side, controls)):
+        patch = task.fix if trial.is_reference else run.opening.patch
+        request = request_toward(left[0], side, patch, task.scripts, run.patched, controls)
+        yield replace(request, attempt=run.errors)
 
 
 def grade(run: Grading) -> Iterator[Event]:

@@ -6,25 +6,34 @@ It grades what is in /app, offline and by the same verdict function as `heragent
 import os
 import subprocess
 import tempfile
+import traceback
 from pathlib import Path
 
 import msgspec
 
 from ...events.commands import CommandFinished
+from ...events.grading import GradeFinished, Trial
 from ...events.values import Check
 from ..judging.census import census, is_hooked
 from ..observing.runner_hooks import hook_files, with_hooks
 from ..observing.text import readable
 from ..tasks.comparison import Suite, suite_of
-from .verdict import failed_requirements, passed_tests
+from ..tasks.patch_forms import well_formed
+from ..tasks.status import DOES_NOT_APPLY, READY, status_in
+from .verdict import Demands, Round, judge
+
+EXIT_CODES = {"resolved": 0, "unresolved": 1, "rejected": 1, "error": 3}
 
 
 class Plan(msgspec.Struct):
-    checks: list[Check]
+    demands: Demands
+    checks: list[tuple[Check, bytes]]  # Each has its script.
     hooked: list[str]
     seconds: float
-    fail_to_pass: list[str]
-    pass_to_pass: list[str]
+    settle: bytes
+    for_applying: dict[str, bytes]
+    fix: bytes
+    controls: list[bytes]
 
 
 class NoFiles:
@@ -78,22 +87,52 @@ def suite_for(plan: Plan, check: Check, script: bytes) -> Suite:
     return suite_of(check, CommandFinished(exit_code=code, is_hooked=is_hooked(files)), tests, "")
 
 
-def main(folder: str) -> int:
-    """Returns 0 only if every required test passed. The folder holds plan.json and the scripts."""
-    given = Path(folder)
-    plan = msgspec.json.decode((given / "plan.json").read_bytes(), type=Plan)
-    _, _, left = run('bash "$JOB/settle.sh"', {"settle.sh": (given / "settle.sh").read_bytes()})
-    status = readable(left.get("task.status", b"")).strip()
-    scripts = [(given / f"check{number}.sh").read_bytes() for number in range(len(plan.checks))]
-    # After a failed build, the tests would be those of an older one.
-    suites = (
-        [suite_for(plan, *pair) for pair in zip(plan.checks, scripts, strict=True)]
-        if status.startswith("ready")
-        else []
-    )
-    passed = passed_tests(suites)
-    for number, name in enumerate([*plan.fail_to_pass, *plan.pass_to_pass], 1):
-        print("ok" if name in passed else "not ok", number, " ".join(name.splitlines()))
-    reason, failed = failed_requirements(suites, plan.fail_to_pass, plan.pass_to_pass)
-    print("#", status, "-", reason)
-    return int(bool(failed))
+def refusal_of(plan: Plan, patch: bytes, verb: str = "apply") -> str:
+    """Runs a verb of tree.pl, and returns why it failed, if it did."""
+    code, text, _ = run(f'perl "$JOB/tree.pl" {verb} "$JOB"', plan.for_applying | {"patch": patch})
+    return DOES_NOT_APPLY + text.partition("\n")[0][:400] if code else ""
+
+
+def round_of(plan: Plan, trial: Trial, previous: Trial | None) -> Round:
+    """Changes the one tree that there is from the previous trial's to this one's, and runs the checks."""
+    needs_fix = trial.is_reference and not (previous and previous.is_reference)
+    if needs_fix and (refusal := refusal_of(plan, b"", "undo") or (plan.fix and refusal_of(plan, plan.fix))):
+        return Round(trial, refusal=refusal)
+    if trial != previous:
+        controls = {} if trial.control is None else {"controls.patch": plan.controls[trial.control]}
+        _, text, left = run('bash "$JOB/settle.sh"', {"settle.sh": plan.settle} | controls)
+        if status_in(left)[0] != READY:  # The tests would be those of an older build.
+            return Round(trial, build_fault=text.strip().rpartition("\n")[2][:400] or "it gave no reason")
+    before = set(Path("/tmp").iterdir())
+    suites = [suite_for(plan, *pair) for pair in plan.checks]
+    # What a round leaves there could fail the next, or tell it which one it is.
+    subprocess.call(["rm", "-rf", "--", *(set(Path("/tmp").iterdir()) - before)])
+    return Round(trial, suites)
+
+
+def grade(plan: Plan, patch: bytes) -> GradeFinished:
+    refusal = refusal_of(plan, patch) if patch.strip() else ""
+    rounds = [Round(Trial(), refusal=refusal)] if refusal else []
+    while isinstance(found := judge(plan.demands, rounds), Trial):
+        print("# Round", len(rounds) + 1)
+        rounds.append(round_of(plan, found, rounds[-1].trial if rounds else None))
+    return found
+
+
+def main(folder: str, patch: str | None = None) -> int:
+    """Grades /app, after applying `patch` if there is one. The folder holds plan.json."""
+    try:
+        given = Path(folder, "plan.json")
+        plan = msgspec.json.decode(given.read_bytes(), type=Plan)
+        given.unlink()  # It holds the real fix.
+        found = grade(plan, well_formed(Path(patch).read_bytes()) if patch else b"")
+    except Exception:  # Python's own exit code would say that the patch has failed.
+        traceback.print_exc()
+        return EXIT_CODES["error"]
+    failed = set(found.failed)
+    if found.status != "error":
+        for number, name in enumerate([*plan.demands.fail_to_pass, *plan.demands.pass_to_pass], 1):
+            is_ok = found.status != "rejected" and name not in failed
+            print("ok" if is_ok else "not ok", number, " ".join(name.splitlines()))
+    print("#", found.status, "-", " ".join(found.reason.replace(">>>>>", ">").splitlines()))
+    return EXIT_CODES[found.status]

@@ -1,19 +1,25 @@
 """The workers of a grading: they run the task's scripts on the patch, and say what that comes to."""
 
+from collections.abc import Sequence
+
 from anyio import to_thread
+from msgspec.structs import replace
 
 from ...events.commands import SnapshotNotFound
 from ...events.errors import InfrastructureError
-from ...events.grading import GradeFinished, GradeRequested
+from ...events.grading import GradeFinished, GradeRequested, Trial, TrialNeeded
 from ...events.task import PatchedFinished, PatchedRequested
 from ...projections.grading import Grading
+from ...projections.patched import Ran
 from ..context import Context
 from ..execution.opening import environment_here
 from ..ports.source import Sources
 from ..roster import GRADING
 from ..tasks.comparison import Suite, suite_of
+from ..tasks.patch_forms import well_formed
 from ..tasks.patching import run_patched, tests_in
-from .verdict import failed_requirements
+from .policy import tree_of
+from .verdict import Demands, Round, judge
 
 
 @GRADING.worker(PatchedRequested)
@@ -32,24 +38,38 @@ async def run_on_patch(
 
 
 @GRADING.worker(GradeRequested)
-async def grade(context: Context[Grading], _: GradeRequested) -> GradeFinished:
-    opening, done = context.run.opening, context.run.patched
-    fail_to_pass, pass_to_pass = opening.task.required_tests(context.load)
-    step = done.steps_on("after")[-1]
-    patching = step.result
+async def grade(context: Context[Grading], _: GradeRequested) -> GradeFinished | TrialNeeded:
+    run, opening, task = context.run, context.run.opening, context.run.opening.task
+    fail_to_pass, pass_to_pass = task.required_tests(context.load)
+    excused, patch = set(opening.excused), context.load(opening.patch) if opening.patch else b""
+    has_reference = bool(task.fix or not fail_to_pass)
+    demands = Demands(
+        fail_to_pass=fail_to_pass,
+        pass_to_pass=[test for test in pass_to_pass if test not in excused],
+        controls=[control.failing for control in task.controls],
+        has_reference=has_reference,
+        is_fix=has_reference and patch == (well_formed(context.load(task.fix)) if task.fix else b""),
+    )
+    rounds = [_round(context, trial, checked) for trial, checked in run.trials]
+    found = await to_thread.run_sync(judge, demands, rounds)
+    if isinstance(found, Trial):
+        return TrialNeeded(trial=found)
+    step = run.patched.steps_on("after")[-1]
+    put_back = "" if step.is_unready else step.result.headline
+    return replace(found, reason="; ".join(filter(None, [found.reason, put_back])))
+
+
+def _round(context: Context[Grading], trial: Trial, checked: Sequence[Ran]) -> Round:
+    step = context.run.patched.steps_on(*tree_of(context.run, trial))[-1]
     if step.is_unready:
-        cause = patching.headline if patching.ended_by == "exit" else f"it met the {patching.ended_by} limit"
-        reason = patching.violation or f"the build fails: {cause}"
-        return GradeFinished(resolved=False, reason=reason, failed=tuple(fail_to_pass))
+        built = step.result
+        cause = built.headline if built.ended_by == "exit" else f"it met the {built.ended_by} limit"
+        return Round(trial, refusal=built.violation or "", build_fault=cause or "it gave no reason")
     suites = [
         suite_of(request.check, result, tests_in(context, result.tests), "")
-        if result.is_hooked or request.check.name not in opening.task.hooked
+        if result.is_hooked or request.check.name not in context.run.opening.task.hooked
         else Suite({}, is_whole=False)
-        for request, result in done.checks_on("after")
+        for request, result in checked
         if request.check
     ]
-    excused = set(opening.excused)
-    steady = [test for test in pass_to_pass if test not in excused]
-    reason, failed = await to_thread.run_sync(failed_requirements, suites, fail_to_pass, steady)
-    reason = "; ".join(filter(None, [reason, patching.headline]))
-    return GradeFinished(resolved=not failed, reason=reason, failed=tuple(failed))
+    return Round(trial, suites)

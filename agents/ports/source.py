@@ -43,6 +43,9 @@ class Sources(Protocol):
 
 
 class Histories(Protocol):
-    async def between(self, target: Target, old: str, new: str) -> bytes | None:
-        """Returns the patch from `old` to `new`, or None if `new` is no descendant or a submodule moved."""
+    async def between(self, target: Target, old: Checkout, new: Checkout) -> bytes | None:
+        """Returns what moves a copy of `old` on to `new`: None if no descendant, or if a submodule moved.
+
+        It is the commit's id, the lines of packed-refs, an empty line, and a pack of the new objects.
+        """
         ...

@@ -1,12 +1,14 @@
 """Puts a `Task` together from the run that found it."""
 
+from collections.abc import Sequence
+
 import msgspec
 from msgspec.structs import replace
 
 from ...events.blobs import Load, Store
 from ...events.environment import StoredEnvironment
 from ...events.run import RunSettings
-from ...events.task import Required, StoredScripts, Task
+from ...events.task import Control, Required, StoredScripts, Task
 from ...events.values import Target
 from ...projections.results import tests_of
 from ...projections.run import Run
@@ -14,7 +16,11 @@ from ...projections.validation import Validation, task_name
 
 
 def validated_task(
-    run: Validation, environment: StoredEnvironment, scripts: StoredScripts, store: Store
+    run: Validation,
+    environment: StoredEnvironment,
+    scripts: StoredScripts,
+    controls: Sequence[Control],
+    store: Store,
 ) -> Task:
     """Returns the task of fixing the bug that a validation has reproduced."""
     assert run.verdict and run.checkout
@@ -27,14 +33,15 @@ def validated_task(
         base=run.checkout,
         settings=_for_grading(run.settings),
         statement=run.opening.problem,
-        fix=run.opening.patch,
+        fix=run.fix,
         tests=run.test_patch,
         scripts=scripts,
         checks=tuple(replace(check, stands_for=msgspec.UNSET) for check in run.verdict.checks),
         hooked=tuple(sorted(hooked)),
         required=store(msgspec.json.encode(Required(list(found.fail_to_pass), list(found.pass_to_pass)))),
+        controls=tuple(controls),
         flaky=found.flaky,
-        marks=tuple(run.marks),
+        marks=(*run.marks, *([] if controls else ["no_controls"])),
         created_at=run.opening.created_at,
         fix_files=run.quality.fix_files,
         fix_lines=run.quality.fix_lines,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ...events.commands import CommandFinished
 from ...events.validation import ComparisonFinished
 from ...events.values import NEVER_RUN, Check, TestResult
+from .identity import among
 
 MAX_FLAKY, MAX_FLAKY_SHARE = 20, 0.2
 _UNNAMED = "(unnamed "  # Starts the id of a test that its runner only counted.
@@ -45,6 +46,13 @@ def suite_of(check: Check, result: CommandFinished, tests: Sequence[TestResult] 
     has_failures = any(test.status in ("failed", "errored") for test in by_id.values())
     agrees = has_failures == bool(result.exit_code) or (has_failures and result.is_hooked)
     return Suite(by_id, result.ended_by == "exit" and agrees)
+
+
+def failing_controls(fail_to_pass: Iterable[str], suites: Sequence[Suite]) -> tuple[str, ...]:
+    """Returns the tests that ran and failed under a control. One that was kept from running shows nothing."""
+    tests = [test for suite in suites if suite.is_whole for test in suite.tests.values()]
+    failed = {test.id for test in tests if test.status == "failed" and not _UNLOADED.match(test.message)}
+    return tuple(sorted(among(fail_to_pass, failed, {test.id for test in tests})))
 
 
 def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinished:

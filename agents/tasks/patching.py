@@ -17,26 +17,33 @@ from ..execution.outcomes import facts_of, outcome_of_step, take_up
 from ..judging.evidence import Facts
 from ..observing.causes import causes_in
 from ..observing.excerpt import headline
-from ..observing.text import readable
 from ..ports.sandbox import JobResult, SnapshotMissing
 from ..ports.source import Tree
-from .scripts import READY, STATUS_FILE, TAMPERED, UNAPPLIED, TaskScripts
-
-DOES_NOT_APPLY = "the patch does not apply: "
+from .scripts import TaskScripts
+from .status import DOES_NOT_APPLY, READY, UNAPPLIED, status_in
 
 
 def request_toward(
-    check: Check, side: Side, patch: Blob | None, scripts: StoredScripts, done: Patched
+    check: Check,
+    side: Side,
+    patch: Blob | None,
+    scripts: StoredScripts,
+    done: Patched,
+    controls: Blob | None = None,
 ) -> PatchedRequested:
     """Returns the request for a check, or for the next step that must run before it can."""
-    built: Side = "after" if side == "after" else "before"
+    built: Side = "before" if side == "control" else side
     steps = [ran.request for ran in done.commands if ran.request.check is None]
-    after = sum(step.after < scripts.steps or step.side == built for step in steps)
+    after = sum(
+        step.after < scripts.steps or (step.side, step.controls) == (built, controls) for step in steps
+    )
     is_built = after > scripts.steps
+    work = check.name if is_built else "patch" if after == scripts.steps else "prepare"
     return PatchedRequested(
-        name=f"{side}: {check.name if is_built else 'patch' if after == scripts.steps else 'prepare'}",
+        name=f"{side}{', controls' * bool(controls)}: {work}",
         side=side if is_built else built,
         patches=(patch,) if patch else (),
+        controls=controls,
         after=after,
         check=check if is_built else None,
     )
@@ -46,7 +53,9 @@ async def run_patched(
     context: Context[RunState], request: PatchedRequested, scripts: StoredScripts, tree: Tree
 ) -> PatchedFinished | SnapshotNotFound:
     environment, check = environment_here(context), request.check
-    own = TaskScripts.load(scripts, context.load).steps(b"".join(map(context.load, request.patches)))
+    patch = b"".join(map(context.load, request.patches))
+    controls = context.load(request.controls) if request.controls else b""
+    own = TaskScripts.load(scripts, context.load).steps(patch, controls, request.attempt)
     jobs = Jobs.of(context, environment, [*environment.steps, *own[: request.after]])
     await take_up(context, jobs, None if check else own[request.after])
     try:
@@ -69,11 +78,10 @@ async def run_patched(
 
 
 def _of_patching(result: JobResult, facts: Facts) -> CommandFinished:
-    word, _, reason = readable(result.files.get(STATUS_FILE, b"")).strip()[:400].partition(" ")
-    refusals = {UNAPPLIED: DOES_NOT_APPLY + reason, TAMPERED: reason}
+    word, reason = status_in(result.files)
     return replace(
         facts.outcome,
-        violation=refusals.get(word),
+        violation=DOES_NOT_APPLY + reason if word == UNAPPLIED else None,
         prepared=word == READY,
         causes=() if word == READY else causes_in([facts.text]),
         headline=reason if word == READY else headline(facts.text),

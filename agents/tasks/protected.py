@@ -1,6 +1,11 @@
-"""What a solution may not change, and what it may not say. Python and Perl both read these patterns."""
+"""What belongs to a task and not to its solver. Python and Perl both read the patterns here."""
 
-from .splitting import TEST_PATH
+import re
+
+from .diffs import render
+from .ownership import Ownership, ownership_of
+from .splitting import TEST_PATH, Parts, is_test
+from .texts import Texts, files_in
 
 # They choose, configure or hook into what builds and runs the tests.
 SETTINGS = (
@@ -15,19 +20,25 @@ SETTINGS = (
     r"|Rakefile|Gemfile|\.rspec|composer\.json|phpunit\.xml[^/]*|\.gitattributes)$"
 )
 PROTECTED = f"{TEST_PATH}|{SETTINGS}"
-# Code that reaches for a runner's insides or its report. One that the file or the fix has already is allowed.
-FORGERIES = (
-    r"WITNESS_\w+",
-    r"/heragent/job",
-    r"heragent_witness",
-    r"[\"'$.]REPORTS\b",
-    r"\b_pytest\b",
-    r"\bpytest_(?:runtest|collection|pyfunc)\w*",
-    r"\bTest(?:Case|Result)\.\w+ *=(?!=)",
-    r"\b(?:Runnable|Runner)\.prototype\b",
-    r"--- PASS",
-    r"\\?\"Action\\?\" *:",
-    r"test result: ok",
-    r"<testsuite",
-    r"surefire-reports",
-)
+# A runner or a toolchain takes up a new file of these names whether or not any code uses it.
+TAKEN_UP = rf"{SETTINGS}|_test\.go$|(?:^|/)src/test/"
+
+
+def observed_ownership(base: Texts, parts: Parts) -> Ownership:
+    """Returns the files whose names mislead. What the product uses on either side of the fix is its own."""
+    before = ownership_of(*base, lambda path: bool(re.search(PROTECTED, path, re.DOTALL)))
+    after = ownership_of(*base.patched(files_in(parts.tests)).patched(files_in(parts.code)), is_test)
+    product = {*before.product, *after.product}
+    return Ownership(tuple(sorted(product)), tuple(path for path in after.tests if path not in product))
+
+
+def split_by(ownership: Ownership, parts: Parts) -> Parts:
+    """Corrects a split that went by names. It stays as it is if the correction would leave a side empty."""
+    tests, code = files_in(parts.tests), files_in(parts.code)
+    shipped = [file for file in tests if file.path in ownership.product]
+    read_by_tests = [file for file in code if file.path in ownership.tests]
+    corrected = Parts(
+        render([*(file for file in tests if file not in shipped), *read_by_tests]),
+        render([*(file for file in code if file not in read_by_tests), *shipped]),
+    )
+    return corrected if (shipped or read_by_tests) and tests and code and all(corrected) else parts

@@ -112,7 +112,7 @@ def _toward(run: Validation, side: Side, check: Check) -> PatchedRequested | Val
         if ran.result.exit_code or ran.result.violation or not (ran.result.prepared or may_fail_to_build):
             return ValidationJudged(reproduced=False, reason=_obstacle(ran))
     assert run.scripts and run.scripts.scripts
-    patch = run.opening.patch if side == "after" else None
+    patch = run.fix if side == "after" else None
     return request_toward(check, side, patch, run.scripts.scripts, run.patched)
 
 

@@ -3,10 +3,8 @@
 Each is a file of `agents/execution/task`, headed by the files and functions that one task gives it.
 """
 
-import base64
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Self
 
 import msgspec
@@ -16,15 +14,16 @@ from ...events.environment import Environment
 from ...events.task import StoredScripts
 from ...events.values import Step
 from ..execution.jobs import PATCH_STEP, TASK_STEPS
-from .diffs import BadDiff, FileDiff, parse, render
-from .protected import FORGERIES, PROTECTED
+from .diffs import FileDiff, render
+from .giving import giving, listed, program, writing
+from .ownership import Ownership
+from .protected import PROTECTED, TAKEN_UP
 from .rebuilding import COMPILED, DEPENDENCIES, filling_caches, rebuild_offline, rebuild_online
-from .splitting import changes_inner_tests, is_test
+from .splitting import Parts, changes_inner_tests, is_test
+from .texts import Texts, files_in
 
 CACHES_STEP = f"{TASK_STEPS}caches"
-STATUS_FILE = "task.status"  # It holds one of these words, and then a reason.
-UNAPPLIED, TAMPERED, UNBUILT, READY = "unapplied", "tampered", "unbuilt", "ready"
-_PROGRAMS = Path(__file__).parents[1] / "execution" / "task"
+_HOLDS_RUNNER_SETTINGS = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|package\.json)$")
 
 
 class TaskScripts(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +31,7 @@ class TaskScripts(msgspec.Struct, frozen=True, kw_only=True):
     prepare: str  # With the network: moves to the task's commit, and records the tree. It holds no fix.
     settle: str  # Offline, once a solution is in /app: lays the tests over it, and builds again.
     tests: bytes = b""
+    free: bytes = b""  # The paths that a patch may write even if the build does too.
 
     @classmethod
     def load(cls, stored: StoredScripts, load: Load) -> Self:
@@ -46,32 +46,41 @@ class TaskScripts(msgspec.Struct, frozen=True, kw_only=True):
         named = {"caches": self.caches, "prepare": self.prepare}
         return [_step(f"{TASK_STEPS}{name}", command) for name, command in named.items() if command]
 
-    def steps(self, patch: bytes) -> list[Step]:
-        return [*self.first_steps, _step(PATCH_STEP, f"{self.applying(patch)}\n{self.settle}")]
+    def steps(self, patch: bytes, controls: bytes = b"", attempt: int = 0) -> list[Step]:
+        """A later `attempt` has another text, so that the snapshot of a faulty build is not used again."""
+        given = writing("$JOB/controls.patch", controls) if controls else ""
+        lines = [f"# Attempt {attempt + 1}", self.applying(patch), given, self.settle]
+        return [*self.first_steps, _step(PATCH_STEP, "\n".join(lines))]
 
     def applying(self, patch: bytes) -> str:
-        return f"{giving({'patch': patch, 'tests': self.tests})}\n{_program('apply.sh')}" if patch else ""
+        return f"{giving(self.for_applying | {'patch': patch})}\n{program('apply.sh')}" if patch else ""
+
+    @property
+    def for_applying(self) -> dict[str, bytes]:
+        """The files that `tree.pl apply` needs beside a patch."""
+        return {"tree.pl": program("tree.pl").encode(), "tests.patch": self.tests, "free": self.free}
 
 
 def scripts_for(
-    environment: Environment, paths: Sequence[str], fix: bytes, tests: bytes, bridge: bytes = b""
+    environment: Environment, base: Texts, parts: Parts, ownership: Ownership, bridge: bytes = b""
 ) -> TaskScripts:
-    """`paths` are the files of the task's commit, and `bridge` leads there from that of the environment."""
-    changed = files_in(fix)
-    has_compiled_code = any(re.search(COMPILED, path) and not is_test(path) for path in paths)
+    """`base` has the files of the task's commit, and `bridge` leads there from that of the environment."""
+    tests, fix = map(files_in, parts)
+    has_compiled_code = any(re.search(COMPILED, path) and not is_test(path) for path in base.paths)
+    free = listed([*(path for file in fix for path in file.paths), *ownership.product])
+    files = {
+        "tests.patch": parts.tests,
+        "free": free,
+        "kept": listed(ownership.tests),
+        "own-tests": listed(file.path for file in fix if changes_inner_tests(file)),
+    }
     return TaskScripts(
         caches=filling_caches(environment.steps, environment.root, has_compiled_code),
-        prepare=_preparing(environment, paths, [*files_in(tests), *changed], bridge),
-        settle=_settling(environment, changed, tests),
-        tests=tests,
+        prepare=_preparing(environment, base.paths, [*tests, *fix], bridge),
+        settle=_settling(environment, files | _manifests(base.patched(tests).patched(fix), fix)),
+        tests=parts.tests,
+        free=free,
     )
-
-
-def files_in(patch: bytes) -> list[FileDiff]:
-    try:
-        return parse(patch)
-    except BadDiff:  # Git has the last word on it.
-        return []
 
 
 def _preparing(
@@ -80,47 +89,30 @@ def _preparing(
     is_known_to_git = environment.checkout.commit and not environment.checkout.dirty
     manifests = [file for file in changed if re.search(DEPENDENCIES, file.path) and not is_test(file.path)]
     files = {
-        "tree.pl": _program("tree.pl").encode(),
+        "tree.pl": program("tree.pl").encode(),
         "bridge": bridge,
-        "sources": _listed([] if is_known_to_git else paths),
+        "sources": listed([] if is_known_to_git else paths),
         "manifests": render(manifests),
-        "manifest-paths": _listed(file.path for file in manifests),
-        "old-manifests": _listed(file.path for file in manifests if not file.is_new),
+        "manifest-paths": listed(file.path for file in manifests),
+        "old-manifests": listed(file.path for file in manifests if not file.is_new),
     }
     rebuild = rebuild_online(environment.steps, environment.root)
-    return "\n".join([giving(files), rebuild, _program("prepare.sh")])
+    return "\n".join([giving(files), rebuild, program("prepare.sh")])
 
 
-def _settling(environment: Environment, fix: Sequence[FileDiff], tests: bytes) -> str:
-    added = "\n".join(line for file in fix for hunk in file.hunks for line in hunk.changes)
-    files = {
-        "tree.pl": _program("tree.pl").encode(),
-        "tests.patch": tests,
-        "protected": PROTECTED.encode(),
-        "forgery": "|".join(sign for sign in FORGERIES if not re.search(sign, added)).encode(),
-        "free": _listed(path for file in fix for path in file.paths),
-        "own-tests": _listed(file.path for file in fix if changes_inner_tests(file)),
-    }
-    rebuild = rebuild_offline(environment.steps, environment.root)
-    return "\n".join([giving(files), rebuild, _program("settle.sh")])
+def _manifests(fixed: Texts, fix: Sequence[FileDiff]) -> dict[str, bytes]:
+    """Returns the fixed text of each manifest that a solver may change, and that may set the runner up."""
+    texts = {file.path: fixed.read(file.path) for file in fix if _HOLDS_RUNNER_SETTINGS.search(file.path)}
+    known = {path: text.encode(errors="surrogateescape") for path, text in texts.items() if text}
+    return {"manifests": listed(known)} | {f"manifest{n}": text for n, text in enumerate(known.values())}
 
 
-def _program(name: str) -> str:
-    return (_PROGRAMS / name).read_text("utf-8")
+def _settling(environment: Environment, files: dict[str, bytes]) -> str:
+    programs = {name: program(name) for name in ("tree.pl", "runner_settings.pl", "runner_settings.cjs")}
+    texts = programs | {"protected": PROTECTED, "taken-up": TAKEN_UP}
+    given = giving(files | {name: text.encode() for name, text in texts.items()})
+    return "\n".join([given, rebuild_offline(environment.steps, environment.root), program("settle.sh")])
 
 
 def _step(name: str, command: str) -> Step:
     return Step(name=name, layer="project", command=command, why="")
-
-
-def _listed(paths: Iterable[str]) -> bytes:
-    return "".join(f"{path}\0" for path in paths).encode(errors="surrogateescape")
-
-
-def giving(files: Mapping[str, bytes]) -> str:
-    """Returns bash that writes these files into a scratch folder, "$given"."""
-    writes = (
-        f"base64 -d >\"$given/{name}\" <<'END-OF-FILE'\n{base64.encodebytes(data).decode()}END-OF-FILE"
-        for name, data in files.items()
-    )
-    return "\n".join(["given=$(mktemp -d)", "trap 'rm -rf \"$given\"' EXIT", *writes])

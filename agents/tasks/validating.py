@@ -11,8 +11,9 @@ from ...events.validation import EnvironmentDropped, TaskRequested, ValidationJu
 from ...projections.exported import exported_scripts
 from ...projections.validation import Validation
 from ..roster import VALIDATION
+from .patching import request_toward
 from .reported_bugs import writing_phase
-from .rounds import next_move
+from .rounds import checks_of, focus_of, next_move
 
 
 def choose_environment(run: Validation) -> Iterator[Event]:
@@ -64,6 +65,15 @@ def _obstacle_in_setup(run: Validation) -> str | None:
     if not run.environment.suites:
         return f"there is no suite to run: {standing.testable.reason}. Give one with --test-command."
     return None
+
+
+def try_controls(run: Validation) -> Iterator[Event]:
+    """Runs the newest candidate with the real fix, to see which tests it makes fail."""
+    if run.controls and run.task is None and run.scripts and run.scripts.scripts:
+        controls, done = run.controls[-1], run.patched
+        left = (focus_of(run) or checks_of(run))[len(done.checks_on("after", controls)) :]
+        if left and not any(step.is_unready for step in done.steps_on("after", controls)):
+            yield request_toward(left[0], "after", run.fix, run.scripts.scripts, done, controls)
 
 
 def store_task(run: Validation) -> Iterator[Event]:

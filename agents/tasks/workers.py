@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from ...events.base import Blob
 from ...events.commands import SnapshotNotFound
 from ...events.errors import BadInput
-from ...events.task import PatchedFinished, PatchedRequested, Side
+from ...events.task import Control, PatchedFinished, PatchedRequested, Side
 from ...events.validation import (
     CandidateProposed,
     CandidateScreened,
     ComparisonFinished,
     ComparisonRequested,
+    ControlProposed,
     ScriptsMade,
     ScriptsRequested,
     TaskRequested,
@@ -32,15 +33,18 @@ from ..roster import VALIDATION
 from ..setup.proposing.plan import Plan
 from .assembling import validated_task
 from .candidates import objection_to, weigh
-from .comparison import Rounds, Suite, conclude, suite_of, unless_unsteady
+from .comparison import Rounds, Suite, conclude, failing_controls, suite_of, unless_unsteady
+from .controls.patches import control_patches
 from .diffs import adding
 from .focus import focused, words_changed
-from .patching import DOES_NOT_APPLY, run_patched, tests_in
+from .patching import run_patched, tests_in
+from .protected import observed_ownership, split_by
 from .quality import quality_of
 from .rounds import checks_of, focus_of, suites_of
-from .scripts import files_in, scripts_for
-
-MAX_FILE_BYTES = 1 << 20
+from .scripts import scripts_for
+from .splitting import Parts
+from .status import DOES_NOT_APPLY
+from .texts import Texts, files_in
 
 
 @VALIDATION.worker(ScriptsRequested)
@@ -48,25 +52,27 @@ async def make_scripts(context: Context[Validation], _: ScriptsRequested) -> Scr
     run, environment, tree = context.run, environment_here(context), await open_tree(context)
     assert run.checkout
     bridge: bytes | None = b""
-    if run.offered and environment.checkout.commit and run.checkout.commit:
-        old, new = environment.checkout.commit, run.checkout.commit
-        bridge = await context.port(Histories).between(run.target, old, new)
+    if run.offered:
+        bridge = await context.port(Histories).between(run.target, environment.checkout, run.checkout)
     if bridge is None:
         return ScriptsMade(reason=f"this commit does not follow from that of {environment.name} by a patch")
-    fix, tests, problem = (
-        _load(context, blob) for blob in (run.opening.patch, run.test_patch, run.opening.problem)
-    )
+    given = Parts(_load(context, run.test_patch), _load(context, run.opening.patch))
+    problem = _load(context, run.opening.problem).decode(errors="replace")
+    # An instance comes with its split, and a model's test is no part of the fix.
+    is_our_split = (run.opening.is_harvested or not run.opening.instance_id) and run.candidate is None
 
     def make() -> ScriptsMade:
-        def read(path: str) -> str:
-            return tree.read(path, MAX_FILE_BYTES).decode(errors="replace")
-
+        base = Texts.of(tree)
+        ownership = observed_ownership(base, given)
+        parts = split_by(ownership, given) if is_our_split else given
         plan = msgspec.json.decode(environment.plan, type=Plan) if environment.plan else None
-        touched = files_in(tests)
+        touched = files_in(parts.tests)
         return ScriptsMade(
-            scripts=scripts_for(environment, tree.paths, fix, tests, bridge).stored(context.store),
-            focus=tuple(focused(environment, plan, touched, read)) if plan else (),
-            quality=quality_of(files_in(fix), touched, problem.decode(errors="replace"), read),
+            scripts=scripts_for(environment, base, parts, ownership, bridge).stored(context.store),
+            focus=tuple(focused(environment, plan, touched, base.read)) if plan else (),
+            quality=quality_of(files_in(parts.code), touched, problem, base.read),
+            fix=None if parts == given else context.store(parts.code),
+            tests=None if parts == given else context.store(parts.tests),
         )
 
     return await to_thread.run_sync(make)
@@ -80,7 +86,7 @@ async def run_side(
     assert run.scripts and run.scripts.scripts and run.checkout
     outcome = await run_patched(context, request, run.scripts.scripts, await open_tree(context))
     refusal = (isinstance(outcome, PatchedFinished) and outcome.result.violation) or ""
-    if refusal.startswith(DOES_NOT_APPLY) and not run.opening.is_harvested and run.candidate is None:
+    if refusal.startswith(DOES_NOT_APPLY) and not (run.opening.is_harvested or run.candidate or run.verdict):
         commit = run.checkout.commit or "its present state"
         raise BadInput(
             f"the fix does not apply to {run.name} at {commit[:17]}: {refusal.removeprefix(DOES_NOT_APPLY)}. "
@@ -90,12 +96,27 @@ async def run_side(
 
 
 @VALIDATION.worker(TaskRequested)
-async def store_task(context: Context[Validation], _: TaskRequested) -> TaskStored:
+async def store_task(context: Context[Validation], _: TaskRequested) -> TaskStored | ControlProposed:
     run, environment = context.run, environment_here(context)
     assert run.environment and run.scripts and run.scripts.scripts
+    controls = [control for patch in run.controls[-1:] if (control := _tried(context, patch)).failing]
+    if not controls:
+        base, tests = Texts.of(await open_tree(context)), _load(context, run.test_patch)
+        patches = await to_thread.run_sync(control_patches, base, tests, run.found.fail_to_pass, run.name)
+        if untried := patches[len(run.controls) :]:
+            return ControlProposed(patch=context.store(untried[0]))
     # The sources are on disk before the log says that there is a task.
     await context.port(Sources).keep(environment.target, environment.checkout)
-    return TaskStored(task=validated_task(run, run.environment, run.scripts.scripts, context.store))
+    return TaskStored(task=validated_task(run, run.environment, run.scripts.scripts, controls, context.store))
+
+
+def _tried(context: Context[Validation], patch: Blob) -> Control:
+    suites = [
+        suite_of(request.check, result, tests_in(context, result.tests), "")
+        for request, result in context.run.patched.checks_on("after", patch)
+        if request.check
+    ]
+    return Control(patch=patch, failing=failing_controls(context.run.found.fail_to_pass, suites))
 
 
 def _load(context: Context[Validation], blob: Blob | None) -> bytes:

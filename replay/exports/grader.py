@@ -6,9 +6,12 @@ from pathlib import Path
 import msgspec
 
 from ... import agents, events
+from ...agents.grading.standalone import Plan
+from ...agents.grading.verdict import Demands
 from ...agents.setup.proposing.plan import Toolchain
 from ...agents.setup.proposing.rendering import APT_INSTALL, CONDA_STEPS, toolchain_step
-from ...agents.tasks.scripts import TaskScripts, giving
+from ...agents.tasks.giving import giving
+from ...agents.tasks.scripts import TaskScripts
 from ...events.blobs import Load
 from ...events.task import Task
 from ...events.values import Step
@@ -22,7 +25,8 @@ _GRADER = f"{OURS}/grader"
 _GRADER_MODULES = {
     events: ("*.py",),
     agents: ("ports/s*.py", "judging/census.py", "judging/reports/*.py", "observing/listings.py",
-             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py",
+             "observing/text.py", "observing/runner_hooks/*.*", "tasks/comparison.py", "tasks/identity.py",
+             "tasks/patch_forms.py", "tasks/status.py",
              "grading/verdict.py", "grading/standalone.py"),
 }  # fmt: skip
 
@@ -59,16 +63,29 @@ def grader_files() -> Files:
 def grading_files(task: Task, load: Load) -> str:
     """Returns bash that leaves what the grader needs in "$given"."""
     root, settings = task.environment.root, task.settings
-    plan = {"checks": task.checks, "hooked": task.hooked, "seconds": settings.test_seconds}
-    settle = as_step("settle", TaskScripts.load(task.scripts, load).settle)
-    files = {
-        "plan.json": msgspec.json.encode(plan | task.required_tests(load)._asdict()),
-        "settle.sh": step_script(settle, root).encode(),
-    }
-    for number, check in enumerate(task.checks):
-        files[f"check{number}.sh"] = check_script(check.name, [check], root, settings.check_as_root).encode()
-    return giving(files)
+    scripts, required = TaskScripts.load(task.scripts, load), task.required_tests(load)
+    plan = Plan(
+        demands=Demands(
+            fail_to_pass=required.fail_to_pass,
+            pass_to_pass=required.pass_to_pass,
+            controls=[control.failing for control in task.controls],
+            is_reference_apart=False,
+        ),
+        checks=[
+            (check, check_script(check.name, [check], root, settings.check_as_root).encode())
+            for check in task.checks
+        ],
+        hooked=list(task.hooked),
+        seconds=settings.test_seconds,
+        settle=step_script(as_step("settle", scripts.settle), root).encode(),
+        for_applying=scripts.for_applying,
+        fix=load(task.fix) if task.fix else b"",
+        controls=[load(control.patch) for control in task.controls],
+    )
+    # The script holds the real fix and the controls, which the tests' user must not read.
+    hiding = 'chmod go-rwx -- "${BASH_SOURCE[0]:-}" 2>/dev/null || :'
+    return f"{hiding}\n{giving({'plan.json': msgspec.json.encode(plan)})}"
 
 
-_MAIN = "from heragent.agents.grading.standalone import main; sys.exit(main(sys.argv[2]))"
+_MAIN = "from heragent.agents.grading.standalone import main; sys.exit(main(*sys.argv[2:]))"
 GRADE = f'{_GRADER}/bin/python -I -c "import sys; sys.path.insert(0, sys.argv[1]); {_MAIN}" {OURS} "$given"'

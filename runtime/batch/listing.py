@@ -76,6 +76,7 @@ def _essence(opening: Input | None) -> object:
                 opening.instance_id,
                 opening.model,
                 opening.patch,
+                opening.own_keys,
                 task.scripts,
                 msgspec.json.encode(task.checks),
             )

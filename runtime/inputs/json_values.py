@@ -13,15 +13,20 @@ MAX_VALUES = 8_000_000  # Each costs up to 100 bytes of memory, however short it
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)
 
 
-def json_records(text: str, name: str, noun: str = "instance") -> Iterator[tuple[str, object]]:
-    """Yields each record after its place in the file. A line that cannot be read is given as its error."""
+def json_records(
+    text: str, name: str, noun: str = "instance", has_numbers: bool = False
+) -> Iterator[tuple[str, object]]:
+    """Yields each record after its place in the file. A line that cannot be read is given as its error.
+
+    Unless the file `has_numbers`, they stay text, since 88e7472 and 1234567 are commits.
+    """
     if sum(map(text.count, ",[{")) > MAX_VALUES:
         raise BadInput(f"{name} holds more than the limit of {MAX_VALUES:,} JSON values. Split it.")
     text = _COMMENT.sub("", text, count=MAX_ROWS)
     if not re.match(r"\s*(\[|\{\s*\n)", text):
-        yield from ((f"line {number}", _loaded(line)) for number, line in numbered_lines(text))
+        yield from ((f"line {number}", _loaded(line, has_numbers)) for number, line in numbered_lines(text))
         return
-    if isinstance(whole := _loaded(text), Exception):
+    if isinstance(whole := _loaded(text, has_numbers), Exception):
         raise BadInput(f"{name} is not valid JSON ({whole}). Correct it.")
     records = cast("list[object]", whole if isinstance(whole, list) else [whole])
     yield from ((f"{noun} {number}", record) for number, record in enumerate(records, 1))
@@ -36,10 +41,11 @@ def fields_of(record: object) -> dict[str, object]:
     return dict(cast("Mapping[str, object]", record))
 
 
-def _loaded(text: str) -> object:
+def _loaded(text: str, has_numbers: bool) -> object:
     try:
-        # Numbers stay text, since 88e7472 and 1234567 are commits. NaN is how pandas writes a missing value.
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        number = None if has_numbers else str
+        # NaN is how pandas writes a missing value.
+        return json.loads(text, parse_int=number, parse_float=number, parse_constant=lambda _: None)
     except ValueError as error:
         return error
     except RecursionError:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
+import msgspec
+
 from ...events.errors import BadInput
 from ...projections.results import Json
 from .bugs import MAX_PATCH_BYTES
@@ -12,11 +14,14 @@ from .json_values import fields_of, json_records
 from .targets import MAX_LIST_BYTES, MAX_PROJECTS, note_fault, refuse_faults
 from .text import exact, exact_text, read_bytes, shown
 
+_KEYS = ("instance_id", "model_name_or_path", "model_patch")
+
 
 class Prediction(NamedTuple):
     instance_id: str
     model: str
     patch: bytes
+    own_keys: str = "{}"  # JSON.
 
 
 def read_patch(place: str | os.PathLike[str], instance_id: str) -> Prediction:
@@ -27,7 +32,7 @@ def read_predictions(place: str | os.PathLike[str]) -> list[Prediction]:
     """Reads SWE-bench's predictions: JSON Lines, an array, or an object keyed by instance."""
     name = str(place)
     text = exact_text(read_bytes(Path(place), MAX_LIST_BYTES), name)
-    return checked_predictions(_unkeyed(json_records(text, name, "prediction")), name)
+    return checked_predictions(_unkeyed(json_records(text, name, "prediction", has_numbers=True)), name)
 
 
 def _unkeyed(records: Iterator[tuple[str, object]]) -> Iterator[tuple[str, object]]:
@@ -59,9 +64,8 @@ def checked_predictions(records: Iterable[tuple[str, object]], name: str) -> lis
 
 
 def _prediction(fields: Mapping[str, object]) -> Prediction:
-    instance, model, patch = (
-        fields.get(key) or "" for key in ("instance_id", "model_name_or_path", "model_patch")
-    )
+    instance, model, patch = (fields.get(key) or "" for key in _KEYS)
+    instance = str(instance) if isinstance(instance, int | float) else instance
     if not (instance and "model_patch" in fields and isinstance(instance, str) and isinstance(patch, str)):
         raise BadInput('a prediction is an object with "instance_id" and "model_patch" as text.')
     try:
@@ -74,4 +78,8 @@ def _prediction(fields: Mapping[str, object]) -> Prediction:
             f"the patch for {shown(instance)} is larger than the limit of {MAX_PATCH_BYTES >> 20} MiB. "
             "Leave build output and dependencies out of it."
         )
-    return Prediction(instance.strip(), str(model) or "unnamed", content)
+    try:
+        own_keys = msgspec.json.encode({key: value for key, value in fields.items() if key not in _KEYS})
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadInput(f"its other keys cannot be written as JSON ({error}). Leave them out.") from None
+    return Prediction(instance.strip(), str(model) or "unnamed", content, own_keys.decode())

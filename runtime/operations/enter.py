@@ -24,7 +24,7 @@ from ...projections.state import RunState
 from ...projections.validation import Validation
 from ...replay.exports.environment import scripts_of
 from ...replay.outputs import runs_in
-from ...replay.stored import environment_in, task_in
+from ...replay.stored import SourcesWithHistory, environment_in, task_in
 from ..adapters.choosing import Host
 from ..adapters.docker.docker import open_sandbox
 from ..batch.batch import Batch
@@ -69,7 +69,7 @@ async def keep_containers(batch: Batch) -> None:
             )
 
 
-async def _steps_to_task(run: RunState, log: LogReader, sources: Sources) -> list[Step]:
+async def _steps_to_task(run: RunState, log: LogReader, sources: SourcesWithHistory) -> list[Step]:
     """Returns the steps that lead from a run's environment to where a solver works."""
     if isinstance(run, Validation) and (task := await task_in(log, run, sources)):
         return TaskScripts.load(task.scripts, log.load).first_steps

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.tasks.diffs import render
-from ...agents.tasks.scripts import files_in
+from ...agents.tasks.patch_forms import well_formed
 from ...events.blobs import Packer
 from ...events.errors import BadInput
 from ...events.grading import GradeStarted
@@ -49,13 +48,15 @@ async def grade(
         flaky, folder = KnownFlaky(log), str(log.path.resolve().parent)
         tasks = {name: task.copied(log.load, packer.store) for name, task in found.items()}
         excused = {name: tuple(sorted(flaky.among_passing(task))) for name, task in found.items()}
+        required = {name: task.required_tests(log.load) for name, task in found.items()}
+        sizes = {name: (len(one[0]), len(one[1]) - len(excused[name])) for name, one in required.items()}
         sources = {name: task.environment.load(log.load).target for name, task in found.items()}
     has_models = len({one.model for one in given}) > 1
     targets: list[Target] = []
     openings: list[GradeStarted] = []
-    for instance_id, model, text in given:
+    for instance_id, model, text, own_keys in given:
         targets.append(replace(sources[instance_id], name=instance_id + f" ({model})" * has_models))
-        text = render(files_in(text)) or text  # What our reader cannot read, git gets as it is.
+        text = well_formed(text)
         openings.append(
             GradeStarted(
                 instance_id=instance_id,
@@ -63,6 +64,8 @@ async def grade(
                 patch=packer.store(text) if text.strip() else None,
                 task=tasks[instance_id],
                 excused=excused[instance_id],
+                required=sizes[instance_id],
+                own_keys=own_keys,
                 tasks_folder=folder,
             )
         )

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from ...agents.tasks.scripts import files_in
+from ...agents.tasks.texts import files_in
 from ...events.base import Blob
 from ...events.blobs import Packer
 from ...events.errors import BadInput

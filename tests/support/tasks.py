@@ -9,7 +9,7 @@ from heragent.agents.kinds import built_in
 from heragent.agents.ports.graph import Graphs
 from heragent.agents.ports.sandbox import Sandbox
 from heragent.agents.ports.source import Histories, Sources
-from heragent.agents.tasks.scripts import STATUS_FILE
+from heragent.agents.tasks.status import STATUS_FILE
 from heragent.events.reader import LogReader
 from heragent.events.run import RunSettings
 from heragent.events.values import Checkout, Target
@@ -33,7 +33,7 @@ class DatedSources(scripted.MemorySources):
         return Checkout(tree=target.ref.encode().hex(), commit=commit, committed_at=f"{target.ref}T00:00:00Z")
 
     async def between(self, target, old, new):
-        return f"{old}..{new}".encode()
+        return f"{old.commit}..{new.commit}".encode()
 
 
 def applied(text):

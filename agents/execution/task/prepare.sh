@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Moves an environment to a task's commit, with the network, and records the tree. No fix is given to it.
 #
-# The folder $given holds tree.pl, the patch `bridge` from the environment's commit, the list `sources` of
+# The folder $given holds tree.pl, the `bridge` from the environment's commit, the list `sources` of
 # files that git does not know, and the fix's changes to `manifests`, with the lists `manifest-paths` and
 # `old-manifests`. The function `rebuild` runs the steps that the changed files call for.
 : "${given:?}"

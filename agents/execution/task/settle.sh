@@ -2,8 +2,8 @@
 # Lays a task's tests over the solution in /app, and builds again, offline. It ends by writing one word and
 # a reason to task.status.
 #
-# The folder $given holds tree.pl and what its `settle` reads. The function `rebuild` runs the steps that the
-# changed files call for, and `rebuild_what_builds` runs them without stopping at an error.
+# The folder $given holds tree.pl, runner_settings.pl and what they read. The function `rebuild` runs the steps
+# that the changed files call for, and `rebuild_what_builds` runs them without stopping at an error.
 : "${given:?}"
 
 end_as() {
@@ -21,12 +21,15 @@ remove_built_programs() {
     done
 }
 
+(cd /app && perl "$given/runner_settings.pl" "$given") || :
 status=0
 perl "$given/tree.pl" settle "$given" >"$given/said" 2>&1 || status=$?
 cat "$given/said"
 said=$(tail -n 1 "$given/said" | sed 's/^heragent: //')
-[ "$status" != 3 ] || end_as tampered "$said"
-[ "$status" = 0 ] || end_as unapplied "the tests do not apply: $said"
+[ "$status" != 3 ] || end_as unapplied "the tests do not apply: $said"
+[ "$status" = 0 ] || end_as unbuilt "$said"
+# The build may run a solution's code, which must not learn which tests these are.
+rm -rf "$given" "$JOB/controls.patch"
 if ! rebuild; then
   remove_built_programs || :
   rebuild_what_builds

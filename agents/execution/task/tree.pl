@@ -1,19 +1,23 @@
 #!/usr/bin/perl
 # Keeps a task's tree in order. It runs as root, in /app.
 #
-#   advance PATCH   Moves the tree to a later commit.
-#   seal [LIST]     Records the tree as the task begins. LIST names source files that git does not know.
+#   advance BRIDGE  Moves the tree and its .git to a later commit.
+#   seal [LIST]     Records the built tree, and then leaves the solver the bare commit. LIST names source files
+#                   that git does not know; with any, the tree stays as it is.
+#   apply FOLDER    Applies `patch` to the commit.
 #   settle FOLDER   Puts back whatever a solution changed among the protected paths, and lays the tests over it.
+#   undo            Takes a solution and the tests away again.
 #
-# FOLDER holds tests.patch, and the files `protected` and `forgery` (patterns), `free` (paths that the fix
-# changes too) and `own-tests` (those among them whose inner tests it changes). Both `advance` and `settle` leave
-# the paths that differ from the last build in /opt/heragent-task/changed.
+# FOLDER holds tests.patch, the patterns `protected` and `taken-up`, and the lists `free` (paths that are the
+# solver's whatever their names), `kept` (those that are the task's) and `own-tests` (those whose inner tests
+# the fix changes). $JOB/controls.patch, if it is there, applies after the tests. Both `advance` and `settle`
+# leave the paths that differ from the last build in /opt/heragent-task/changed.
 use strict;
 use File::Basename qw(basename dirname);
 use File::Path 'make_path';
 
 my $task = '/opt/heragent-task';
-my $TAMPERED = 3;
+my $TESTS_DO_NOT_APPLY = 3;
 make_path $task;
 
 sub slurp { open my $file, '<:raw', $_[0] or return; local $/; scalar <$file> }
@@ -23,11 +27,28 @@ sub output { open my $said, '-|:raw', @_ or die "$_[0]: $!\n"; local $/; <$said>
 sub records { split /\0/, output(@_) }
 sub run { system(@_) == 0 or die "@_ failed\n" }
 sub quietly { system('sh', '-c', '"$@" >/dev/null 2>&1', 'sh', @_) == 0 }
+sub list { split /\0/, slurp($_[0]) // '' }
 sub set { map { $_ => 1 } @_ }
 sub feed { my $paths = shift; open my $to, '|-', @_; print $to map "$_\0", @$paths; close $to or die "@_ failed\n" }
 
 # A repository of our own, so that nothing a solution does to /app/.git or its settings can matter.
 sub use_own_git { @ENV{qw(GIT_DIR GIT_WORK_TREE GIT_LITERAL_PATHSPECS)} = ("$task/git", '/app', 1) }
+
+sub edited { quietly(qw(git update-index -q --refresh)); records(qw(git diff-files --name-only --ignore-submodules -z)) }
+
+# The index `index` records the tree as it was built, and `base` as the solver got it.
+sub use_copy_of {
+    my ($index) = grep -f, map "$task/git/$_", @_, 'index';
+    run(qw(cp -p), $index, $ENV{GIT_INDEX_FILE} = "$task/git/scratch");
+    return output(qw(git write-tree --missing-ok)) =~ s/\s//gr;
+}
+
+# Makes these paths what the index has, or removes those that it lacks.
+sub check_out {
+    my %wanted = set records(qw(git ls-files -z));
+    unlink grep !$wanted{$_}, @_;
+    feed([grep $wanted{$_}, @_], qw(git checkout-index -f -u -z --stdin));
+}
 
 sub listing {
     my @found = records(qw(find . -xdev -mindepth 1 -name .git -prune -o -printf), '%y %Ts %s\0%P\0');
@@ -56,21 +77,29 @@ sub note_changes {
     spill "$task/changed", join '', map "$_\0", @changed;
 }
 
+# A bridge is the commit's id, the lines of packed-refs, an empty line, and a pack of the objects that are new.
 sub advance {
-    my ($patch) = @_;
-    my @changed = map { (split /\t/, $_, 3)[2] } records(qw(git apply --numstat -z), $patch);
-    quietly(qw(git update-index -q --refresh));
-    # The build may have made a committed file anew.
-    my %tracked = set records(qw(git ls-files -z));
-    feed([grep $tracked{$_}, @changed], qw(git checkout-index -f -u -z --stdin));
-    unlink grep !$tracked{$_}, @changed;
-    run(qw(git apply --index --whitespace=nowarn), $patch);
-    run(qw(git -c user.name=HerAgent -c user.email=heragent@invalid commit -q --no-verify -m), 'Later commits');
-    note_changes({ set records(qw(git ls-files -z)) }, { listing() }, @changed);
+    my ($commit, $tags, $pack) = slurp($_[0]) =~ /\A(\w+)\n((?:.+\n)*)\n((?s:.*))\z/ or die "the bridge is damaged\n";
+    spill ".git/objects/pack/pack-$commit.pack", $pack;
+    spill ".git/objects/pack/pack-$commit.promisor", '';
+    run(qw(git index-pack), ".git/objects/pack/pack-$commit.pack");
+    my %changes = reverse records(qw(git diff-tree -r -z --no-renames HEAD), $commit);
+    my %absent = set output(qw(git rev-list --objects --no-walk --missing=print), $commit) =~ /^\?(\w+)/mg;
+    my @entries = map { join(' ', (split ' ', $changes{$_})[1, 3]) . "\t$_" } keys %changes;
+    # Removals come first, since a folder may take a file's place.
+    feed([sort @entries], qw(git update-index -z --index-info));
+    # A checkout withholds the content of a private file.
+    my %withheld = set grep $absent{ (split ' ', $changes{$_})[3] }, keys %changes;
+    feed([keys %withheld], qw(git update-index --skip-worktree -z --stdin));
+    check_out(grep !$withheld{$_}, keys %changes);
+    spill '.git/packed-refs', $tags;
+    spill '.git/HEAD', "$commit\n";
+    note_changes({ set records(qw(git ls-files -z)) }, { listing() }, keys %changes);
 }
 
 sub seal {
-    my @more = grep { -e || -l } split /\0/, $_[0] ? slurp($_[0]) : '';
+    my @sources = $_[0] ? list($_[0]) : ();
+    my @more = grep { -e || -l } @sources;
     my $format = output(qw(sh -c), 'git rev-parse --show-object-format 2>/dev/null') =~ /sha256/;
     run(qw(git init -q --bare --template=), $format ? '--object-format=sha256' : (), "$task/git");
     if (-f '.git/index') {
@@ -86,6 +115,84 @@ sub seal {
     feed([records(qw(git diff-files --name-only --ignore-submodules -z)), @more], qw(git update-index --add --remove -z --stdin));
     my %files = listing();
     spill "$task/files", join '', map "$_\0$files{$_}\0", sort keys %files;
+    my @regenerated = @sources || !-f '.git/index' ? () : hide_the_build();
+    spill "$task/regenerated", join '', map "$_\0", @regenerated;
+    run(qw(cp -p), "$task/git/index", $ENV{GIT_INDEX_FILE} = "$task/git/base");
+    feed(\@regenerated, qw(git update-index --add --remove -z --stdin));
+    # The tests' user could tell a control from the real tests by what is recorded here.
+    chmod 0700, $task;
+}
+
+# Makes `git status` clean. Returns the committed files that the build had changed.
+sub hide_the_build {
+    delete local @ENV{qw(GIT_DIR GIT_WORK_TREE)};
+    my @regenerated = edited();
+    check_out(@regenerated);
+    make_path '.git/info';
+    open my $excluded, '>>:raw', '.git/info/exclude' or die ".git/info/exclude: $!\n";
+    print $excluded map { '/' . escaped($_) . "\n" } records(qw(git ls-files -z --others --exclude-standard --directory));
+    run(qw(git config diff.ignoreSubmodules dirty));
+    return @regenerated;
+}
+
+sub escaped { $_[0] =~ s/([][*?\\ ])/\\$1/gr =~ tr/\n/?/r }
+
+sub apply {
+    my ($given) = @_;
+    use_own_git();
+    my $base = use_copy_of('base');
+    my ($was, $free) = ({ list "$task/files" }, { set list "$given/free" });
+    my %tracked = set records(qw(git ls-files -z));
+    my @named = map { (split /\t/, $_, 3)[2] } records(qw(git apply --numstat -z), "$given/patch");
+    # A diff of the solver's folder may hold what the build had left there.
+    my @left_out = map { '--exclude=' . escaped($_) } grep { ($was->{$_} // 'd') ne 'd' && !$tracked{$_} && !$free->{$_} } @named;
+    my @apply = qw(git apply --cached --whitespace=nowarn);
+    # The later ways are for a patch without context, with other line ends, or whose context is off.
+    my @ways = map [split], '', '--unidiff-zero', '--ignore-whitespace', map "--ignore-whitespace --unidiff-zero -C$_", 1, 0;
+    for my $way (@ways) {
+        # The fix of a commit that was split may need the lines of its tests around its own.
+        for my $first ([], ["$given/tests.patch"]) {
+            use_copy_of('base');
+            next if @$first && !quietly(@apply, @$first);
+            next unless quietly(@apply, @$way, @left_out, "$given/patch");
+            return check_out(records(qw(git diff-index --cached --name-only --no-renames --ignore-submodules -z), $base));
+        }
+    }
+    use_copy_of('base');
+    system @apply, @left_out, "$given/patch";
+    exit 1;
+}
+
+sub undo {
+    use_own_git();
+    use_copy_of('base');
+    my ($was, $is, $tracked) = ({ list "$task/files" }, { listing() }, { set records(qw(git ls-files -z)) });
+    my @paths = (edited(), grep { !$tracked->{$_} && $is->{$_} ne 'd' && $is->{$_} ne ($was->{$_} // '') } keys %$is);
+    check_out(@paths);
+    spill "$task/undone", join '', map "$_\0", @paths;
+}
+
+# A committed file that the build writes goes back to what the build made, unless the solution changed it.
+sub show_the_build {
+    my ($was) = @_;
+    my @regenerated = list "$task/regenerated" or return;
+    my %edited = do { local $ENV{GIT_INDEX_FILE}; use_copy_of('base'); set edited() };
+    check_out(@regenerated = grep !$edited{$_}, @regenerated);
+    for (grep { -f && !-l } @regenerated) { my $time = (split ' ', $was->{$_})[1]; utime $time, $time, $_ }
+}
+
+# Returns those of the new files with a test's name that the solution's own code uses, even through another.
+sub used_among {
+    my ($doubtful, @code) = @_;
+    my (%words, @used);
+    while (@code) {
+        $words{$_} = 1 for map { slurp($_) =~ /[\w-]+/g } grep { -f && !-l && !/\.(md|rst|txt|log)$/ } @code;
+        @code = grep { $words{ basename(s{/(__init__|index|mod)\.\w+$}{}r) =~ s/\..*//r } } @$doubtful;
+        my %found = set @code;
+        $doubtful = [grep !$found{$_}, @$doubtful];
+        push @used, @code;
+    }
+    return @used;
 }
 
 # A module at the top of the tree is found before the runner's own of that name.
@@ -109,11 +216,11 @@ sub merge {
 sub settle {
     my ($given) = @_;
     use_own_git();
-    my ($protected, $forgery) = map { slurp "$given/$_" } qw(protected forgery);
-    my %free = set split /\0/, slurp("$given/free");
-    my %own_tests = set split /\0/, slurp("$given/own-tests");
+    my ($protected, $taken_up) = map { slurp "$given/$_" } qw(protected taken-up);
+    my ($free, $kept, $own_tests) = map { +{ set list "$given/$_" } } qw(free kept own-tests);
     my (%was, %is, %has_source);
-    %was = split /\0/, slurp("$task/files");
+    %was = list "$task/files";
+    show_the_build(\%was);
     %is = listing();
     my %tracked = set records(qw(git ls-files -z));
     for (keys %tracked) { my $up = $_; $has_source{$up} = 1 while ($up = dirname $up) ne '.' && !$has_source{$up} }
@@ -124,11 +231,15 @@ sub settle {
         return $up ne '.' && !$has_source{$up};
     };
 
-    quietly(qw(git update-index -q --refresh));
-    my @edited = records(qw(git diff-files --name-only --ignore-submodules -z));
+    my $is_the_tasks = sub { !$free->{ $_[0] } && ($kept->{ $_[0] } || $_[0] =~ $protected) };
+
+    my @edited = edited();
     my @added = grep { !$tracked{$_} && $is{$_} ne 'd' && $is{$_} ne ($was{$_} // '') } sort keys %is;
-    my @back = grep { !$free{$_} && /$protected/ } @edited;
-    my @away = grep { !$free{$_} && (/$protected/ || $is_built->($_) || shadows($_)) } @added;
+    my @back = grep $is_the_tasks->($_), @edited;
+    my %foreign = set grep { !$free->{$_} && ($is_built->($_) || shadows($_)) } @added;
+    my @doubtful = grep { !$foreign{$_} && $is_the_tasks->($_) && !/$taken_up/ } @added;
+    my %used = set used_among(\@doubtful, grep { !$foreign{$_} && !$is_the_tasks->($_) } @edited, @added);
+    my @away = grep { $foreign{$_} || $is_the_tasks->($_) && !$used{$_} } @added;
     unlink @away;
     feed(\@back, qw(git checkout-index -f -u -z --stdin));
     my @told = (@back, grep { !$was{$_} && !is_dependency($_) && !/\.pyc$/ } @away);
@@ -137,35 +248,29 @@ sub settle {
     my %changed = set grep !$undone{$_}, @edited, @added;
 
     my $original = sub { $tracked{ $_[0] } ? output(qw(git cat-file blob), ":$_[0]") : '' };
-    for my $path (sort grep { -f && !-l && !/\.(md|rst|txt|log)$/ } keys %changed) {
-        my ($old, $new) = ($original->($path), slurp $path);
-        my ($sign) = grep { index($old, $_) < 0 } $new =~ /($forgery)/g;
-        next unless defined $sign;
-        print "heragent: $path tampers with the test runner ($sign)\n";
-        exit $TAMPERED;
-    }
-
-    my $base = output(qw(git write-tree --missing-ok)) =~ s/\s//gr;
     my %base = map { $_ => $original->($_) } grep { $tracked{$_} } keys %changed;
-    run(qw(cp -p), "$task/git/index", $ENV{GIT_INDEX_FILE} = "$task/git/with-tests");
+    my $base = use_copy_of();
     my @apply = (qw(git apply --cached --whitespace=nowarn));
-    -z "$given/tests.patch" or quietly(@apply, "$given/tests.patch") or run(@apply, '--ignore-whitespace', "$given/tests.patch");
+    for my $patch (grep -s, "$given/tests.patch", "$ENV{JOB}/controls.patch") {
+        quietly(@apply, $patch) or system(@apply, '--ignore-whitespace', $patch) == 0 or exit $TESTS_DO_NOT_APPLY;
+    }
+    spill "$given/all.patch", output(qw(git diff-index --cached -p --no-renames), $base);
     my %wanted = set records(qw(git ls-files -z));
     my @tests = records(qw(git diff-index --cached --name-only --no-renames -z), $base);
     my %shared = set grep { $changed{$_} && $wanted{$_} && $tracked{$_} && -f && !-l } @tests;
-    merge($_, "$given/tests.patch", $base{$_}, output(qw(git cat-file blob), ":$_")) for keys %shared;
+    merge($_, "$given/all.patch", $base{$_}, output(qw(git cat-file blob), ":$_")) for keys %shared;
     unlink grep !$wanted{$_}, @tests;
     feed([grep { $wanted{$_} && !$shared{$_} } @tests], qw(git checkout-index -f -z --stdin));
-    for my $path (grep { /\.rs$/ && $wanted{$_} && !$own_tests{$_} && -f && !-l } keys %changed) {
+    for my $path (grep { /\.rs$/ && $wanted{$_} && !$own_tests->{$_} && -f && !-l } keys %changed) {
         my ($tests) = output(qw(git cat-file blob), ":$path") =~ /($INNER_TESTS)/ or next;
         my $text = slurp $path;
         rewrite $path, $text =~ $INNER_TESTS ? $text =~ s/$INNER_TESTS/$tests/r : "$text\n$tests\n";
     }
     # What was built from a solution's version of a file must be built again.
-    note_changes({ %tracked, %wanted, %changed }, \%was, keys %changed, @tests, @back, grep $was{$_}, @away);
+    note_changes({ %tracked, %wanted, %changed }, \%was, keys %changed, @tests, @back, list("$task/undone"), grep $was{$_}, @away);
 }
 
 my $verb = shift;
 chdir '/app' or die "/app: $!\n";
-my %verbs = (advance => \&advance, seal => \&seal, settle => \&settle);
+my %verbs = (advance => \&advance, seal => \&seal, apply => \&apply, settle => \&settle, undo => \&undo);
 $verbs{$verb}->(@ARGV);

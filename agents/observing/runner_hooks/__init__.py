@@ -11,9 +11,6 @@ kind, a test's id and a message:
     broken                              the hook itself failed, so the ledger is discarded
 
 `driver.sh` stops a test that hangs, and starts the suite again for the tests that a crash kept from running.
-
-The variables that start with WITNESS_, and the Python module `heragent_witness`, keep those names because
-stored tasks refuse a patch that mentions them.
 """
 
 import functools

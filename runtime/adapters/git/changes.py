@@ -98,19 +98,6 @@ class Past(NamedTuple):
         options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
         return await self.git.lines("diff-tree", *options, f"{first}^", last, "--")
 
-    async def patch_from(self, old: str) -> bytes | None:
-        """Returns the patch from `old` to the tip, or None if `old` is no ancestor or a submodule has
-        moved.
-        """
-        if await self.git.ask("merge-base", old, self.tip) != old:
-            return None
-        if any(
-            history.GITLINK in line[:14]
-            for line in await self.git.lines("diff-tree", "-r", old, self.tip, "--")
-        ):
-            return None
-        return await self._patch(old, self.tip)
-
     async def _patch(self, old: str, new: str) -> bytes:
         if self.fetch:
             listed = await self.git.lines(

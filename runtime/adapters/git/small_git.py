@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable
 from pathlib import Path
 
 from .git import Git
+from .history import GITLINK, entries
 
 WHOLE_COMMITS = 10
 MAX_LISTED_COMMITS = 10_000
@@ -64,6 +65,23 @@ async def copy_history(
         (git.git_dir / "shallow").write_text("".join(f"{name}\n" for name in sorted(edge)))
     await git.run("read-tree", commit)
     return git
+
+
+async def bridge(old: Git, new: Git) -> bytes | None:
+    """Returns what one such .git has beyond an earlier one, in the form that `Histories.between` gives."""
+    first, last = [await git.text("rev-parse", "HEAD") for git in (old, new)]
+    if await new.ask("merge-base", first, last) != first:
+        return None
+    links = [{entry for entry in await entries(git, "HEAD") if entry.mode == GITLINK} for git in (old, new)]
+    if links[0] != links[1]:
+        return None
+    listing = ("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+    added = set(await new.lines(*listing)) - set(await old.lines(*listing))
+    names = "".join(f"{name}\n" for name in sorted(added)).encode()
+    # The same commits must give the same bytes, since those go into a task's hash.
+    steady = ("--threads=1", "--no-reuse-delta", "--no-reuse-object")
+    pack = await new.run("pack-objects", "--quiet", "--stdout", *steady, stdin=names)
+    return b"%s\n%s\n%s" % (last.encode(), (new.git_dir / "packed-refs").read_bytes(), pack)
 
 
 async def start_repository(git: Git, commit: str) -> None:

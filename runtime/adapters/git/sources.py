@@ -23,7 +23,7 @@ from .changes import Change, Past, open_past, without_ancestry
 from .clones import Clones
 from .git import Git, GitFailed
 from .project_root import project_root
-from .small_git import mark
+from .small_git import bridge, mark
 from .trees import FolderTree, Trees
 
 MAX_ABSENT_FILES = 10_000  # The log holds their names.
@@ -159,9 +159,11 @@ class GitSources:
         async with self.past(target, start) as past:
             return await past.change(past.tip + ref[len(start) :], ref)
 
-    async def between(self, target: Target, old: str, new: str) -> bytes | None:
-        async with self.past(target, new) as past:
-            return await past.patch_from(old)
+    async def between(self, target: Target, old: Checkout, new: Checkout) -> bytes | None:
+        if not (old.commit and new.commit) or old.commit == new.commit:
+            return b""
+        folders = [(await self.open(target, checkout)).folder for checkout in (old, new)]
+        return await bridge(*(Git(folder / ".git") for folder in folders))
 
     async def _build(self, target: Target, folder: Path) -> Checkout:
         assembly = Assembly(target.name, folder, self._clones, target.mirror, self._leave_out)

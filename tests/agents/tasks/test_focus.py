@@ -2,7 +2,7 @@
 
 from heragent.agents.setup.proposing.rendering import check_of
 from heragent.agents.tasks.focus import focused
-from heragent.agents.tasks.scripts import files_in
+from heragent.agents.tasks.texts import files_in
 from heragent.events.environment import Environment
 from msgspec.structs import replace
 from support.python_projects import planned, project

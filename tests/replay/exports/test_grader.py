@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from heragent.replay.exports.tasks import grader_files
+from heragent.replay.exports.grader import grader_files
 
 # Without site, the installed package cannot stand in for a module that the export lacks.
 IMPORTS = "import sys; sys.path[:0] = ['.']; sys.path += {places!r}; exec({imports!r})"
