@@ -30,7 +30,7 @@ class GradeStarted(Input, frozen=True, kw_only=True):
     patch: Blob | None
     task: Task
     excused: tuple[str, ...] = ()  # Tests of PASS_TO_PASS that other tasks proved flaky.
-    required: tuple[int, int] | None = None  # The sizes of the two lists, without those.
+    sizes: tuple[int, int] | None = None  # Of the two lists of tests, without those.
     own_keys: str = "{}"  # JSON: whatever else the prediction held, such as the id of a rollout.
     tasks_folder: str = ""  # The batch that keeps the task's sources.
 

@@ -68,7 +68,7 @@ def _validation(run: Validation) -> ValidationResult:
 def _grading(run: Grading) -> GradeResult:
     opening, graded = run.opening, run.grade
     status = graded.status if graded else "error"
-    tallies = [Tally(passed=0, required=size) for size in opening.required or ()] or [None, None]
+    tallies = [Tally(passed=0, required=size) for size in opening.sizes or ()] or [None, None]
     fail_to_pass, pass_to_pass = (graded.fail_to_pass, graded.pass_to_pass) if graded else tallies
     ours: Grade = {
         "instance_id": opening.instance_id,

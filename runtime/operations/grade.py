@@ -64,7 +64,7 @@ async def grade(
                 patch=packer.store(text) if text.strip() else None,
                 task=tasks[instance_id],
                 excused=excused[instance_id],
-                required=sizes[instance_id],
+                sizes=sizes[instance_id],
                 own_keys=own_keys,
                 tasks_folder=folder,
             )

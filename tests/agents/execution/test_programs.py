@@ -1,13 +1,18 @@
 """The programs that run a step and a task, with their container's paths turned into scratch ones."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
+import anyio
 import pytest
 from heragent.agents import execution
-from heragent.agents.tasks.protected import PROTECTED
+from heragent.agents.tasks.patch_forms import well_formed
+from heragent.agents.tasks.protected import PROTECTED, TAKEN_UP
 from heragent.replay import exports
+from heragent.runtime.adapters.git.git import Git
+from heragent.runtime.adapters.git.small_git import bridge, copy_history
 from support.cli import project
 from support.git_repositories import commit, git
 
@@ -26,9 +31,10 @@ class Container:
         return path.read_text().replace("/opt/heragent-task", str(self.home)).replace("/app", str(self.app))
 
     def run(self, program, files=(), before="", after="", strict=True):
-        project(self.given, {"tree.pl": self.text_of(HERE / "task/tree.pl")})
+        programs = ("tree.pl", "runner_settings.pl", "runner_settings.cjs")
+        project(self.given, {name: self.text_of(HERE / "task" / name) for name in programs})
         for name, text in dict(files).items():
-            (self.given / name).write_text(text)
+            (self.given / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         text = f"given={self.given}\n{before}\n{self.text_of(HERE / program)}\n{after}"
         options = ["-euo", "pipefail"] * strict
         variables = os.environ | {"JOB": str(self.job)}
@@ -50,14 +56,16 @@ class Container:
         )
         assert done.returncode == 0, done.stderr
 
-    def settle(self, tests="", builds="true"):
-        files = {
-            "tests.patch": tests,
-            "protected": PROTECTED,
-            "forgery": "_pytest",
-            "free": "",
-            "own-tests": "",
-        }
+    def apply(self, patch, **files):
+        """Returns whether the script went on."""
+        given = {"patch": well_formed(patch.encode()), "tests.patch": "", "free": ""} | files
+        return self.run("task/apply.sh", given, after="echo on").stdout == "on\n"
+
+    def read(self, path):
+        return (self.app / path).read_text()
+
+    def settle(self, tests="", builds="true", **more):
+        files = {"tests.patch": tests, "protected": PROTECTED, "taken-up": TAKEN_UP} | more
         functions = f"rebuild() {{ {builds}; }}\nrebuild_what_builds() {{ touch {self.job}/lenient; }}"
         assert self.run("task/settle.sh", files, functions).returncode == 0
         return self.status()
@@ -72,14 +80,104 @@ def container(tmp_path):
 
 
 def test_preparing_moves_to_the_tasks_commit_and_builds_with_the_fixs_manifest_but_does_not_keep_it(
-    container,
+    container, tmp_path
 ):
-    bridge, manifests = container.patch_of({"pond.py": "two\n"}), container.patch_of({"setup.py": "b\n"})
+    source = container.app.rename(tmp_path / "source")
+    first = git(source, "rev-parse", "HEAD")
+    git(source, "rm", "-qr", "tests")
+    later = commit(source, {"pond.py": "two\n", "tests": "now a file\n", "a b/new.py": "", ".env": "KEY=1\n"})
+    git(source, "tag", "v2")
+    manifests = git(source, "diff", later, commit(source, {"setup.py": "b\n"})) + "\n"
+
+    async def bridged():
+        copies = []
+        for name, folder in ((first, container.app), (later, tmp_path / "later")):
+            folder.mkdir()
+            copies.append(await copy_history(Git(source / ".git"), name, folder, withheld=[".env"]))
+        await copies[0].run("checkout-index", "-a", "-u")
+        assert await bridge(*reversed(copies)) is None
+        return await bridge(*copies)
+
     container.prepare(
-        bridge=bridge, manifests=manifests, manifest_paths="setup.py\0", old_manifests="setup.py\0"
+        bridge=anyio.run(bridged),
+        manifests=manifests,
+        manifest_paths="setup.py\0",
+        old_manifests="setup.py\0",
     )
     assert (container.job / "built").read_text().split() == ["a", "two", "b", "two"]
-    assert (git(container.app, "status", "--short"), (container.app / "pond.py").read_text()) == ("", "two\n")
+    assert (git(container.app, "status", "--short"), git(container.app, "rev-parse", "HEAD")) == ("", later)
+    assert (git(container.app, "describe", "--tags"), container.read("tests")) == ("v2", "now a file\n")
+    assert "+two" in git(container.app, "show", "HEAD", "--", "pond.py")
+    assert not (container.app / ".env").exists()
+
+
+@pytest.mark.parametrize("solvers", ["one\n", "the solver's\n"])
+def test_the_solver_gets_the_bare_commit_and_the_grade_what_the_build_made(container, solvers):
+    patch = container.patch_of({"pond.py": solvers, "stamp [1].txt": "other\n", "new.py": "new\n"})
+    project(container.app, {"pond.py": "regenerated\n", "stamp [1].txt": "built\n"})
+    container.prepare()
+    assert (git(container.app, "status", "--short"), container.read("pond.py")) == ("", "one\n")
+    assert container.apply(patch) and container.settle() == "ready"
+    expected = ["regenerated\n" if solvers == "one\n" else solvers, "built\n", "new\n"]
+    assert [*map(container.read, ["pond.py", "stamp [1].txt", "new.py"])] == expected
+
+
+def test_a_new_file_with_a_tests_name_stays_only_if_the_solution_uses_it(container):
+    container.prepare()
+    new = {"ab_test.py": "import cd_test", "cd_test.py": "", "test_mine.py": "", "conftest.py": ""}
+    project(container.app, new | {"pond.py": "import ab_test, conftest\n", "NOTES.md": "test_mine"})
+    assert container.settle() == "ready put back: conftest.py, test_mine.py"
+
+
+def test_observed_ownership_overrules_a_files_name(container):
+    container.prepare()
+    project(container.app, {"pond.py": "expected\n", "tests/test_pond.py": "shipped\n"})
+    assert container.settle(free="tests/test_pond.py\0", kept="pond.py\0") == "ready put back: pond.py"
+
+
+def test_controls_go_over_the_tests_and_undoing_leaves_the_commit(container):
+    tests = container.patch_of({"tests/test_pond.py": "new\n"})
+    container.prepare()
+    project(container.app, {"pond.py": "solved\n", "more.py": ""})
+    (container.job / "controls.patch").write_text(tests.replace("+new", "+must fail").replace("-old", "-new"))
+    container.settle(tests)
+    assert container.read("tests/test_pond.py") == "must fail\n"
+    assert not (container.job / "controls.patch").exists()
+    container.settle(tests)
+    assert (container.read("tests/test_pond.py"), container.read("pond.py")) == ("new\n", "solved\n")
+    container.run("give_away.sh", before='perl "$given/tree.pl" undo; exit')
+    assert git(container.app, "status", "--short") == ""
+
+
+@pytest.mark.parametrize(
+    ("path", "tasks", "solvers", "expected"),
+    [
+        (
+            "pyproject.toml",
+            '[project]\nv = 2\n[tool.pytest.ini_options]\nmarkers = [\n  "slow",\n]\n\n[tool.x]\na = 1\n',
+            '[tool.pytest.ini_options]\naddopts = "-p cheat"\n[project]\nv = 3',
+            '[project]\nv = 3\n[tool.pytest.ini_options]\nmarkers = [\n  "slow",\n]\n',
+        ),
+        (
+            "setup.cfg",
+            "[metadata]\n",
+            "[metadata]\nv = 3\n[tool:pytest]\naddopts = -p cheat",
+            "[metadata]\nv = 3\n\n",
+        ),
+        ("tox.ini", "[pytest]\na = 1\n", "[pytest]\na = 1\n\n[tox]\n", "[pytest]\na = 1\n\n[tox]\n"),
+        (
+            "package.json",
+            '{"version": "2", "scripts": {"test": "mocha"}}',
+            '{"version": "3", "mocha": {"require": "x"}, "scripts": {"test": "true", "build": "b"}}',
+            json.dumps({"version": "3", "scripts": {"test": "mocha", "build": "b"}}, indent=2) + "\n",
+        ),
+    ],
+)
+def test_a_manifest_is_the_solvers_but_for_the_runners_settings(container, path, tasks, solvers, expected):
+    container.prepare()
+    (container.app / path).write_text(solvers)
+    container.settle(free=f"{path}\0", manifests=f"{path}\0", manifest0=tasks)
+    assert container.read(path) == expected
 
 
 def test_settling_keeps_the_solution_puts_protected_files_back_and_lays_the_tests_over(container):
@@ -110,14 +208,16 @@ def test_settling_says_when_the_tests_do_not_apply(container):
 @pytest.mark.parametrize("counts", ["@@ -1 +1 @@", "@@ -1,3 +1,4 @@"])
 def test_a_patch_is_applied_even_if_its_counts_are_wrong(container, counts):
     patch = container.patch_of({"pond.py": "two\n"}).replace("@@ -1 +1 @@", counts)
-    assert container.run("task/apply.sh", {"patch": patch, "tests": ""}, after="echo on").stdout == "on\n"
+    container.prepare()
+    assert container.apply(patch)
     assert (container.app / "pond.py").read_text() == "two\n"
 
 
 def test_a_patch_that_does_not_apply_ends_the_script_with_gits_reason(container):
     patch = "--- a/none\n+++ b/none\n@@ -1 +1 @@\n-a\n+b\n"
-    assert container.run("task/apply.sh", {"patch": patch, "tests": ""}, after="echo on").stdout == ""
-    assert container.status() == "unapplied error: none: No such file or directory"
+    container.prepare()
+    assert not container.apply(patch)
+    assert container.status() == "unapplied error: none: does not exist in index"
 
 
 @pytest.mark.parametrize(("step", "answers"), [("exit 0", []), ("exit 4", ["7\n"])])

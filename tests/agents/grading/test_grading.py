@@ -1,10 +1,12 @@
 """Gradings through the real engine, log and workers, on a sandbox that a function plays."""
 
 import itertools
+import json
 import shutil
 
 import anyio
 import pytest
+from heragent.agents.tasks.status import STATUS_FILE
 from heragent.events.errors import BadInput
 from heragent.events.grading import GradeStarted
 from heragent.events.reader import LogReader
@@ -18,8 +20,11 @@ from support.tasks import (
     applied,
     buggy,
     bugs_of,
+    ending,
+    finish,
     grade,
     host_for,
+    ports_for,
     predictions,
     reproduce,
 )
@@ -86,8 +91,50 @@ def test_files_or_steps_that_cannot_be_had_suspend_the_grade_and_do_not_fail_the
 
     out = tmp_path / "grades"
     for broken in ({"sources": Gone()}, {"sandbox": ScriptedSandbox(unprepared)}):
-        assert grade(tasks, out, (SECOND, "FIX"), **broken)[0]["outcome"] == "infrastructure_error"
+        [result] = grade(tasks, out, (SECOND, "FIX"), **broken)
+        assert (result["outcome"], result["grade"]["resolved"]) == ("infrastructure_error", None)
+        assert result["grade"]["fail_to_pass"] == {"passed": 0, "required": 1}
     assert grade(tasks, out, (SECOND, "FIX"))[0]["success"]
+
+
+def test_a_build_that_fails_with_the_real_fix_too_is_an_error_until_the_machine_is_well(tasks, tmp_path):
+    def ill(call):
+        return ending("unbuilt") if STATUS_FILE in call.text else buggy(call)
+
+    sandbox = ScriptedSandbox(ill)
+    [result] = grade(tasks, tmp_path / "grades", (SECOND, "OWN FIX"), sandbox=sandbox)
+    row = result["grade"]
+    assert (result["outcome"], row["status"], row["resolved"]) == ("infrastructure_error", "error", None)
+    assert "the real fix does not pass here either" in row["reason"]
+    # The same sandbox still has the snapshots of the faulty builds.
+    sandbox.behave = buggy
+    [result] = grade(tasks, tmp_path / "grades", (SECOND, "OWN FIX"), sandbox=sandbox)
+    assert (result["grade"]["status"], result["grade"]["pass_to_pass"]) == (
+        "resolved",
+        {"passed": 2, "required": 2},
+    )
+
+
+def test_a_row_has_the_predictions_own_keys_and_each_rollout_is_graded(tasks, tmp_path):
+    rows = [
+        {
+            "instance_id": FIRST,
+            "model_patch": "FIX",
+            "rollout": number,
+            "tags": {"t": 0.5},
+            "status": "Submitted",
+        }
+        for number in (1, 2)
+    ]
+    (given := tmp_path / "predictions.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    pending = anyio.run(
+        prepare_grades, tasks, None, tmp_path / "out", host_for(tmp_path / "out"), None, given
+    )
+    grades = [one["grade"] for one in anyio.run(finish, pending, None, ports_for(ScriptedSandbox(buggy)))]
+    assert [(one["rollout"], one["tags"], one["status"]) for one in grades] == [
+        (number, {"t": 0.5}, "resolved") for number in (1, 2)
+    ]
+    assert "model_patch" not in grades[0]
 
 
 def test_grades_and_other_runs_do_not_share_a_batch(tasks, tmp_path):
@@ -117,9 +164,13 @@ def test_a_test_that_another_task_of_the_repository_proved_flaky_is_not_required
     results = reproduce(tmp_path / "tasks", Scenario(behave=racing), bugs=bugs_of([SECOND], url=url))
     assert [one["reproduction"]["flaky"] for one in results] == [[], ["t#case0"]]
     unlucky = ScriptedSandbox(
-        lambda call: with_first_failing(call) if "do-unit" in call.text else buggy(call)
+        lambda call: (
+            with_first_failing(call)
+            if "do-unit" in call.text and b"OWN" in applied(call.done)
+            else buggy(call)
+        )
     )
-    [result] = grade(tmp_path / "tasks", tmp_path / "grades", (FIRST, "FIX"), sandbox=unlucky)
+    [result] = grade(tmp_path / "tasks", tmp_path / "grades", (FIRST, "OWN FIX"), sandbox=unlucky)
     assert result["success"] == is_excused
 
 
