@@ -1,5 +1,6 @@
 """Every output file, from the log alone. A live run and a replay write them with this same code."""
 
+import itertools
 import json
 import math
 import os
@@ -117,10 +118,23 @@ def write_results(results: Iterable[Json], batch: Path) -> None:
 def write_batch(log: LogReader, batch: Path, until: int | None = None) -> dict[str, Json]:
     results: dict[str, Json] = {}
     for run in runs_in(log, until):
+        _set_edits_aside(run, log, batch)
         write_project(run, log, batch)
         results[run.name] = result_of(run)
     write_results(results.values(), batch)
     return results
+
+
+def _set_edits_aside(run: RunState, log: LogReader, batch: Path) -> None:
+    """Renames each file that was changed after its run had finished, since it may be the user's work."""
+    if not run.finished or batch.resolve() != log.path.parent.resolve():
+        return
+    folder, ended = batch / plain_folder(run), datetime.fromisoformat(run.finished_at).timestamp()
+    for name, content in files_of(run, log).items():
+        path = folder / name
+        if path.is_file() and path.stat().st_mtime > ended and path.read_bytes() != content:
+            places = (folder / f"{name}.edited{number or ''}" for number in itertools.count())
+            path.rename(next(place for place in places if not os.path.lexists(place)))
 
 
 def write_atomically(path: Path, content: bytes) -> None:

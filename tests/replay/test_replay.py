@@ -19,6 +19,15 @@ def test_the_log_alone_gives_the_same_bytes(cli, batch, tmp_path):
     assert files_in(tmp_path / "elsewhere", log=True) == files_in(batch, log=True)
 
 
+def test_a_file_that_the_user_edited_is_set_aside_and_never_lost(cli, batch):
+    script, before = batch / "one/prometheus_setup.sh", files_in(batch)
+    for text in ("mine", "mine again"):
+        script.write_text(text)
+        cli("replay", "batch")
+    edits = {"one/prometheus_setup.sh.edited": b"mine", "one/prometheus_setup.sh.edited1": b"mine again"}
+    assert files_in(batch) == before | edits
+
+
 def test_it_loads_no_engine_client_and_no_sdk(batch, tmp_path):
     program = (
         "import sys; from heragent.runtime.cli.main import heragent\n"
