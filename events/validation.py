@@ -116,6 +116,16 @@ class ValidationJudged(Event, frozen=True, kw_only=True):
     script: str = ""  # The same as bash, so that later wording cannot change a replay.
 
 
+@named("copies.requested")
+class CopiesRequested(Request, frozen=True, kw_only=True):
+    """Asks where the solver's image holds a later copy of the project."""
+
+
+@named("copies.listed")
+class CopiesListed(Outcome, frozen=True, kw_only=True):
+    paths: tuple[str, ...]
+
+
 @named("task.requested")
 class TaskRequested(Request, frozen=True, kw_only=True):
     """Asks for the task as a value, and for its sources to be kept in the batch folder."""

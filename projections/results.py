@@ -151,6 +151,7 @@ def _reproduction(run: Validation) -> Reproduction:
         "fix_lines": quality.fix_lines,
         "unstated_names": list(quality.unnamed),
         "leak": quality.leak or None,
+        "later_copies": list(run.later_copies or ()),
         "shared_build": list(found.shared_build),
         "command_seconds": round(run.patched.seconds, 1),
         "environment": run.offered.name if run.offered else run.name,

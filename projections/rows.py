@@ -73,6 +73,7 @@ class Reproduction(TypedDict):
     fix_lines: int
     unstated_names: list[str]
     leak: str | None
+    later_copies: list[str]
     shared_build: list[str]
     command_seconds: float
     environment: str

@@ -14,6 +14,7 @@ from ..events.validation import (
     CandidateScreened,
     ComparisonFinished,
     ControlProposed,
+    CopiesListed,
     EnvironmentDropped,
     EnvironmentOffered,
     Quality,
@@ -51,6 +52,7 @@ class Validation(RunState):
         self.is_compared = False  # No check has run since.
         self.verdict: ValidationJudged | None = None
         self.controls: list[Blob] = []  # The last is being tried, and the others did not fail.
+        self.later_copies: tuple[str, ...] | None = None  # None until the image has been searched.
         self.task: Task | None = None
 
     def apply(self, record: Record) -> None:
@@ -98,6 +100,7 @@ class Validation(RunState):
             "statement_leaks_fix": quality.leak,
             "changes_settings": quality.changes_settings,
             "statement_edited_after_fix": self.opening.is_edited_after_fix,
+            "later_copy": self.later_copies,
         }
         return [mark for mark, holds in evidence.items() if holds and found.fail_to_pass]
 
@@ -146,7 +149,7 @@ class Validation(RunState):
 
     @on(CandidateRefused, EnvironmentDropped)
     def _start_over(self, event: Event, record: Record) -> None:
-        self.candidate = self.candidate_patch = self.scripts = None
+        self.candidate = self.candidate_patch = self.scripts = self.later_copies = None
         self.controls = []
         self.patched.commands, self.comparison, self.is_compared, self.verdict = [], None, False, None
 
@@ -165,6 +168,10 @@ class Validation(RunState):
     @on(ControlProposed)
     def _guard(self, event: ControlProposed, record: Record) -> None:
         self.controls.append(event.patch)
+
+    @on(CopiesListed)
+    def _note_copies(self, event: CopiesListed, record: Record) -> None:
+        self.later_copies = event.paths
 
     @on(TaskStored)
     def _store(self, event: TaskStored, record: Record) -> None:

@@ -8,15 +8,14 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from ..ports.sandbox import TREE
 from ..reading.repository import Repository
 from .copy_paths import named_copy, possible_copy, releases, spelling
 from .diffs import FileDiff
+from .giving import giving, listed, program
 from .published import Package, imported_as, package_of
 from .rebuilding import DEPENDENCIES
-from .scripts import giving
 from .source_code import language_of
 from .splitting import is_test
 
@@ -24,7 +23,6 @@ FOUND_FILE = "later-copies"
 MAX_SOURCES = 50  # Of a larger fix, the files with the most changes are looked for.
 MAX_LINES = 40  # Of those that the fix adds to one file.
 MIN_LINE_LENGTH = 16
-_PROGRAM = Path(__file__).parents[1] / "execution" / "task" / "later_copies.pl"
 # Unrelated projects have much the same settings for their tools, and much the same imports and comments.
 _TOOLING = re.compile(
     rf"(?:^|/)(?:\.|docs?/|[^/]*\.conf(?:ig)?\.\w+$|(?:nox|gulp|Grunt)file\.)|{DEPENDENCIES}"
@@ -60,13 +58,13 @@ def later_copies_script(repo: Repository, fix: Sequence[FileDiff], root: str = "
         ]
     globs = {re.sub(r"[][*?\\]", r"\\\g<0>", name) for name in names}
     files = {
-        "later_copies.pl": _PROGRAM.read_bytes(),
-        "sources": _fields(sources),
-        "packages": _fields(
+        "later_copies.pl": program("later_copies.pl").encode(),
+        "sources": listed(sources),
+        "packages": listed(
             field for one, own in owned.items() for field in _described(one, own, repo.checkout.describe)
         ),
-        "globs": _fields(sorted(globs.union(*(releases(package).globs for package in owned)))),
-        "tracked": _fields(path for path in repo.paths if posixpath.basename(path) in names),
+        "globs": listed(sorted(globs.union(*(releases(package).globs for package in owned)))),
+        "tracked": listed(path for path in repo.paths if posixpath.basename(path) in names),
     }
     search = f'perl "$given/later_copies.pl" "$given" {shlex.join([root, app])} >"$JOB/out/{FOUND_FILE}"'
     return f"{giving(files)}\n{search}\n"
@@ -88,9 +86,9 @@ def _described(package: Package, files: Sequence[str], described: str | None) ->
     versions = [package.version, tag[0].replace("_", ".") if tag and not has_own else ""]
     # Jars of different makers share names such as `core`, but a jar lists its folders in plain text.
     folders = sorted({re.escape(posixpath.dirname(file)) for file in files})
-    listed = rf"(?:{'|'.join(folders)})/[^/]+\.(?:class|java|kt)" if package.language == "jvm" else ""
+    listing = rf"(?:{'|'.join(folders)})/[^/]+\.(?:class|java|kt)" if package.language == "jvm" else ""
     release = releases(package)
-    return [_key(package), spelling(package), *map(_meant, versions), release.path, release.cached, listed]
+    return [_key(package), spelling(package), *map(_meant, versions), release.path, release.cached, listing]
 
 
 def _meant(version: str) -> str:
@@ -115,7 +113,3 @@ def _sides(file: FileDiff) -> list[str]:
 def _squeezed(texts: Iterable[str]) -> str:
     """Returns the texts without white space, which a copy may have changed."""
     return re.sub(r"[\s\0]+", "", "".join(texts), flags=re.ASCII)
-
-
-def _fields(fields: Iterable[str]) -> bytes:
-    return "".join(f"{field}\0" for field in fields).encode(errors="surrogateescape")

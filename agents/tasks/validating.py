@@ -7,7 +7,7 @@ from ...events.environment import EnvironmentWanted
 from ...events.planning import SetupBegun
 from ...events.run import BudgetSpent, RunFinished
 from ...events.task import PatchedFinished
-from ...events.validation import EnvironmentDropped, TaskRequested, ValidationJudged
+from ...events.validation import CopiesRequested, EnvironmentDropped, TaskRequested, ValidationJudged
 from ...projections.exported import exported_scripts
 from ...projections.validation import Validation
 from ..roster import VALIDATION
@@ -78,7 +78,7 @@ def try_controls(run: Validation) -> Iterator[Event]:
 
 def store_task(run: Validation) -> Iterator[Event]:
     if run.makes_a_task and run.task is None:
-        yield TaskRequested()
+        yield CopiesRequested() if run.later_copies is None else TaskRequested()
 
 
 def finish(run: Validation) -> Iterator[Event]:

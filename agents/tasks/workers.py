@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...events.base import Blob
 from ...events.commands import SnapshotNotFound
-from ...events.errors import BadInput
+from ...events.errors import BadInput, Interrupted
 from ...events.task import Control, PatchedFinished, PatchedRequested, Side
 from ...events.validation import (
     CandidateProposed,
@@ -17,6 +17,8 @@ from ...events.validation import (
     ComparisonFinished,
     ComparisonRequested,
     ControlProposed,
+    CopiesListed,
+    CopiesRequested,
     ScriptsMade,
     ScriptsRequested,
     TaskRequested,
@@ -26,9 +28,14 @@ from ...events.values import Check, TestResult
 from ...projections.validation import Validation
 from ..context import Context
 from ..execution.checkouts import open_tree
+from ..execution.jobs import Jobs
 from ..execution.opening import environment_here
+from ..execution.outcomes import facts_of, take_up
+from ..observing.excerpt import headline
 from ..observing.text import readable
+from ..ports.sandbox import SnapshotMissing
 from ..ports.source import Histories, Sources
+from ..reading.repository import Repository
 from ..roster import VALIDATION
 from ..setup.proposing.plan import Plan
 from .assembling import validated_task
@@ -37,11 +44,12 @@ from .comparison import Rounds, Suite, conclude, failing_controls, suite_of, unl
 from .controls.patches import control_patches
 from .diffs import adding
 from .focus import focused, words_changed
+from .later_copies import FOUND_FILE, later_copies_script
 from .patching import run_patched, tests_in
 from .protected import observed_ownership, split_by
 from .quality import quality_of
 from .rounds import checks_of, focus_of, suites_of
-from .scripts import scripts_for
+from .scripts import TaskScripts, scripts_for
 from .splitting import Parts
 from .status import DOES_NOT_APPLY
 from .texts import Texts, files_in
@@ -93,6 +101,28 @@ async def run_side(
             "Name the commit that the patch was made for, as TARGET@COMMIT."
         )
     return outcome
+
+
+@VALIDATION.worker(CopiesRequested)
+async def find_copies(context: Context[Validation], _: CopiesRequested) -> CopiesListed | SnapshotNotFound:
+    run, environment = context.run, environment_here(context)
+    assert run.scripts and run.scripts.scripts and run.checkout
+    repo, fix = Repository(await open_tree(context), run.checkout, ""), _load(context, run.fix)
+    script = await to_thread.run_sync(lambda: later_copies_script(repo, files_in(fix)))
+    own = TaskScripts.load(run.scripts.scripts, context.load).first_steps
+    jobs = Jobs.of(context, environment, [*environment.steps, *own])
+    await take_up(context, jobs, None)
+    try:
+        job = await jobs.job('exec bash "$JOB/step.sh"', {"step.sh": script.encode()})
+        result = await jobs.run(replace(job, network=False))
+    except SnapshotMissing:
+        return await jobs.what_is_left()
+    # A search that broke off must not pass for one that found nothing.
+    if result.exit_code:
+        said = headline((await facts_of(context, result)).text)
+        raise Interrupted(f"the search for later copies of the project failed: {said}")
+    found = readable(context.masker.mask(result.files.get(FOUND_FILE, b"")))
+    return CopiesListed(paths=tuple(found.splitlines()))
 
 
 @VALIDATION.worker(TaskRequested)

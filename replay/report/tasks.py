@@ -42,6 +42,7 @@ def task_details(result: Json) -> Json:
     } | {
         "Names that the statement never gives": found.get("unstated_names"),
         "How the statement leaks the fix": found.get("leak") and [found["leak"]],
+        "Later copies of the project": found.get("later_copies"),
         "Required tests that did not pass": grade.get("failed_tests"),
     }
     return {

@@ -14,7 +14,7 @@ use strict;
 
 my ($given, $root, $app) = @ARGV;
 my @SOURCE = qw(file base package named alike added before after);
-my @PACKAGE = qw(key name version tag release cached listed);
+my @PACKAGE = qw(key name version tag release cached listing);
 my ($MAX_PATHS, $MAX_FILES, $MAX_BYTES, $TAIL_BYTES, $MAX_LISTING_BYTES) = (10, 50_000, 2 << 20, 16 << 10, 4 << 20);
 my $CACHED = qr{/_cacache/index-v5/|/pip/http[^/]*/};
 my $DEPENDENCY = qr{/(?:node_modules|(?:site|dist)-packages|vendor|\.yarn|\.cache|\.m2|\.gradle|_deps)/};
@@ -150,7 +150,7 @@ sub is_later_release {
     return 0 if $cleared{"$package->{key} $rank"} && !$suspect{"$package->{key} $rank"};
     # The project's own build may give itself any version.
     return 0 if $path =~ m{/sdists-v\d+/(?:editable|path)/} || text_of("$path/direct_url.json") =~ m{"file://};
-    return !$package->{listed} || text_of($path, $MAX_LISTING_BYTES) =~ $package->{listed};
+    return !$package->{listing} || text_of($path, $MAX_LISTING_BYTES) =~ $package->{listing};
 }
 
 my %tracked = map { ("$app/$_" => 1) } fields('tracked');

@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from heragent.agents.tasks.later_copies import FOUND_FILE
 from heragent.events.errors import InfrastructureError
 from heragent.events.offers import ScriptOffered
 from heragent.events.planning import ScriptEdited, SetupBegun
@@ -10,7 +11,7 @@ from heragent.events.reader import LogReader
 from heragent.events.task import PatchedRequested
 from heragent.replay.outputs import write_batch
 from heragent.runtime import api
-from support.scripted import Scenario, ScriptedSandbox, events_in, failed, installing, suite
+from support.scripted import Scenario, ScriptedSandbox, events_in, failed, installing, ok, suite
 from support.tasks import DatedSources, applied, buggy, ending, reproduce
 
 DAYS = ("2024-05-01", "2024-05-20", "2024-06-01")
@@ -80,6 +81,16 @@ def test_what_stands_in_the_way_is_the_reason(tmp_path, breaks, answer, outcome,
     found = result["reproduction"]
     assert (result["outcome"], found["reproduced"], found["FAIL_TO_PASS"]) == (outcome, False, [])
     assert reason in found["reason"]
+
+
+def test_a_later_copy_marks_the_task_even_if_the_first_search_breaks_off(tmp_path):
+    answers = [failed("Out of memory!"), ok(files={FOUND_FILE: b"/opt/a b.py\n"})]
+    sandbox = ScriptedSandbox(lambda call: answers.pop(0) if FOUND_FILE in call.text else buggy(call))
+    [result] = reproduce(tmp_path / "batch", Scenario(), sandbox=sandbox)
+    assert result["reproduction"]["later_copies"] == ["/opt/a b.py"]
+    assert "later_copy" in api.task(tmp_path / "batch", "2024-05-01").marks
+    searches = [job for job in sandbox.executed if FOUND_FILE.encode() in job.files.get("step.sh", b"")]
+    assert {(job.snapshot, job.network) for job in searches} == {(None, False)}  # They are given the fix.
 
 
 def test_the_runs_time_limit_covers_its_rounds(tmp_path):
