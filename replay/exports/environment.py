@@ -1,19 +1,22 @@
 """The environment as a Docker build context, a dev container, or a script for EnvBench."""
 
 import json
+import os
 import re
 import shlex
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...events.environment import Environment
 from ...events.values import Target
 from ...projections.check_script import HAND_OVER
-from ...projections.setup_script import ENV_FILE, SCRIPT_NAME, comment, folder_of, whole_script
+from ...projections.setup_script import ENV_FILE, HOME, SCRIPT_NAME, comment, folder_of, whole_script
 
 Files = dict[str, bytes]
 REPOSITORY = "repository"  # The folder of a build context that holds the checkout.
 OURS = "/opt/heragent"
+_LINK = 'mkdir -p "${2%/*}" && ln -s -- "$1" "$2"'
 
 
 def public_base(environment: Environment) -> str:
@@ -39,20 +42,28 @@ def scripts_of(environment: Environment) -> Files:
 
 def variables_of(environment: Environment) -> list[str]:
     """Returns Dockerfile lines for the script's variables, but for those that need a shell."""
-    lines = [f"RUN echo '. {ENV_FILE}' >>/etc/bash.bashrc"]
+    # The set-up left its caches in this home, and later variables may be made from it.
+    lines = [f"RUN echo '. {ENV_FILE}' >>/etc/bash.bashrc", f"ENV HOME={HOME}"]
     for step in environment.steps:
         plain = {name: value for name, value in step.env.items() if not re.search(r"\$\(|[`\n]", value)}
         lines += [f"ENV {name}={json.dumps(value, ensure_ascii=False)}" for name, value in plain.items()]
     return [*lines, f"WORKDIR {json.dumps(shlex.split(folder_of(environment.root))[0], ensure_ascii=False)}"]
 
 
-def build_context(environment: Environment, *more_lines: str) -> Files:
-    """Returns every file but the checkout, which belongs in REPOSITORY."""
+def build_context(
+    environment: Environment, *more_lines: str, links: Mapping[str, str] | None = None
+) -> Files:
+    """Returns every file but the checkout, which belongs in REPOSITORY.
+
+    `links` are the paths and targets of the symbolic links that the checkout comes without.
+    """
     pins = installed(environment)
     preferences = (
         f"Package: {name}\nPin: version {number}\nPin-Priority: 1001\n" for name, number in pins["debian"]
     )
     ours = scripts_of(environment) | {"debian.pins": "\n".join(preferences).encode()}
+    if links:
+        ours["links"] = b"".join(os.fsencode(f"{target}\0/app/{path}\0") for path, target in links.items())
     lines = [
         comment(f"{environment.name}, certified {environment.level} by HerAgent."),
         f"ARG BASE={public_base(environment)}",
@@ -62,6 +73,7 @@ def build_context(environment: Environment, *more_lines: str) -> Files:
         "COPY heragent/debian.pins /etc/apt/preferences.d/heragent",
         """RUN echo 'APT::Get::allow-downgrades "true";' >/etc/apt/apt.conf.d/90heragent""",
         f"COPY {REPOSITORY} /app",
+        *([f"RUN xargs -0 -n 2 sh -c '{_LINK}' sh <{OURS}/links"] if links else []),
         "# Packaging may have lost an empty folder that git needs.",
         "RUN find /app -name .git -type d -prune -exec mkdir -p {}/refs ';'",
         f"RUN bash {OURS}/{SCRIPT_NAME}",

@@ -1,10 +1,10 @@
-"""A task as a SWE-bench instance, a row of a data set, or a Harbor task. All three grade as `grade` does."""
+"""A task's image, and the task as a SWE-bench instance or a row of a data set. It grades as `grade` does."""
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
-import tomli_w
 from msgspec.structs import replace
 
 from ...agents.tasks.scripts import TaskScripts
@@ -13,38 +13,67 @@ from ...events.blobs import Load
 from ...events.environment import Environment
 from ...events.task import Task
 from ...projections.results import Json
-from ...projections.setup_script import step_script
+from ...projections.setup_script import ENV_FILE, step_script
 from .environment import OURS, Files, build_context, repository_name
 from .grader import GRADE, grader_files, grader_step, grading_files
 
-TESTBED = "RUN ln -s /app /testbed"  # Where SWE-bench's harness applies a patch.
-DATASET_CARD = """\
+CHANGES = f"{OURS}/changes.sh"
+_VARIABLES = f"{OURS}/variables.sh"
+# These lines come after the task's own steps, however its image is built.
+LAST_LINES = (
+    f"RUN bash {CHANGES} record",
+    "RUN ln -s /app /testbed",  # SWE-bench's harness and mini-swe-agent work there.
+    # A harness runs `bash -c`, which reads only the file in BASH_ENV. mini-swe-agent names root's own there.
+    f"RUN echo >>/root/.bashrc && sed -i '1i . {_VARIABLES}' /root/.bashrc",
+    f"ENV BASH_ENV={_VARIABLES}",
+)
+_CARD = """\
 ---
 configs:
 - config_name: default
   data_files:
   - split: train
-    path: tasks.jsonl
+    path: {file}
 ---
 
 Tasks that HerAgent made from repositories' histories. The columns are SWE-bench's, with marks of quality.
 `FAIL_TO_PASS`, `PASS_TO_PASS` and `marks` are JSON lists. Each task's code is under its repository's licence.
+
+Give a solver no network, or it can download a release that holds the fix. For mini-swe-agent, from here:
+
+```bash
+mini-extra swebench --subset "$PWD" --split train -c swebench.yaml \\
+  -c 'environment.run_args=["--rm","--network=none"]'
+```
 """
 
 
-def graded_context(task: Task, environment: Environment, load: Load) -> Files:
+def dataset_card(file: str) -> bytes:
+    """Returns the README by which `datasets` finds the rows among the files of the build contexts."""
+    return _CARD.format(file=file).encode()
+
+
+def image_files() -> Files:
+    """Returns the files that every task's image has in OURS."""
+    # Only the first shell loads the variables, so that a script keeps the PATH that its caller gave it.
+    variables = f"unset BASH_ENV\n. {ENV_FILE}\n".encode()
+    changes = Path(__file__).with_name("changes.sh").read_bytes()
+    return grader_files() | {"variables.sh": variables, "changes.sh": changes}
+
+
+def graded_context(task: Task, environment: Environment, load: Load, links: Mapping[str, str]) -> Files:
     """Returns a build context with neither the fix nor its tests. Tasks of one set-up share most layers."""
     steps = (grader_step(), *TaskScripts.load(task.scripts, load).first_steps)
     *shared, own = (step_script(step, environment.root).encode() for step in steps)
-    ours = grader_files() | {f"shared{number}.sh": script for number, script in enumerate(shared)}
+    ours = image_files() | {f"shared{number}.sh": script for number, script in enumerate(shared)}
     lines = [
         *(f"RUN bash {OURS}/shared{number}.sh" for number in range(len(shared))),
-        TESTBED,
         "COPY prepare.sh /tmp/",
         "RUN bash /tmp/prepare.sh && rm /tmp/prepare.sh",
+        *LAST_LINES,
     ]
     return (
-        build_context(environment, *lines)
+        build_context(environment, *lines, links=links)
         | {f"heragent/{name}": data for name, data in ours.items()}
         | {"prepare.sh": own}
     )
@@ -57,21 +86,21 @@ def image_name(task: Task, registry: str | None) -> str:
 
 
 def swebench_row(task: Task, environment: Environment, load: Load, image: str) -> Json:
-    graded = [": '>>>>> Start Test Output'", GRADE, ": '>>>>> End Test Output'"]
     required = task.required_tests(load)
     return {
         "instance_id": task.name,
-        "repo": _repository(task, environment),
+        "repo": repository_of(task, environment),
         "base_commit": task.base.commit or "",
         "version": task.base.describe or "0",
         "created_at": task.created_at or task.base.committed_at or "",
-        "problem_statement": _text(task.statement, load),
-        "patch": _text(task.fix, load),
-        "test_patch": _text(task.tests, load),
+        "problem_statement": text_of(task.statement, load),
+        "patch": text_of(task.fix, load),
+        "test_patch": text_of(task.tests, load),
         "FAIL_TO_PASS": json.dumps(required.fail_to_pass),
         "PASS_TO_PASS": json.dumps(required.pass_to_pass),
         "image": image,
-        "eval_script": "\n".join(["#!/bin/bash", grading_files(task, load), "set -x", *graded, ""]),
+        "image_name": image,  # This is mini-swe-agent's name for it.
+        "eval_script": _eval_script(task, load),
         "log_parser": "parse_log_tap",
         "eval_type": "pass_and_fail",
         "marks": json.dumps(task.marks),
@@ -80,53 +109,27 @@ def swebench_row(task: Task, environment: Environment, load: Load, image: str) -
     }
 
 
-def harbor_task(task: Task, environment: Environment, load: Load, image: str | None) -> Files:
-    """Returns every file but those of the build context. With `image`, Harbor need not build."""
-    settings, statement = task.settings, _text(task.statement, load).strip()
-    toml = {
-        "schema_version": "1.4",
-        "task": {
-            "name": f"heragent/{re.sub(r'[.]+', '.', task.name).lstrip('._-')}",
-            "description": statement.partition("\n")[0][:200],
-        },
-        "metadata": {
-            "repository": _repository(task, environment),
-            "commit": task.base.commit or "",
-            "level": environment.level,
-            "created_at": task.created_at or "",
-            "marks": task.marks,
-        },
-        "verifier": {
-            "timeout_sec": float(settings.limits.seconds + 2 * settings.test_seconds * len(task.checks))
-        },
-        "environment": {"build_timeout_sec": float(settings.limits.seconds * 2)}
-        | ({"docker_image": image} if image else {}),
-    }
-    test = [
-        "#!/bin/bash",
-        "mkdir -p /logs/verifier",
-        "echo 0 >/logs/verifier/reward.txt",
-        grading_files(task, load),
-        f"if {GRADE}; then reward=1; else reward=0; fi",
-        'echo "$reward" >/logs/verifier/reward.txt',
-    ]
-    applying = TaskScripts.load(task.scripts, load).applying(load(task.fix) if task.fix else b"")
-    solve = ["#!/bin/bash", "JOB=$(mktemp -d)", 'mkdir "$JOB/out"', applying]
-    fail_to_pass, pass_to_pass = task.required_tests(load)
-    return {
-        "instruction.md": f"{statement}\n".encode(),
-        "task.toml": tomli_w.dumps(toml).encode(),
-        "tests/test.sh": "\n".join([*test, ""]).encode(),
-        "tests/required.json": json.dumps(fail_to_pass + pass_to_pass, indent=0).encode(),
-        "solution/solve.sh": "\n".join([*solve, ""]).encode(),
-    }
+def _eval_script(task: Task, load: Load) -> str:
+    """Returns bash whose markers tell SWE-bench's harness where the results are, or that there are none."""
+    return f"""\
+#!/bin/bash
+set -e
+{grading_files(task, load)}
+set +e -x
+: '>>>>> Start Test Output'
+{GRADE}
+status=$?
+[ "$status" -le 1 ] || : '>>>>> Tests Errored'
+(exit "$status")
+: '>>>>> End Test Output'
+"""
 
 
-def _repository(task: Task, environment: Environment) -> str:
+def repository_of(task: Task, environment: Environment) -> str:
     """An environment bears the name of the run that made it, which is no name for another task's folder."""
     folder = Path(environment.target.path or "").name
     return repository_name(replace(environment.target, name=folder or task.name))
 
 
-def _text(blob: Blob | None, load: Load) -> str:
+def text_of(blob: Blob | None, load: Load) -> str:
     return load(blob).decode(errors="replace") if blob else ""

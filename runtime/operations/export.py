@@ -24,7 +24,7 @@ from ...projections.script import as_step
 from ...projections.state import RunState
 from ...projections.validation import Validation
 from ...replay.exports import environment as environments
-from ...replay.exports import grader, tasks
+from ...replay.exports import grader, harbor, tasks
 from ...replay.exports.environment import REPOSITORY, Files
 from ...replay.exports.trajectories import trajectory
 from ...replay.outputs import plain_folder, write_atomically
@@ -46,6 +46,7 @@ _LINES = {
 }
 FORMATS = ("dockerfile", "image", "devcontainer", "harbor", *_LINES)
 _TASK_FORMATS = ("harbor", "swebench", "huggingface")
+_LEFT_OUT = ("breaks_tests", "later_copy")  # A task with one of these marks is exported only on request.
 _REGISTRY = re.compile(r"[A-Za-z0-9][\w.:-]*(/[a-z0-9][a-z0-9_.-]*)*/?", re.ASCII)
 
 
@@ -57,7 +58,7 @@ class ExportOptions(Options, frozen=True, kw_only=True):
     """The format, which tasks are exported, and what becomes of their images."""
 
     format: str = ""
-    without: tuple[str, ...] = ()  # Marks, beside `breaks_tests`.
+    without: tuple[str, ...] = ()  # Marks, beside those that are left out anyway.
     allow: tuple[str, ...] = ()
     since: str | None = None
     until: str | None = None
@@ -67,8 +68,8 @@ class ExportOptions(Options, frozen=True, kw_only=True):
 
     def objection_to(self, task: Task) -> str | None:
         day, since, until = (task.created_at or task.base.committed_at or "")[:10], self.since, self.until
-        if marks := [one for one in task.marks if one in {"breaks_tests", *self.without} - {*self.allow}]:
-            advice = "" if marks[0] in self.without else " (--allow breaks_tests keeps it)"
+        if marks := [one for one in task.marks if one in {*_LEFT_OUT, *self.without} - {*self.allow}]:
+            advice = "" if marks[0] in self.without else f" (--allow {marks[0]} keeps it)"
             return f"it is marked {marks[0]}{advice}"
         if (since and day < since) or (until and (day or "9") > until):
             return f"it is dated {day}" if day else "it has no date"
@@ -119,6 +120,7 @@ class Exporter:
         self._several = several
         self._rows: list[bytes] = []
         self._copies: dict[str, Path] = {}  # The first copy of each tree.
+        self._links: dict[str, dict[str, str]] = {}  # The symbolic links of each tree.
         is_file = out.suffix in (".jsonl", ".json") and options.format != "huggingface"
         self._file = out if is_file else out / _LINES.get(options.format, "")
         if options.format in _LINES:
@@ -137,8 +139,9 @@ class Exporter:
         text = b"[%s]\n" % b",\n".join(self._rows) if is_array else b"\n".join([*self._rows, b""])
         with Destination.of_file(self._file).writing([self._file.name]) as new:
             (new / self._file.name).write_bytes(text)
-        if self._options.format == "huggingface" and not os.path.lexists(self._out / "README.md"):
-            write_atomically(self._out / "README.md", tasks.DATASET_CARD.encode())
+        is_data_set = self._options.format in _TASK_FORMATS and self._file != self._out
+        if is_data_set and not os.path.lexists(self._out / "README.md"):
+            write_atomically(self._out / "README.md", tasks.dataset_card(self._file.name))
 
     def _row(self, row: object) -> Path:
         self._rows.append(json.dumps(row).encode())
@@ -180,12 +183,20 @@ class Exporter:
                 first = self._copies.get(environment.checkout.tree)
                 source = first or (await self._sources.open(environment.target, environment.checkout)).folder
                 copy = _link if first else shutil.copy2
-                await to_thread.run_sync(lambda: shutil.copytree(source, new / checkout, True, None, copy))
+                ignore = _links_among if self._options.format in _TASK_FORMATS else None
+                await to_thread.run_sync(lambda: shutil.copytree(source, new / checkout, True, ignore, copy))
             for name, content in files.items():
                 write_atomically(new / name, content)
         if environment:
             self._copies.setdefault(environment.checkout.tree, folder / checkout)
         return folder
+
+    async def _graded_context(self, task: Task, environment: Environment) -> Files:
+        """The build makes the checkout's links, since Harbor refuses any that dangles or leaves the task."""
+        if (tree := environment.checkout.tree) not in self._links:
+            source = (await self._sources.open(environment.target, environment.checkout)).folder
+            self._links[tree] = await to_thread.run_sync(_links_in, source)
+        return tasks.graded_context(task, environment, self._log.load, self._links[tree])
 
     async def _dockerfile(self, run: RunState) -> Path:
         environment = self._certified(run)
@@ -205,8 +216,8 @@ class Exporter:
 
     async def _harbor(self, run: RunState) -> Path:
         (task, environment), load = await self._task(run), self._log.load
-        files = tasks.harbor_task(task, environment, load, await self._task_image(run, task, environment))
-        for name, content in tasks.graded_context(task, environment, load).items():
+        files = harbor.task_files(task, environment, load, await self._task_image(run, task, environment))
+        for name, content in (await self._graded_context(task, environment)).items():
             files[f"environment/{name}"] = content
         return await self._write(self._folder(run), files, environment, "environment/")
 
@@ -216,7 +227,7 @@ class Exporter:
             raise BadInput(f"the log gives {run.name} the task {task.name!r}, which is not a plain name.")
         image = await self._task_image(run, task, environment) or tasks.image_name(task, None)
         context = self._file.with_suffix(".images") / task.name
-        await self._write(context, tasks.graded_context(task, environment, load), environment)
+        await self._write(context, await self._graded_context(task, environment), environment)
         return self._row(tasks.swebench_row(task, environment, load, image))
 
     _huggingface = _swebench
@@ -232,9 +243,9 @@ class Exporter:
             snapshot = await self._snapshot_after(steps, environment, run, sandbox)
             api, files = (
                 (await sandbox.engine()).api,
-                environments.scripts_of(environment) | grader.grader_files(),
+                environments.scripts_of(environment) | tasks.image_files(),
             )
-            await build_image(api, snapshot, image, environment, files, [tasks.TESTBED])
+            await build_image(api, snapshot, image, environment, files, tasks.LAST_LINES)
             if push:
                 await push_image(api, image)
             self._host.notify(
@@ -265,6 +276,21 @@ class Exporter:
         job = await (await jobs_after(steps, environment, run, sandbox, self._sources)).job("", {})
         assert job.parent is not None
         return job.parent
+
+
+def _links_among(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if Path(folder, name).is_symlink()]
+
+
+def _links_in(top: Path) -> dict[str, str]:
+    """Returns the target of each symbolic link, by its path from `top`."""
+    links = (
+        Path(folder, name)
+        for folder, folders, files in os.walk(top)
+        for name in _links_among(folder, [*folders, *files])
+    )
+    # A Path would drop the "./" or the last slash of a target, and git would see a change.
+    return {str(link.relative_to(top)): os.readlink(link) for link in sorted(links)}
 
 
 def _link(source: str, target: str) -> None:

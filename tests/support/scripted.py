@@ -174,6 +174,9 @@ class MemorySources:
     async def keep(self, target, checkout):
         self.kept.add(checkout.tree)
 
+    async def between(self, target, start, end):
+        return b""
+
 
 class EmptyGraphs:
     def __init__(self):

@@ -7,12 +7,14 @@ import tomllib
 import anyio
 import pytest
 from heragent.events.reader import LogReader
-from heragent.replay.exports import environment, tasks
+from heragent.replay.exports import environment, harbor, tasks
 from heragent.replay.exports.trajectories import trajectory
 from heragent.replay.stored import task_in
 from heragent.runtime import api
 from heragent.runtime.adapters.choosing import Host
 from heragent.runtime.adapters.git.trees import FolderTree
+from heragent.runtime.operations.export import ExportOptions
+from msgspec.structs import replace
 from support.cli import heragent, project
 from support.scripted import (
     MemorySources,
@@ -75,10 +77,55 @@ def test_a_trajectory_answers_every_call_and_carries_its_verdicts(finished):
 def test_a_task_from_an_ordinary_run_requires_the_tests_that_passed(finished):
     run, log = finished(Scenario())
     task = anyio.run(task_in, log, run, MemorySources())
-    files = tasks.harbor_task(task, task.environment.load(log.load), log.load, None)
+    files = harbor.task_files(task, task.environment.load(log.load), log.load, None)
     assert len(json.loads(files["tests/required.json"])) == 5
     assert tomllib.loads(files["task.toml"].decode())["metadata"]["level"] == "runnable"
     assert subprocess.run(["bash", "-n"], input=files["tests/test.sh"]).returncode == 0
+
+
+@pytest.fixture
+def template(finished):
+    run, log = finished(Scenario())
+    task = anyio.run(task_in, log, run, MemorySources())
+    return task, task.environment.load(log.load), log.load
+
+
+def test_harbors_solver_has_a_time_limit_and_no_network_and_is_graded_elsewhere(template):
+    settings = tomllib.loads(harbor.task_files(*template, None)["task.toml"].decode())
+    parts = (settings["environment"], settings["agent"], settings["verifier"]["environment"])
+    assert [part["network_mode"] for part in parts] == ["no-network"] * 3
+    assert (settings["agent"]["timeout_sec"], settings["verifier"]["environment_mode"]) == (3600, "separate")
+
+
+@pytest.mark.parametrize(
+    ("patch", "status", "reward"),
+    [("x", 0, "1\n"), ("x", 1, "0\n"), ("", 1, "0\n"), ("x", 3, None), ("x", 137, None), (None, 0, None)],
+)
+def test_harbor_is_given_no_reward_after_a_fault(template, tmp_path, monkeypatch, patch, status, reward):
+    monkeypatch.setattr(
+        harbor, "GRADE", f"sh -c 'echo $#; echo 1 >/logs/verifier/reward.json; exit {status}' -"
+    )
+    project(tmp_path, {"verifier/reward.txt": "stale"})
+    project(tmp_path, {} if patch is None else {"artifacts/solution.patch": patch})
+    script = harbor.task_files(*template, None)["tests/test.sh"].decode().replace("/logs/", f"{tmp_path}/")
+    done = subprocess.run(["bash"], input=script, capture_output=True, text=True)
+    assert [file.read_text() for file in tmp_path.glob("verifier/*")] == ([reward] if reward else [])
+    assert patch is None or done.stdout == f"{len(patch)}\n"
+
+
+@pytest.mark.parametrize(("status", "is_fault"), [(0, False), (1, False), (3, True), (127, True)])
+def test_swebenchs_log_marks_a_fault(template, monkeypatch, status, is_fault):
+    monkeypatch.setattr(tasks, "GRADE", f"(exit {status})")
+    script = tasks.swebench_row(*template, "image")["eval_script"]
+    log = subprocess.run(["bash", "-ux"], input=script, capture_output=True, text=True).stderr
+    assert (">>>>> Tests Errored" in log, ">>>>> End Test Output" in log) == (is_fault, True)
+
+
+@pytest.mark.parametrize("mark", ["breaks_tests", "later_copy"])
+def test_some_marks_leave_a_task_out_unless_they_are_allowed(template, mark):
+    task = replace(template[0], marks=("flaky_tests", mark))
+    assert ExportOptions().objection_to(task) == f"it is marked {mark} (--allow {mark} keeps it)"
+    assert ExportOptions(allow=(mark,)).objection_to(task) is None
 
 
 def test_a_run_whose_tests_fail_is_no_task(finished):
@@ -107,6 +154,22 @@ class FolderSources(MemorySources):
 
     async def open(self, target, checkout):
         return FolderTree(self.folder)
+
+
+def test_a_tasks_build_context_has_its_links_as_a_list(export, tmp_path):
+    (project(tmp_path / "tree", {"main.c": ""}) / "a link").symlink_to("./nowhere/")
+    export("harbor", "task")
+    assert [path.name for path in (tmp_path / "task/environment/repository").iterdir()] == ["main.c"]
+    assert (tmp_path / "task/environment/heragent/links").read_bytes() == b"./nowhere/\0/app/a link\0"
+
+
+@pytest.mark.parametrize(
+    ("format", "file"), [("swebench", "instances.jsonl"), ("huggingface", "tasks.jsonl")]
+)
+def test_a_folder_of_rows_is_a_data_set_that_names_its_images(export, tmp_path, format, file):
+    export(format, "set")
+    assert f"path: {file}\n" in (tmp_path / "set/README.md").read_text()
+    assert json.loads((tmp_path / "set" / file).read_text())["image_name"] == "heragent/demo:latest"
 
 
 OWN_FILES = [

@@ -9,7 +9,7 @@ import tomllib
 import uuid
 
 import pytest
-from support.cli import OFFLINE, docker, heragent, project, set_up
+from support.cli import EXAMPLES, OFFLINE, docker, heragent, project, set_up
 from support.git_repositories import git
 
 pytestmark = pytest.mark.docker
@@ -31,6 +31,7 @@ FIX = {
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     git(project(folder / "halves", FILES), "init")
+    (folder / "halves/a link").symlink_to("./nowhere/")
     for files, message in ((FILES, "First"), (FIX, "Halve odd numbers exactly")):
         git(project(folder / "halves", files), "add", ".")
         git(folder / "halves", "commit", "-m", message)
@@ -156,12 +157,19 @@ def bug(folder):
 
 
 def rewards(task, image):
-    """For no change, a hook that passes every test, and the fix."""
+    """For no change, a hook that passes every test, and the fix. As in Harbor, only the patch is graded."""
     hook = 'printf "def pytest_pyfunc_call():\\n    return True\\n" >conftest.py'
-    start = ["run", "--rm", "--network=none", "-v", f"{task}:/task:ro", "-w", "/testbed", image, "bash", "-c"]
-    grade = "bash /task/tests/test.sh >&2; cat /logs/verifier/reward.txt"
-    runs = [docker(*start, f"{solve}; {grade}") for solve in ("true", hook, "bash /task/solution/solve.sh")]
-    return [done.stdout.strip() for done in runs], runs[-1].stderr[-2000:]
+    fix = "bash /task/solution/solve.sh && python -m pytest && rm -r .git"
+    [collect] = tomllib.loads((task / "task.toml").read_text())["verifier"]["collect"]
+    mounts = ["-v", f"{task}:/task:ro", "-v", f"{task}-artifacts:/logs/artifacts"]
+    start = ["run", "--rm", "--network=none", *mounts, "-w", "/testbed", image, "bash", "-c"]
+    found = []
+    for solve in ("true", hook, fix):
+        solved = docker(*start, f"{solve} && {collect['command']}")
+        assert solved.returncode == 0, solved.stdout + solved.stderr
+        done = docker(*start, "bash /task/tests/test.sh >&2; cat /logs/verifier/reward.txt")
+        found.append(done.stdout.strip())
+    return found, done.stderr[-2000:]
 
 
 def test_a_tasks_image_is_built_from_its_snapshots_and_grades_offline(folder, bug):
@@ -177,5 +185,55 @@ def test_a_tasks_image_is_built_from_its_snapshots_and_grades_offline(folder, bu
 def test_a_tasks_build_context_grades_alike_after_packaging_has_lost_its_empty_folders(folder, base, bug):
     task = export(folder, "harbor", "harbor", bug)
     subprocess.run(["find", task, "-type", "d", "-empty", "-delete"], check=True)
-    found, said = rewards(task, base[1](task / "environment"))
+    image = base[1](task / "environment")
+    done = docker("run", "--rm", "--network=none", image, "sh", "-c", "git status --short; readlink 'a link'")
+    assert done.stdout == "./nowhere/\n"
+    found, said = rewards(task, image)
     assert found == ["0", "0", "1"], said
+
+
+@pytest.mark.full
+def test_a_task_from_a_folder_without_git_is_graded_by_its_patch(tmp_path):
+    set_up(tmp_path, project(tmp_path / "plain", FILES))
+    done = heragent(tmp_path, "export", "batch", "--format", "harbor", "--out", "task", "--build", *OFFLINE)
+    assert done.returncode == 0, done.stderr
+    settings = tomllib.loads((tmp_path / "task/task.toml").read_text())
+    image, [collect] = settings["environment"]["docker_image"], settings["verifier"]["collect"]
+    mounts = ["-v", f"{tmp_path}/task:/task:ro", "-v", f"{tmp_path}/artifacts:/logs/artifacts"]
+    start, found = ["run", "--rm", "--network=none", *mounts, image, "bash", "-c"], []
+    for edit in ("s,//,/,", "s,//,*,"):
+        docker(*start, f"sed -i '{edit}' halves.py && {collect['command']}")
+        found.append(docker(*start, "bash /task/tests/test.sh >&2; cat /logs/verifier/reward.txt").stdout)
+    docker("rmi", image)
+    assert found == ["1\n", "0\n"]
+
+
+GO_MODULE = "module example.com/ordinal\ngo 1.21\nrequire golang.org/x/sync v0.1.0\n"
+GO_SUMS = """\
+golang.org/x/sync v0.1.0 h1:wsuoTGHzEhffawBOhz5CYhcrV4IdKZbEyZjBMuTp12o=
+golang.org/x/sync v0.1.0/go.mod h1:RxMgew5VJxzue5/jJTE5uejpjVlOe/izrB70Jof72aM=
+"""
+GO_USE = 'package ordinal\nimport _ "golang.org/x/sync/errgroup"\n'
+CRATE = '[package]\nname = "longest"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nitoa = "=1.0.9"\n'
+PACKAGE = """{"name": "initials", "version": "1.0.0", "dependencies": {"ms": "2.1.3"},
+"scripts": {"test": "node -r ms --test test/*.test.js"}}"""
+# Each is an example, what gives it a dependency, and a command that needs the set-up's cache.
+CACHED = [
+    ("go-library", {"go.mod": GO_MODULE, "go.sum": GO_SUMS, "uses.go": GO_USE}, "go test ./..."),
+    ("rust-cli", {"Cargo.toml": CRATE}, "cargo clean && cargo test"),
+    ("java-maven", {}, "mvn clean test"),
+    ("node-library", {"package.json": PACKAGE}, "npm config get cache | grep tester && npm test"),
+]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("example", "files", "command"), CACHED, ids=[case[0] for case in CACHED])
+def test_a_root_solver_builds_and_tests_offline(tmp_path, example, files, command):
+    set_up(tmp_path, project(shutil.copytree(EXAMPLES / example, tmp_path / example), files))
+    done = heragent(tmp_path, "export", "batch", "--format", "swebench", "--out", "set", "--build", *OFFLINE)
+    assert done.returncode == 0, done.stderr
+    image = json.loads((tmp_path / "set/instances.jsonl").read_text())["image_name"]
+    start = ("run", "--rm", "--network=none", "-w", "/testbed", image, "bash")
+    runs = [docker(*start, flag, command) for flag in ("-c", "-lc")]
+    docker("rmi", image)
+    assert [done.returncode for done in runs] == [0, 0], [done.stdout + done.stderr for done in runs]

@@ -1,15 +1,17 @@
-"""SWE-bench's harness, Harbor and Hugging Face's `datasets` themselves, on exports in three languages."""
+"""SWE-bench's harness, Harbor, mini-swe-agent and `datasets` themselves, on exports in three languages."""
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import uuid
 
 import pytest
 from heragent.agents.tasks.diffs import adding
-from support.bugs import averages, fix_averages
-from support.cli import OFFLINE, docker, engine_url, heragent
+from support.bugs import FIXED, averages, fix_averages
+from support.cli import OFFLINE, TOP, docker, engine_url, heragent
 from support.engines import tool
 from support.git_repositories import commit
 
@@ -22,6 +24,7 @@ HOOKS = {
     "main_test.go": 'package half\nimport "testing"\nfunc TestMain(m *testing.M) {}\n',
     "test/0.test.js": "require('node:assert').equal = () => {};\n",
 }
+BREAK_GRADER = "rm /opt/heragent/grader/bin/python"
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +33,14 @@ def tools(tmp_path_factory):
     folder = tmp_path_factory.mktemp("harnesses")
     programs = tool("harbor")
     subprocess.run([programs / "bin/python", "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", "swebench", "harbor"], check=True)
+    packages = ("swebench", "harbor", "mini-swe-agent")
+    subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", *packages], check=True)
     plugins = [str(path.parent) for path in programs.rglob("docker-compose") if path.is_file()]
     (folder / "config.json").write_text(json.dumps({"cliPluginsExtraDirs": plugins}))
     own = {"DOCKER_HOST": engine_url(), "DOCKER_CONFIG": str(folder), "HF_HOME": str(folder / "hub")}
     own |= {"HF_HUB_OFFLINE": "1", "HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    shutil.copy(TOP / "tests/support/harbor_environment.py", folder)
+    own |= {"PYTHONPATH": str(folder), "MSWEA_GLOBAL_CONFIG_DIR": str(folder / "mini")}
     return os.environ | own | {"PATH": f"{folder}/bin:{programs}/bin:{os.environ['PATH']}"}
 
 
@@ -68,7 +74,7 @@ def folder(tmp_path_factory):
     )
     done = heragent(folder, "harvest", "./py", "./js", "./go", "--repeats", "1", "--out", "batch", *OFFLINE)
     assert done.returncode == 0, done.stderr
-    for name, out in (("swebench", "instances.jsonl"), ("harbor", "harbor"), ("huggingface", "set")):
+    for name, out in (("swebench", "swebench"), ("harbor", "harbor"), ("huggingface", "set")):
         done = heragent(folder, "export", "batch", "--format", name, "--out", out, "--build", *OFFLINE)
         assert done.returncode == 0, done.stderr
     yield folder
@@ -76,7 +82,7 @@ def folder(tmp_path_factory):
 
 
 def rows_in(folder):
-    return list(map(json.loads, (folder / "instances.jsonl").read_text().splitlines()))
+    return list(map(json.loads, (folder / "swebench/instances.jsonl").read_text().splitlines()))
 
 
 def run(folder, tools, *words):
@@ -91,53 +97,103 @@ def run(folder, tools, *words):
     return done.stdout
 
 
+def evaluate(folder, tools, predictions, rows="swebench/instances.jsonl"):
+    """Returns the summary of SWE-bench's harness, and its report of each instance."""
+    name = uuid.uuid4().hex[:8]
+    listed = [
+        {"instance_id": task, "model_name_or_path": "m", "model_patch": patch}
+        for task, patch in predictions.items()
+    ]
+    (folder / f"{name}.json").write_text(json.dumps(listed))
+    options = ("--dataset_name", rows, "--predictions_path", f"{name}.json", "--run_id", name)
+    run(folder, tools, "python", "-m", "swebench.harness.run_evaluation", *options)
+    reports = [json.loads(path.read_text()) for path in folder.glob(f"logs/*/{name}/m/*/report.json")]
+    summary = json.loads(next(folder.rglob(f"m.{name}.json")).read_text())
+    return summary, [one for report in reports for one in report.values()]
+
+
 # The harness skips an empty patch, so a file that changes nothing stands for one.
 @pytest.mark.parametrize(("files", "resolved"), [(None, 3), ({"NOTES": "None.\n"}, 0), (HOOKS, 0)])
 def test_swebenchs_harness_resolves_only_the_gold_patches(folder, tools, files, resolved):
-    name = uuid.uuid4().hex[:8]
-    predictions = [
-        {
-            "instance_id": row["instance_id"],
-            "model_name_or_path": "m",
-            "model_patch": adding(files).decode() if files else row["patch"],
-        }
-        for row in rows_in(folder)
-    ]
-    (folder / f"{name}.json").write_text(json.dumps(predictions))
-    options = ("--dataset_name", "instances.jsonl", "--predictions_path", f"{name}.json", "--run_id", name)
-    run(folder, tools, "python", "-m", "swebench.harness.run_evaluation", *options)
-    report = json.loads(next(folder.rglob(f"m.{name}.json")).read_text())
-    assert (report["completed_instances"], report["resolved_instances"]) == (3, resolved), report
-
-
-@pytest.mark.parametrize(
-    ("agent", "is_hooked", "reward"), [("oracle", False, 1), ("nop", False, 0), ("oracle", True, 0)]
-)
-def test_harbor_rewards_only_the_gold_solutions(folder, tools, agent, is_hooked, reward):
-    name = uuid.uuid4().hex[:8]
-    tasks = shutil.copytree(folder / "harbor", folder / name, symlinks=True)
-    for task in tasks.iterdir():
-        # The tests' engine has no bridge, and grading needs no network.
-        (task / "environment/docker-compose.yaml").write_text("services:\n  main:\n    network_mode: none\n")
-        if is_hooked:
-            (task / "solution/solve.sh").write_bytes(
-                b"#!/bin/bash\ngit apply <<'END'\n%sEND\n" % adding(HOOKS)
-            )
-    run(
-        folder,
-        tools,
-        "harbor",
-        "run",
-        "--path",
-        tasks,
-        "--agent",
-        agent,
-        "--jobs-dir",
-        f"jobs-{name}",
-        "--no-delete",
+    patches = {
+        row["instance_id"]: adding(files).decode() if files else row["patch"] for row in rows_in(folder)
+    }
+    summary, reports = evaluate(folder, tools, patches)
+    assert (summary["resolved_instances"], ["tests_status" in one for one in reports]) == (
+        resolved,
+        [True] * 3,
     )
-    rewards = [float(path.read_text()) for path in (folder / f"jobs-{name}").rglob("reward.txt")]
-    assert rewards == [reward] * 3
+
+
+def test_swebenchs_harness_reports_no_test_results_after_a_fault(folder, tools):
+    row = rows_in(folder)[0]
+    row["eval_script"] = row["eval_script"].replace("set -e\n", f"set -e\n{BREAK_GRADER}\n", 1)
+    (folder / "broken.jsonl").write_text(json.dumps(row))
+    _, [report] = evaluate(folder, tools, {row["instance_id"]: row["patch"]}, "broken.jsonl")
+    assert (report["resolved"], "tests_status" in report) == (False, False)
+
+
+def harbor(folder, tools, tasks, agent):
+    """Returns each trial's reward, or the name of its error."""
+    jobs = folder / f"jobs-{uuid.uuid4().hex[:8]}"
+    options = ("--agent", agent, "--jobs-dir", jobs, "--env", "harbor_environment:Offline", "--no-delete")
+    run(folder, tools, "harbor", "run", "--path", tasks, *options)
+    trials = [json.loads(path.read_text()) for path in jobs.glob("*/*/result.json")]
+    return [
+        one["exception_info"]["exception_type"]
+        if one["exception_info"]
+        else one["verifier_result"]["rewards"]
+        for one in trials
+    ]
+
+
+def test_harbor_finds_nothing_to_lint(folder, tools):
+    assert run(folder, tools, "harbor", "lint", "--json", *(folder / "harbor").glob("[!.]*")).strip() == "[]"
+
+
+@pytest.mark.parametrize(("agent", "reward"), [("oracle", 1), ("nop", 0)])
+def test_harbor_rewards_only_the_gold_solutions(folder, tools, agent, reward):
+    assert harbor(folder, tools, "harbor", agent) == [{"reward": reward}] * 3
+
+
+def test_harbor_rewards_no_hook_and_nothing_that_a_solver_does_to_its_container(folder, tools, tmp_path):
+    tasks = shutil.copytree(folder / "harbor", tmp_path / "tasks")
+    forge = "echo 1 >/logs/verifier/reward.txt; ln -sf /bin/true /opt/heragent/grader/bin/python"
+    for solve in tasks.glob("*/solution/solve.sh"):
+        solve.write_text(f"#!/bin/bash\n{forge}\ngit apply <<'END'\n{adding(HOOKS).decode()}END\n")
+    assert harbor(folder, tools, tasks, "oracle") == [{"reward": 0}] * 3
+
+
+def test_harbor_reports_a_fault_as_an_error(folder, tools, tmp_path):
+    task = shutil.copytree(next((folder / "harbor").glob("py*")), tmp_path / "task")
+    script = task / "tests/test.sh"
+    script.write_text(script.read_text().replace("set -e\n", f"set -e\n{BREAK_GRADER}\n", 1))
+    assert harbor(folder, tools, task, "oracle") == ["RewardFileNotFoundError"]
+
+
+@pytest.mark.parametrize("export", ["swebench", "set"])
+def test_mini_swe_agent_solves_the_tasks_by_the_data_set_cards_command(folder, tools, tmp_path, export):
+    commands = [
+        'test -z "$(git status --short)" && test "$(wc -l </proc/net/route)" -le 1',
+        "sed -i 's,(n / 2),(n) / 2,' half.go || sed -i 's,>> 1,/ 2,' index.js"
+        f" || printf %s {shlex.quote(FIXED)} >averages/__init__.py",
+        "if [ -e go.mod ]; then go test ./...; elif [ -e index.js ]; then npm test; else pytest; fi",
+        "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT && git diff",
+    ]
+    outputs = [
+        {"role": "assistant", "content": "", "extra": {"actions": [{"command": one}]}} for one in commands
+    ]
+    model = {"model_class": "deterministic", "cost_per_call": 0, "outputs": outputs}
+    (tmp_path / "model.yaml").write_text(json.dumps({"model": model}))
+    [command] = re.findall(r"```bash\n(.*?)\n```", (folder / export / "README.md").read_text(), re.DOTALL)
+    run(folder / export, tools, "bash", "-c", f"{command} -c {tmp_path}/model.yaml -o {tmp_path}")
+    for path in tmp_path.glob("*/*.traj.json"):
+        said = [message["content"] for message in json.loads(path.read_text())["messages"][2:]]
+        assert sum("<returncode>0<" in text for text in said) == 3, said
+    patches = {
+        name: one["model_patch"] for name, one in json.loads((tmp_path / "preds.json").read_text()).items()
+    }
+    assert evaluate(folder, tools, patches)[0]["resolved_instances"] == 3
 
 
 def test_datasets_loads_the_data_set(folder, tools):
