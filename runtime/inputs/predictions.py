@@ -1,11 +1,11 @@
 """Candidate patches: one file, or SWE-bench's predictions."""
 
+import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
-
-import msgspec
 
 from ...events.errors import BadInput
 from ...projections.results import Json
@@ -14,6 +14,7 @@ from .json_values import fields_of, json_records
 from .targets import MAX_LIST_BYTES, MAX_PROJECTS, note_fault, refuse_faults
 from .text import exact, exact_text, read_bytes, shown
 
+MAX_DEPTH = 50
 _KEYS = ("instance_id", "model_name_or_path", "model_patch")
 
 
@@ -78,8 +79,19 @@ def _prediction(fields: Mapping[str, object]) -> Prediction:
             f"the patch for {shown(instance)} is larger than the limit of {MAX_PATCH_BYTES >> 20} MiB. "
             "Leave build output and dependencies out of it."
         )
-    try:
-        own_keys = msgspec.json.encode({key: value for key, value in fields.items() if key not in _KEYS})
-    except (TypeError, ValueError, RecursionError) as error:
-        raise BadInput(f"its other keys cannot be written as JSON ({error}). Leave them out.") from None
-    return Prediction(instance.strip(), str(model) or "unnamed", content, own_keys.decode())
+    own_keys = _as_json({key: value for key, value in fields.items() if key not in _KEYS}, MAX_DEPTH)
+    return Prediction(instance.strip(), str(model) or "unnamed", content, json.dumps(own_keys))
+
+
+def _as_json(value: object, depth: int) -> object:
+    """Returns a value that any JSON writer takes. Rows from Python may hold dates or half a character."""
+    if depth < 0:
+        raise BadInput(f"its other keys nest more than {MAX_DEPTH} levels deep. Leave them out.")
+    if isinstance(value, Mapping):
+        items = cast("Mapping[object, object]", value).items()
+        return {_as_json(str(key), depth): _as_json(item, depth - 1) for key, item in items}
+    if isinstance(value, list | tuple):
+        return [_as_json(item, depth - 1) for item in cast("Iterable[object]", value)]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value).encode(errors="replace").decode()

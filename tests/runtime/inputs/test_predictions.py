@@ -1,8 +1,10 @@
 import json
+import math
+from datetime import date
 
 import pytest
 from heragent.events.errors import BadInput
-from heragent.runtime.inputs.predictions import Prediction, read_predictions
+from heragent.runtime.inputs.predictions import Prediction, checked_predictions, read_predictions
 
 ROW = {"instance_id": "a", "model_name_or_path": "m", "model_patch": "+Crème brûlée\n"}
 TEXT = json.dumps(ROW, ensure_ascii=False)
@@ -45,3 +47,17 @@ def test_a_file_of_lines_that_are_not_json_is_refused_at_its_first_faults(read):
     with pytest.raises(BadInput, match="line 1: this is not valid JSON") as refusal:
         read(b"not json at all\n" * 400_000)
     assert "The rest was not read" in str(refusal.value)
+
+
+def test_a_predictions_other_keys_become_plain_json_up_to_a_depth():
+    row = {
+        "instance_id": "a",
+        "model_patch": "",
+        "n": 7,
+        "day": date(2024, 5, 1),
+        "odd": ["\ud83d", math.nan],
+    }
+    [found] = checked_predictions([("row 1", row)], "predictions")
+    assert json.loads(found.own_keys) == {"n": 7, "day": "2024-05-01", "odd": ["?", None]}
+    with pytest.raises(BadInput, match="more than 50 levels"):
+        checked_predictions([("row 1", row | {"deep": json.loads("[" * 60 + "]" * 60)})], "predictions")
