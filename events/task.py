@@ -17,6 +17,7 @@ from .wire import named
 # `before` has the tests alone, `after` a fix too, and `control` is `before` with the project disabled.
 # In a grade, `after` has the solution and `reference` the real fix.
 Side = Literal["before", "after", "control", "reference"]
+CONTROLS_KEPT = 2  # Each costs a grade one more round of the tests.
 MARKS = (
     "breaks_tests",
     "flaky_tests",

@@ -133,7 +133,7 @@ class TaskRequested(Request, frozen=True, kw_only=True):
 
 @named("task.unguarded")
 class ControlProposed(Outcome, frozen=True, kw_only=True):
-    """The task has no control yet, so this one is to be tried with the real fix."""
+    """The task needs another control, so this one is to be tried with the real fix."""
 
     patch: Blob
 

@@ -51,7 +51,7 @@ class Validation(RunState):
         self.comparison: ComparisonFinished | None = None
         self.is_compared = False  # No check has run since.
         self.verdict: ValidationJudged | None = None
-        self.controls: list[Blob] = []  # The last is being tried, and the others did not fail.
+        self.controls: list[Blob] = []  # The candidates so far. The last is being tried.
         self.later_copies: tuple[str, ...] | None = None  # None until the image has been searched.
         self.task: Task | None = None
 

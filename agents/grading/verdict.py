@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from ...events.grading import GradeFinished, Status, Tally, Trial
+from ...events.task import CONTROLS_KEPT
 from ..tasks.comparison import MAX_FLAKY, MAX_FLAKY_SHARE, Suite, failing_controls
 from ..tasks.identity import among
 
@@ -105,13 +106,15 @@ class _Case:
                 self.excuse(again.intersection(self.broken))
 
     def passing_controls(self) -> set[str]:
+        sound = 0
         for number, failing in enumerate(self.demands.controls):
             tried = self.round(Trial(control=number))
             passing = tried.passing(failing or self.demands.fail_to_pass)
             if passing and not failing:
                 reference = self.round(Trial(is_reference=True, control=number))
                 return passing.intersection(failing_controls(self.demands.fail_to_pass, reference.suites))
-            if tried.is_sound:  # An untried control may not even compile.
+            sound += tried.is_sound  # An untried control may not even compile.
+            if passing or sound == CONTROLS_KEPT:
                 return passing
         return set()
 

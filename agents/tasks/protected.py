@@ -4,7 +4,7 @@ import re
 
 from .diffs import render
 from .ownership import Ownership, ownership_of
-from .splitting import TEST_PATH, Parts, is_test
+from .splitting import RUNNER_SETTING, TEST_PATH, Parts, is_test
 from .texts import Texts, files_in
 
 # They choose, configure or hook into what builds and runs the tests.
@@ -21,7 +21,8 @@ SETTINGS = (
 )
 PROTECTED = f"{TEST_PATH}|{SETTINGS}"
 # A runner or a toolchain takes up a new file of these names whether or not any code uses it.
-TAKEN_UP = rf"{SETTINGS}|_test\.go$|(?:^|/)src/test/"
+_READ_IF_NAMED = r"(?:\.(?:mk|cmake)|\.(?:config|conf|setup)\.(?:[cm]?[jt]s|json)|/CMakeLists\.txt)$"
+TAKEN_UP = rf"^(?!.*{_READ_IF_NAMED}).*{SETTINGS}|{RUNNER_SETTING.pattern}|_test\.go$|(?:^|/)src/test/"
 
 
 def observed_ownership(base: Texts, parts: Parts) -> Ownership:

@@ -65,11 +65,14 @@ def _again(step: Step, root: str, *first: str) -> str:
     return f"bash -c {shlex.quote(step_script(replace(step, command=chr(10).join(lines)), root))}"
 
 
+def _unless_changed(pattern: str) -> str:
+    return f"! grep -qzP {shlex.quote(pattern)} {HOME}/changed || " if pattern else ""
+
+
 def _affected(steps: Sequence[Step], root: str, is_online: bool, *first: str) -> Iterator[str]:
     for step in _own(steps):
         if (inputs := _inputs(step, is_online)) is not None:
-            unaffected = f"! grep -qzP {shlex.quote(inputs)} {HOME}/changed || " if inputs else ""
-            yield unaffected + _again(step, root, *first)
+            yield _unless_changed(inputs) + _again(step, root, *first)
 
 
 def rebuild_online(steps: Sequence[Step], root: str) -> str:
@@ -84,8 +87,17 @@ def rebuild_offline(steps: Sequence[Step], root: str) -> str:
         f"{re.sub(r'(?m)^ninja ', 'ninja -k 0 ', line)} || :"
         for line in _affected(steps, root, False, _OFFLINE, _KEEP_GOING)
     )
+    # A manifest may move the project's packages, but may also ask for one that cannot be had offline.
+    moved = (
+        f"{{ {_unless_changed(DEPENDENCIES)}{_again(step, root, _OFFLINE)} || :; }}"
+        for step in _own(steps)
+        if (itself := _INSTALLS_ITSELF.search(step.command)) and itself[1]
+    )
     return "\n".join(
-        [_function("rebuild", " &&\n".join(strict)), _function("rebuild_what_builds", "\n".join(lenient))]
+        [
+            _function("rebuild", " &&\n".join([*moved, *strict])),
+            _function("rebuild_what_builds", "\n".join(lenient)),
+        ]
     )
 
 
@@ -93,9 +105,6 @@ def _function(name: str, body: str) -> str:
     return f"{name}() {{\n{body or 'true'}\n}}"
 
 
-def filling_caches(steps: Sequence[Step], root: str, has_compiled_code: bool) -> str:
+def filling_caches(steps: Sequence[Step], root: str) -> str:
     """Returns bash that runs once for a set-up, so that the project can later install itself offline."""
-    own = ((step, _INSTALLS_ITSELF.search(step.command)) for step in _own(steps))
-    return "\n".join(
-        _again(step, root) for step, itself in own if itself and (has_compiled_code or not itself[1])
-    )
+    return "\n".join(_again(step, root) for step in _own(steps) if _INSTALLS_ITSELF.search(step.command))

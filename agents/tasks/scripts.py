@@ -18,7 +18,7 @@ from .diffs import FileDiff, render
 from .giving import giving, listed, program, writing
 from .ownership import Ownership
 from .protected import PROTECTED, TAKEN_UP
-from .rebuilding import COMPILED, DEPENDENCIES, filling_caches, rebuild_offline, rebuild_online
+from .rebuilding import DEPENDENCIES, filling_caches, rebuild_offline, rebuild_online
 from .splitting import Parts, changes_inner_tests, is_test
 from .texts import Texts, files_in
 
@@ -66,7 +66,6 @@ def scripts_for(
 ) -> TaskScripts:
     """`base` has the files of the task's commit, and `bridge` leads there from that of the environment."""
     tests, fix = map(files_in, parts)
-    has_compiled_code = any(re.search(COMPILED, path) and not is_test(path) for path in base.paths)
     free = listed([*(path for file in fix for path in file.paths), *ownership.product])
     files = {
         "tests.patch": parts.tests,
@@ -75,7 +74,7 @@ def scripts_for(
         "own-tests": listed(file.path for file in fix if changes_inner_tests(file)),
     }
     return TaskScripts(
-        caches=filling_caches(environment.steps, environment.root, has_compiled_code),
+        caches=filling_caches(environment.steps, environment.root),
         prepare=_preparing(environment, base.paths, [*tests, *fix], bridge),
         settle=_settling(environment, files | _manifests(base.patched(tests).patched(fix), fix)),
         tests=parts.tests,

@@ -26,7 +26,7 @@ TEST_PATH = (
     rf"(?:(?i:{_TEST_FOLDER.pattern})|(?:^|/)(?=[^/]*$)(?:{_TEST_FILE.pattern})$)"
 )
 # These do nothing but set a test runner up. A manifest may do that too, but it is the product's as well.
-_RUNNER_SETTING = re.compile(
+RUNNER_SETTING = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|\.mocharc[^/]*|mocha\.opts|\.taprc|setupTests\.\w+|jasmine\.json"
     r"|(?:jest|vitest|karma|ava|playwright|cypress|wdio|web-test-runner)(?:[.-][\w-]+)*?"
     r"[.-](?:config|conf|setup|workspace)(?:\.[\w-]+)*\.(?:[cm]?[jt]sx?|json)"
@@ -48,7 +48,7 @@ def is_test(path: str) -> bool:
 
 
 def is_runner_setting(path: str) -> bool:
-    return bool(_RUNNER_SETTING.search(path))
+    return bool(RUNNER_SETTING.search(path))
 
 
 def changes_inner_tests(file: FileDiff) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...events.base import Blob
 from ...events.commands import SnapshotNotFound
 from ...events.errors import BadInput, Interrupted
-from ...events.task import Control, PatchedFinished, PatchedRequested, Side
+from ...events.task import CONTROLS_KEPT, Control, PatchedFinished, PatchedRequested, Side
 from ...events.validation import (
     CandidateProposed,
     CandidateScreened,
@@ -129,8 +129,8 @@ async def find_copies(context: Context[Validation], _: CopiesRequested) -> Copie
 async def store_task(context: Context[Validation], _: TaskRequested) -> TaskStored | ControlProposed:
     run, environment = context.run, environment_here(context)
     assert run.environment and run.scripts and run.scripts.scripts
-    controls = [control for patch in run.controls[-1:] if (control := _tried(context, patch)).failing]
-    if not controls:
+    controls = [control for patch in run.controls if (control := _tried(context, patch)).failing]
+    if not controls or len(run.controls) < CONTROLS_KEPT:
         base, tests = Texts.of(await open_tree(context)), _load(context, run.test_patch)
         patches = await to_thread.run_sync(control_patches, base, tests, run.found.fail_to_pass, run.name)
         if untried := patches[len(run.controls) :]:

@@ -21,6 +21,16 @@ remove_built_programs() {
     done
 }
 
+# shellcheck disable=SC2317  # The new shell calls it.
+build() {
+  if ! rebuild; then
+    remove_built_programs || :
+    rebuild_what_builds
+    end_as unbuilt "$1"
+  fi
+  end_as ready "$1"
+}
+
 (cd /app && perl "$given/runner_settings.pl" "$given") || :
 status=0
 perl "$given/tree.pl" settle "$given" >"$given/said" 2>&1 || status=$?
@@ -28,11 +38,8 @@ cat "$given/said"
 said=$(tail -n 1 "$given/said" | sed 's/^heragent: //')
 [ "$status" != 3 ] || end_as unapplied "the tests do not apply: $said"
 [ "$status" = 0 ] || end_as unbuilt "$said"
-# The build may run a solution's code, which must not learn which tests these are.
-rm -rf "$given" "$JOB/controls.patch"
-if ! rebuild; then
-  remove_built_programs || :
-  rebuild_what_builds
-  end_as unbuilt "$said"
-fi
-end_as ready "$said"
+# The build may run a solution's code as root, which must not learn whether these tests are controls. So this
+# script is removed, and a new shell takes the place of the one that has it open.
+rm -rf "$given" "$JOB/controls.patch" "$JOB/step.sh"
+{ declare -f && printf 'build %q\n' "$said"; } >/opt/heragent-task/build.sh
+exec bash -euo pipefail /opt/heragent-task/build.sh

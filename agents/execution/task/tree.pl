@@ -50,6 +50,12 @@ sub check_out {
     feed([grep $wanted{$_}, @_], qw(git checkout-index -f -u -z --stdin));
 }
 
+# What git stores for a patch or the tests goes with the folder, so that no build can count their versions.
+sub keep_objects_in {
+    make_path $ENV{GIT_OBJECT_DIRECTORY} = "$_[0]/objects";
+    $ENV{GIT_ALTERNATE_OBJECT_DIRECTORIES} = "$task/git/objects";
+}
+
 sub listing {
     my @found = records(qw(find . -xdev -mindepth 1 -name .git -prune -o -printf), '%y %Ts %s\0%P\0');
     return map { $found[2 * $_ + 1] => $found[2 * $_] =~ s/^d.*/d/r } 0 .. @found / 2 - 1;
@@ -140,6 +146,7 @@ sub escaped { $_[0] =~ s/([][*?\\ ])/\\$1/gr =~ tr/\n/?/r }
 sub apply {
     my ($given) = @_;
     use_own_git();
+    keep_objects_in($given);
     my $base = use_copy_of('base');
     my ($was, $free) = ({ list "$task/files" }, { set list "$given/free" });
     my %tracked = set records(qw(git ls-files -z));
@@ -181,13 +188,14 @@ sub show_the_build {
     for (grep { -f && !-l } @regenerated) { my $time = (split ' ', $was->{$_})[1]; utime $time, $time, $_ }
 }
 
-# Returns those of the new files with a test's name that the solution's own code uses, even through another.
+# Returns those of the new files with a protected name that the solution's own code uses, even through another.
 sub used_among {
     my ($doubtful, @code) = @_;
     my (%words, @used);
     while (@code) {
-        $words{$_} = 1 for map { slurp($_) =~ /[\w-]+/g } grep { -f && !-l && !/\.(md|rst|txt|log)$/ } @code;
-        @code = grep { $words{ basename(s{/(__init__|index|mod)\.\w+$}{}r) =~ s/\..*//r } } @$doubtful;
+        $words{$_} = 1 for map { slurp($_) =~ /[\w-]+/g } grep { -f && !-l && !/\.(md|rst|log)$/ } @code;
+        # Some files are reached by the name of their folder.
+        @code = grep { $words{ basename(s{/(?:(?:__init__|index|mod|CMakeLists)\.\w+|[^/]*\.go)$}{}r) =~ s/\..*//r } || m{^[^/]*\.go$} } @$doubtful;
         my %found = set @code;
         $doubtful = [grep !$found{$_}, @$doubtful];
         push @used, @code;
@@ -216,6 +224,7 @@ sub merge {
 sub settle {
     my ($given) = @_;
     use_own_git();
+    keep_objects_in($given);
     my ($protected, $taken_up) = map { slurp "$given/$_" } qw(protected taken-up);
     my ($free, $kept, $own_tests) = map { +{ set list "$given/$_" } } qw(free kept own-tests);
     my (%was, %is, %has_source);

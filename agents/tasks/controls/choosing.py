@@ -12,7 +12,11 @@ from .syntax import Source
 
 
 def _ranked(source: Source, test: Test, added: Collection[int], random: Random) -> list[Change]:
-    """Returns a test's best change, the best one of another kind, and its plain failure."""
+    """Returns a test's best change, another that is most unlike it, and its plain failure.
+
+    The second is the first new assertion, negated if it can be. Unfixed code passes that, so a patch that
+    hides only the failures of its own bug is seen.
+    """
     plain = plain_failure(source, test, random)
     if plain is None:
         return []
@@ -24,11 +28,15 @@ def _ranked(source: Source, test: Test, added: Collection[int], random: Random) 
         found += [
             ((is_added, each.strength, statement.start_byte), each) for each in changer.changes(statement)
         ]
-    changes = [change for _, change in sorted(found, key=lambda pair: pair[0], reverse=True)]
     if source.language is GO and test.name.startswith("Example"):
-        changes = list(changer.example_output())
-    best = changes[0] if changes else plain
-    return [best, next((each for each in changes if each.strength < best.strength), plain), plain]
+        return [next(changer.example_output(), plain), plain, plain]
+    best = max(found, key=lambda pair: pair[0])[1] if found else plain
+    others = [
+        ((is_added, strength is Strength.NEGATED, -start, strength), change)
+        for (is_added, strength, start), change in found
+        if change is not best
+    ]
+    return [best, max(others, key=lambda pair: pair[0])[1] if others else plain, plain]
 
 
 def changes_of(source: Source, path: str, added: Collection[int], ids: Ids, seed: str) -> list[list[Change]]:

@@ -129,6 +129,38 @@ def test_a_new_file_with_a_tests_name_stays_only_if_the_solution_uses_it(contain
     assert container.settle() == "ready put back: conftest.py, test_mine.py"
 
 
+@pytest.mark.parametrize(
+    ("path", "use", "stays"),
+    [
+        ("internal/spec/testing.go", 'import "a/internal/spec"', True),
+        ("lib/slug.config.js", "require('./slug.config')", True),
+        ("objects.mk", "include objects.mk", True),
+        ("extra/CMakeLists.txt", "add_subdirectory(extra)", True),
+        ("jest.config.js", "// as in jest.config.js", False),
+        ("a/b_test.go", "package a // b_test", False),
+        ("lib/package.json", "package lib", False),
+    ],
+)
+def test_no_use_keeps_a_new_file_that_the_runner_itself_takes_up(container, path, use, stays):
+    container.prepare()
+    project(container.app, {"pond.py": use, path: "new"})
+    assert container.settle().startswith("ready") and (container.app / path).exists() == stays
+
+
+def test_the_build_finds_no_trace_of_which_tests_it_has(container):
+    tests = container.patch_of({"tests/test_pond.py": "new\n"})
+    container.prepare()
+    before = sorted((container.home / "git/objects").rglob("*"))
+    project(
+        container.job,
+        {"step.sh": "secret", "controls.patch": tests.replace("+new", "+c").replace("-old", "-new")},
+    )
+    assert (
+        container.settle(tests, f'[ "$(ls {container.job})" = out ] && [ ! -e {container.given} ]') == "ready"
+    )
+    assert sorted((container.home / "git/objects").rglob("*")) == before
+
+
 def test_observed_ownership_overrules_a_files_name(container):
     container.prepare()
     project(container.app, {"pond.py": "expected\n", "tests/test_pond.py": "shipped\n"})

@@ -71,7 +71,7 @@ def test_the_real_fix_is_its_own_reference(rounds, status):
 @pytest.mark.parametrize(
     ("rounds", "status"),
     [
-        ("patch control:f", "resolved"),
+        ("patch control:f second:f", "resolved"),
         ("patch control both:f", "rejected"),
         ("patch control both", "resolved"),
         ("patch control:unbuilt second:f", "resolved"),
@@ -79,6 +79,10 @@ def test_the_real_fix_is_its_own_reference(rounds, status):
 )
 def test_an_untried_control_counts_only_if_it_fails_with_the_real_fix(rounds, status):
     assert graded(rounds, controls=[(), ()]).status == status
+
+
+def test_the_second_control_rejects_what_the_first_lets_by():
+    assert graded("patch control:f second", controls=[("f",), ("f",)]).status == "rejected"
 
 
 def test_a_reference_that_the_solution_may_have_spoilt_excuses_nothing():
