@@ -37,6 +37,7 @@ class Rounds(NamedTuple):
     before: Sequence[Suite]
     after: Sequence[Suite]  # Empty if there is no fix, or it has yet to be tried.
     is_compiled: bool = False  # Tests that do not compile take their neighbours with them.
+    old_programs: Collection[str] = ()  # The names of the test programs that the base commit has.
 
 
 def suite_of(check: Check, result: CommandFinished, tests: Sequence[TestResult] | None, output: str) -> Suite:
@@ -60,7 +61,7 @@ def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinish
     lists: dict[str, dict[str, None]] = {
         name: {} for name in ("flaky", "pass_to_fail", "fail_to_pass", "pass_to_pass")
     }
-    for before, after, _ in checks:
+    for before, after, _, old_programs in checks:
         failing = [_failing(suite, after[0] if after else suite, is_built) for suite in before]
         for id in dict.fromkeys(id for suite in (*after, *before) for id in suite.tests):
             if id.startswith(_UNNAMED):
@@ -71,7 +72,9 @@ def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinish
                 lists["flaky"][id] = None
             elif False not in passes_after and all(id in ids for ids in failing):
                 lists["fail_to_pass"][id] = None
-            elif False not in passes_after and passed_before == {True}:
+            elif False not in passes_after and all(
+                suite.passed(id) or _was_cut_off(id, suite, old_programs) for suite in before
+            ):
                 lists["pass_to_pass"][id] = None
             elif passed_before == {True} and all(suite.failed(id) for suite in after):
                 lists["pass_to_fail"][id] = None
@@ -82,6 +85,12 @@ def compare(checks: Sequence[Rounds], is_built: bool = True) -> ComparisonFinish
         found[name] = tuple(sorted(id for id in ids if id not in listed))
         listed.update(ids)
     return replace(ComparisonFinished(reason=""), **found)
+
+
+def _was_cut_off(id: str, before: Suite, old_programs: Collection[str]) -> bool:
+    """Tells whether a program had no turn, since a Makefile or a script stops at the first that fails."""
+    is_old = id.partition("::")[0].rpartition("/")[2] in old_programs
+    return is_old and id not in before.tests and any(map(before.failed, before.tests))
 
 
 def conclude(
@@ -186,7 +195,7 @@ def _failing(before: Suite, after: Suite, is_built: bool) -> set[str]:
 def explain(found: ComparisonFinished, checks: Sequence[Rounds]) -> str:
     """What the lists amount to."""
     rounds, has_fix = max(len(one.before) for one in checks), bool(checks[0].after)
-    seen = {id for before, _, _ in checks for suite in before for id in suite.tests}
+    seen = {id for one in checks for suite in one.before for id in suite.tests}
     if found.fail_to_pass:
         what = "failed before the fix and passed after it" if has_fix else "failed as the report describes"
         parts = [f"{_tests(found.fail_to_pass)} {what} in {rounds} of {rounds} rounds"]
@@ -194,11 +203,11 @@ def explain(found: ComparisonFinished, checks: Sequence[Rounds]) -> str:
             parts.append(f"before it, {len(unloaded)} could not be built, loaded or run to the end")
         if not has_fix:
             parts.append("with no fix to try, none was seen to pass")
-    elif any(not (suite.is_whole and suite.tests) for _, after, _ in checks for suite in after):
+    elif any(not (suite.is_whole and suite.tests) for one in checks for suite in one.after):
         parts = ["after the fix the suite gave no whole report that agrees with its exit status"]
     else:
         parts = ["no test fails before the fix and passes after it"]
-        last = [after[-1] for _, after, _ in checks if after]
+        last = [one.after[-1] for one in checks if one.after]
         if failing := [id for suite in last for id in suite.tests if suite.failed(id)]:
             parts.append(f"{_tests(failing)} failed after it, such as {failing[0][:200]}")
         if any(id.startswith(_UNNAMED) for suite in last for id in suite.tests):

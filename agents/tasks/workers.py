@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 import msgspec
 from anyio import to_thread
@@ -50,7 +51,7 @@ from .protected import observed_ownership, split_by
 from .quality import quality_of
 from .rounds import checks_of, focus_of, suites_of
 from .scripts import TaskScripts, scripts_for
-from .splitting import Parts
+from .splitting import Parts, is_test
 from .status import DOES_NOT_APPLY
 from .texts import Texts, files_in
 
@@ -167,7 +168,9 @@ async def compare_sides(context: Context[Validation], request: ComparisonRequest
     for _, control in run.patched.checks_on("control"):
         if not control.prepared:
             return ComparisonFinished(reason=f"the project could not be disabled: {control.headline}")
-    whole, focus = (_rounds(context, some) for some in (checks, focus_of(context.run)))
+    paths = (await open_tree(context)).paths if any(check.report == "auto" for check in checks) else ()
+    old_programs = {PurePosixPath(path).stem for path in paths if is_test(path)}
+    whole, focus = (_rounds(context, some, old_programs) for some in (checks, focus_of(context.run)))
     if run.candidate and run.opening.problem:
         controls = [suite for check in checks for suite in _suites(context, "control", check)]
         report = context.load(run.opening.problem).decode()
@@ -185,10 +188,15 @@ async def compare_sides(context: Context[Validation], request: ComparisonRequest
     )
 
 
-def _rounds(context: Context[Validation], checks: Sequence[Check]) -> list[Rounds]:
+def _rounds(context: Context[Validation], checks: Sequence[Check], old_programs: set[str]) -> list[Rounds]:
     """Returns the rounds of each check that has run."""
     rounds = (
-        Rounds(_suites(context, "before", check), _suites(context, "after", check), _is_compiled(check))
+        Rounds(
+            _suites(context, "before", check),
+            _suites(context, "after", check),
+            _is_compiled(check),
+            old_programs,
+        )
         for check in checks
     )
     return [one for one in rounds if one.before]

@@ -209,7 +209,26 @@ sub shadows {
     return grep -e, glob "{/opt/*,/usr}/lib/python*/{,site-packages/}$name\{.py,/__init__.py}";
 }
 
-my $INNER_TESTS = qr/^#\[cfg\(test\)\]\n(?:#\[.*\n)*(?:pub(?:\(\w+\))? )?mod \w+ \{\n(?s:.*?)^\}/m;
+sub inner_tests { qr/^#\[cfg\(test\)\]\n(?:#\[.*\n)*(?:pub(?:\(\w+\))? )?mod ($_[0]) \{\n(?s:.*?)^\}/m }
+
+# Gives a Rust file the modules of tests that the task's version has, each in place of the one of its name.
+sub graft {
+    my ($path, $tasks) = @_;
+    my ($text, $any) = (slurp($path), inner_tests('\w+'));
+    my $before = $text;
+    while ($tasks =~ /($any)/g) {
+        my ($module, $same) = ($1, inner_tests($2));
+        $text = $text =~ $same ? $text =~ s/$same/$module/r : "$text\n$module\n";
+    }
+    rewrite $path, $text if $text ne $before;
+}
+
+# Returns where a Rust module is now, since `a.rs` and `a/mod.rs` are the same one.
+sub module_file {
+    my ($path) = @_;
+    my ($found) = grep { -f && !-l } $path, $path =~ m{/mod\.rs$} ? $path =~ s{/mod\.rs$}{.rs}r : $path =~ s{\.rs$}{/mod.rs}r;
+    return $found;
+}
 
 # The tests change this file too, so both changes are kept.
 sub merge {
@@ -269,12 +288,9 @@ sub settle {
     my %shared = set grep { $changed{$_} && $wanted{$_} && $tracked{$_} && -f && !-l } @tests;
     merge($_, "$given/all.patch", $base{$_}, output(qw(git cat-file blob), ":$_")) for keys %shared;
     unlink grep !$wanted{$_}, @tests;
-    feed([grep { $wanted{$_} && !$shared{$_} } @tests], qw(git checkout-index -f -z --stdin));
-    for my $path (grep { /\.rs$/ && $wanted{$_} && !$own_tests->{$_} && -f && !-l } keys %changed) {
-        my ($tests) = output(qw(git cat-file blob), ":$path") =~ /($INNER_TESTS)/ or next;
-        my $text = slurp $path;
-        rewrite $path, $text =~ $INNER_TESTS ? $text =~ s/$INNER_TESTS/$tests/r : "$text\n$tests\n";
-    }
+    my %modules = map { $_ => module_file($_) } grep { /\.rs$/ && $wanted{$_} && !$own_tests->{$_} && module_file($_) } keys %changed;
+    feed([grep { $wanted{$_} && !$shared{$_} && ($modules{$_} // $_) eq $_ } @tests], qw(git checkout-index -f -z --stdin));
+    graft($modules{$_}, output(qw(git cat-file blob), ":$_")) for keys %modules;
     # What was built from a solution's version of a file must be built again.
     note_changes({ %tracked, %wanted, %changed }, \%was, keys %changed, @tests, @back, list("$task/undone"), grep $was{$_}, @away);
 }

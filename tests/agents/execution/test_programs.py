@@ -161,6 +161,19 @@ def test_the_build_finds_no_trace_of_which_tests_it_has(container):
     assert sorted((container.home / "git/objects").rglob("*")) == before
 
 
+@pytest.mark.parametrize("place", ["src/a.rs", "src/a/mod.rs"])
+def test_a_rust_file_gets_the_tasks_inner_tests_by_their_name_wherever_its_module_is(container, place):
+    module = "#[cfg(test)]\nmod %s {\n    %s\n}\n"
+    commit(container.app, {"src/a.rs": "bug\n" + module % ("tests", "old")})
+    tests = container.patch_of({"src/a.rs": "bug\n" + module % ("tests", "new")})
+    container.prepare()
+    (container.app / "src/a.rs").unlink()
+    solved = "fixed\n" + module % ("mine", "mine")
+    project(container.app, {place: solved + module % ("tests", "emptied")})
+    assert container.settle(tests) == "ready"
+    assert [path.read_text() for path in container.app.rglob("*.rs")] == [solved + module % ("tests", "new")]
+
+
 def test_observed_ownership_overrules_a_files_name(container):
     container.prepare()
     project(container.app, {"pond.py": "expected\n", "tests/test_pond.py": "shipped\n"})

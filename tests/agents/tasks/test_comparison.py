@@ -134,3 +134,9 @@ def test_a_model_may_only_add_test_files(path, command, reason):
         CandidateProposed(files={path: "x"}, symptom="x", check=runner), {"tests/test_old.py"}
     )
     assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize(("before", "pass_to_pass"), [("-a", ("tests/old",)), ("+a", ("a",))])
+def test_an_old_program_that_a_failure_kept_from_its_turn_must_pass(before, pass_to_pass):
+    rounds = Rounds([ran(before)], [ran("+a +tests/old +tests/new")], old_programs={"old"})
+    assert compare([rounds]).pass_to_pass == pass_to_pass
