@@ -6,7 +6,6 @@ It grades what is in /app, offline and by the same verdict function as `heragent
 import os
 import subprocess
 import tempfile
-import traceback
 from pathlib import Path
 
 import msgspec
@@ -121,14 +120,10 @@ def grade(plan: Plan, patch: bytes) -> GradeFinished:
 
 def main(folder: str, patch: str | None = None) -> int:
     """Grades /app, after applying `patch` if there is one. The folder holds plan.json."""
-    try:
-        given = Path(folder, "plan.json")
-        plan = msgspec.json.decode(given.read_bytes(), type=Plan)
-        given.unlink()  # It holds the real fix.
-        found = grade(plan, well_formed(Path(patch).read_bytes()) if patch else b"")
-    except Exception:  # Python's own exit code would say that the patch has failed.
-        traceback.print_exc()
-        return EXIT_CODES["error"]
+    given = Path(folder, "plan.json")
+    plan = msgspec.json.decode(given.read_bytes(), type=Plan)
+    given.unlink()  # It holds the real fix.
+    found = grade(plan, well_formed(Path(patch).read_bytes()) if patch else b"")
     failed = set(found.failed)
     if found.status != "error":
         for number, name in enumerate([*plan.demands.fail_to_pass, *plan.demands.pass_to_pass], 1):

@@ -87,5 +87,9 @@ def grading_files(task: Task, load: Load) -> str:
     return f"{hiding}\n{giving({'plan.json': msgspec.json.encode(plan)})}"
 
 
-_MAIN = "from heragent.agents.grading.standalone import main; sys.exit(main(*sys.argv[2:]))"
+# Python's own exit code for an exception, even in an import, would say that the patch has failed.
+_MAIN = (
+    "import os; sys.excepthook = lambda *fault: (sys.__excepthook__(*fault), os._exit(3)); "
+    "from heragent.agents.grading.standalone import main; sys.exit(main(*sys.argv[2:]))"
+)
 GRADE = f'{_GRADER}/bin/python -I -c "import sys; sys.path.insert(0, sys.argv[1]); {_MAIN}" {OURS} "$given"'
