@@ -82,7 +82,7 @@ class _Case:
         demands = self.demands
         if self.first.refusal and not demands.is_fix:
             return self.ending("unresolved", self.first.refusal)
-        if not self.unfixed and not demands.is_fix:
+        if self.first.suites and not (self.unfixed or demands.is_fix):
             self.run_again()
             if forged := self.passing_controls():
                 return self.ending(

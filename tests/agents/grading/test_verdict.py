@@ -90,6 +90,10 @@ def test_a_reference_that_the_solution_may_have_spoilt_excuses_nothing():
     assert graded(rounds, is_reference_apart=False).status == "error"
 
 
+def test_a_patch_that_does_not_build_is_not_run_again_though_no_test_has_to_turn():
+    assert graded("patch:unbuilt fix", fail_to_pass=[], controls=[]).status == "unresolved"
+
+
 def test_a_task_of_passing_tests_alone_is_not_resolved_where_none_passes():
     assert graded("patch:pq", fail_to_pass=[], controls=[], is_fix=True).status == "error"
 
