@@ -10,47 +10,34 @@ from msgspec.structs import replace
 
 from ...events.base import Blob
 from ...events.commands import SnapshotNotFound
-from ...events.errors import BadInput, Interrupted
-from ...events.task import CONTROLS_KEPT, Control, PatchedFinished, PatchedRequested, Side
+from ...events.errors import BadInput
+from ...events.task import PatchedFinished, PatchedRequested, Side
 from ...events.validation import (
     CandidateProposed,
     CandidateScreened,
     ComparisonFinished,
     ComparisonRequested,
-    ControlProposed,
-    CopiesListed,
-    CopiesRequested,
     ScriptsMade,
     ScriptsRequested,
-    TaskRequested,
-    TaskStored,
 )
 from ...events.values import Check, TestResult
 from ...projections.validation import Validation
 from ..context import Context
 from ..execution.checkouts import open_tree
-from ..execution.jobs import Jobs
 from ..execution.opening import environment_here
-from ..execution.outcomes import facts_of, take_up
-from ..observing.excerpt import headline
 from ..observing.text import readable
-from ..ports.sandbox import SnapshotMissing
-from ..ports.source import Histories, Sources
-from ..reading.repository import Repository
+from ..ports.source import Histories
 from ..roster import VALIDATION
 from ..setup.proposing.plan import Plan
-from .assembling import validated_task
 from .candidates import objection_to, weigh
-from .comparison import Rounds, Suite, conclude, failing_controls, suite_of, unless_unsteady
-from .controls.patches import control_patches
+from .comparison import Rounds, Suite, conclude, suite_of, unless_unsteady
 from .diffs import adding
 from .focus import focused, words_changed
-from .later_copies import FOUND_FILE, later_copies_script
 from .patching import run_patched, tests_in
 from .protected import observed_ownership, split_by
 from .quality import quality_of
 from .rounds import checks_of, focus_of, suites_of
-from .scripts import TaskScripts, scripts_for
+from .scripts import scripts_for
 from .splitting import Parts, is_test
 from .status import DOES_NOT_APPLY
 from .texts import Texts, files_in
@@ -102,52 +89,6 @@ async def run_side(
             "Name the commit that the patch was made for, as TARGET@COMMIT."
         )
     return outcome
-
-
-@VALIDATION.worker(CopiesRequested)
-async def find_copies(context: Context[Validation], _: CopiesRequested) -> CopiesListed | SnapshotNotFound:
-    run, environment = context.run, environment_here(context)
-    assert run.scripts and run.scripts.scripts and run.checkout
-    repo, fix = Repository(await open_tree(context), run.checkout, ""), _load(context, run.fix)
-    script = await to_thread.run_sync(lambda: later_copies_script(repo, files_in(fix)))
-    own = TaskScripts.load(run.scripts.scripts, context.load).first_steps
-    jobs = Jobs.of(context, environment, [*environment.steps, *own])
-    await take_up(context, jobs, None)
-    try:
-        job = await jobs.job('exec bash "$JOB/step.sh"', {"step.sh": script.encode()})
-        result = await jobs.run(replace(job, network=False))
-    except SnapshotMissing:
-        return await jobs.what_is_left()
-    # A search that broke off must not pass for one that found nothing.
-    if result.exit_code:
-        said = headline((await facts_of(context, result)).text)
-        raise Interrupted(f"the search for later copies of the project failed: {said}")
-    found = readable(context.masker.mask(result.files.get(FOUND_FILE, b"")))
-    return CopiesListed(paths=tuple(found.splitlines()))
-
-
-@VALIDATION.worker(TaskRequested)
-async def store_task(context: Context[Validation], _: TaskRequested) -> TaskStored | ControlProposed:
-    run, environment = context.run, environment_here(context)
-    assert run.environment and run.scripts and run.scripts.scripts
-    controls = [control for patch in run.controls if (control := _tried(context, patch)).failing]
-    if not controls or len(run.controls) < CONTROLS_KEPT:
-        base, tests = Texts.of(await open_tree(context)), _load(context, run.test_patch)
-        patches = await to_thread.run_sync(control_patches, base, tests, run.found.fail_to_pass, run.name)
-        if untried := patches[len(run.controls) :]:
-            return ControlProposed(patch=context.store(untried[0]))
-    # The sources are on disk before the log says that there is a task.
-    await context.port(Sources).keep(environment.target, environment.checkout)
-    return TaskStored(task=validated_task(run, run.environment, run.scripts.scripts, controls, context.store))
-
-
-def _tried(context: Context[Validation], patch: Blob) -> Control:
-    suites = [
-        suite_of(request.check, result, tests_in(context, result.tests), "")
-        for request, result in context.run.patched.checks_on("after", patch)
-        if request.check
-    ]
-    return Control(patch=patch, failing=failing_controls(context.run.found.fail_to_pass, suites))
 
 
 def _load(context: Context[Validation], blob: Blob | None) -> bytes:

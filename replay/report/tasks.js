@@ -36,7 +36,8 @@ function harvestCards() {
 }
 
 function gradeCards() {
-  const grades = batch.runs.map((run) => run.grade).filter(Boolean);
+  // An error says nothing of a patch, so it counts for no model.
+  const grades = batch.runs.map((run) => run.grade).filter((grade) => grade && grade.status !== "error");
   const rows = tally(grades.map((grade) => grade.model_name_or_path)).map(([model, total]) => {
     const resolved = grades.filter((grade) => grade.model_name_or_path === model && grade.resolved).length;
     return el("tr", el("td", model), el("td", `${number(resolved)} of ${number(total)}`), el("td", `${Math.round((resolved / total) * 100)}%`));
@@ -47,10 +48,10 @@ function gradeCards() {
 
 function taskTable() {
   const isGraded = batch.runs.some((run) => run.grade);
-  const titles = isGraded ? ["Task", "Model", "Resolved", "Time", "Why"] : ["Task", "Fail to pass", "Pass to pass", "Time", "Marks, or why it is none"];
+  const titles = isGraded ? ["Task", "Model", "Status", "Time", "Why"] : ["Task", "Fail to pass", "Pass to pass", "Time", "Marks, or why it is none"];
   const cells = ({ task, grade, seconds }) =>
     grade
-      ? [grade.model_name_or_path, grade.resolved ? "yes" : "no", duration(seconds), grade.reason]
+      ? [grade.model_name_or_path, grade.status, duration(seconds), grade.reason]
       : [task.failing || "–", task.miss ? "–" : number(task.passing), duration(seconds), task.miss ? task.reason : task.marks.join(", ")];
   const row = (run) => {
     const texts = cells(run);
