@@ -31,7 +31,7 @@ CREATE TEMP TRIGGER incoming_event INSTEAD OF INSERT ON incoming WHEN NEW.hash I
     INSERT INTO events VALUES (NEW.a, NEW.b, NEW.c, NEW.d, NEW.e, NEW.f, NEW.g, NEW.h, NEW.hash);
 END;
 CREATE TEMP TRIGGER incoming_blob INSTEAD OF INSERT ON incoming WHEN NEW.hash IS NULL BEGIN
-    INSERT INTO blobs VALUES (NEW.a, NEW.b, NEW.c);
+    INSERT OR IGNORE INTO blobs VALUES (NEW.a, NEW.b, NEW.c);
 END;
 """
 _ROW_PLACES, _BLOB_PLACES = "(?,?,?,?,?,?,?,?,?)", "(?,?,?,0,0,0,0,0,NULL)"
