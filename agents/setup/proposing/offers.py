@@ -14,12 +14,19 @@ from ....projections.script import Steps
 
 def offer_of(run: Run) -> ScriptOffered:
     first = {check.name: check for check in run.pyramid.rounds[0]} if run.pyramid.rounds else {}
+    # A suite that is narrowed to one fix's files would run none of another fix's tests.
+    narrowed = {
+        check.name
+        for check in (*first.values(), *run.pyramid.checks.values())
+        if run.purpose.scope and check.kind == "unit"
+    }
     checks = [
         _portable(item.check, item.judgement.counts)
         for level in LEVELS
         for item in run.standing.of(level).evidence
         if item.judgement and (item.judgement.verdict == "passed" or level != "runnable")
         if item.check.source.author != "user" and first.get(item.check.name) != item.check
+        if item.check.name not in narrowed
         # The rules find their own Runnable checks again.
         if level != "runnable" or item.check.source.author != "rule"
     ]
@@ -29,7 +36,7 @@ def offer_of(run: Run) -> ScriptOffered:
         steps=run.script.steps,
         checks=tuple(checks),
         draft=run.script.versions[1],
-        dropped=tuple(name for name in first if name not in run.pyramid.checks),
+        dropped=tuple(name for name in first if name not in {*run.pyramid.checks, *narrowed}),
         commit=run.checkout and run.checkout.commit,
         committed_at=run.checkout and run.checkout.committed_at,
     )
