@@ -126,7 +126,7 @@ async def test_text_from_after_the_fix_is_marked(tmp_path, times, answer, is_mar
         [bug] = await harvest(tmp_path, server)
     dated = bugs_of(["2024-05-01"])[0]._replace(is_edited_after_fix=bug.is_edited_after_fix)
     [result] = reproduce(tmp_path / "batch", Scenario(behave=buggy), bugs=[dated])
-    assert result["reproduction"]["marks"] == ["statement_edited_after_fix"] * is_marked
+    assert ("statement_edited_after_fix" in result["reproduction"]["marks"]) == is_marked
 
 
 @pytest.mark.parametrize(

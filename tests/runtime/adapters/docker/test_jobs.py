@@ -103,3 +103,14 @@ async def test_clients_killed_at_random_moments_never_repeat_or_lose_a_command(h
         result = await harness.sandbox.run(job)
         assert (result.exit_code, result.output, result.cached) == (0, b"ran\n", False)
         assert (await harness.run("cat /count", parent=job.snapshot)).output == b"ran\n"
+
+
+async def test_a_container_that_the_engine_fails_to_start_can_be_asked_for_again(harness, monkeypatch):
+    create, job = Container.create, harness.job("echo again")
+    with monkeypatch.context() as patched:
+        patched.setattr(
+            Container, "create", lambda self, settings: create(self, settings | {"Entrypoint": ["absent"]})
+        )
+        with pytest.raises(Interrupted, match="did not start"):
+            await harness.sandbox.run(job)
+    assert (await harness.sandbox.run(job)).output == b"again\n"
