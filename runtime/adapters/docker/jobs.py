@@ -122,8 +122,8 @@ class Jobs:
         except (Interrupted, Refused) as fault:
             if isinstance(fault, Interrupted) or "not permitted" in fault.reason:
                 await check_confinement(container)
-            elif "OCI runtime create failed" in fault.reason:
-                # A busy engine now and then fails to start a sound image. Nothing ran, so a retry is safe.
+            elif job.parent and "OCI runtime create failed" in fault.reason:
+                # A busy engine now and then fails to start a snapshot. Nothing ran, so a retry is safe.
                 raise Interrupted(f"The container {container.name} did not start: {fault.reason}") from fault
             raise
         # Even a step that exits 0 may have skipped a download, so neither result is the repository's.

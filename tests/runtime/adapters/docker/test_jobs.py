@@ -106,7 +106,8 @@ async def test_clients_killed_at_random_moments_never_repeat_or_lose_a_command(h
 
 
 async def test_a_container_that_the_engine_fails_to_start_can_be_asked_for_again(harness, monkeypatch):
-    create, job = Container.create, harness.job("echo again")
+    await harness.run("true", snapshot=(key := new_key()))
+    create, job = Container.create, harness.job("echo again", parent=key)
     with monkeypatch.context() as patched:
         patched.setattr(
             Container, "create", lambda self, settings: create(self, settings | {"Entrypoint": ["absent"]})
