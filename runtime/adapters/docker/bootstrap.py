@@ -10,6 +10,7 @@ from pathlib import Path
 
 from anyio import to_thread
 
+from ....agents.setup.proposing.debian.archive import ARCHIVE
 from ....events.errors import InfrastructureError
 from . import host, labels
 from .archives import Streamed, file_chunks
@@ -22,7 +23,6 @@ SUITE = "trixie"
 BOOTSTRAPPED = f"heragent-base:{SUITE}"
 SERVED = ("bullseye", "bookworm", SUITE)
 ARCHIVED = ("buster",)  # Mirrors have dropped these.
-_ARCHIVE = "http://archive.debian.org/debian"
 
 # What makes a Debian root fit for containers: no service starts on install, and layers stay small.
 _SETTINGS = {
@@ -63,7 +63,7 @@ async def _bootstrap(archive: Path, processor: str, suite: str, options: Sandbox
         await host.install(options, ["mmdebstrap", "debian-archive-keyring"], "mmdebstrap", problem)
     options.notify(f"Bootstrapping Debian {suite} from the package mirror, once (about a minute).")
     mirrors = [] if suite in ARCHIVED else [await host_mirror()]
-    mirrors += [] if suite == SUITE else [[_ARCHIVE]]  # Mirrors drop a release once its support has ended.
+    mirrors += [] if suite == SUITE else [[f"{ARCHIVE}/debian"]]  # Mirrors drop old releases.
     failures: list[str] = []
     for mirror in mirrors:
         with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:

@@ -23,17 +23,19 @@ RANGE = (
     "[ERROR] Failed to execute goal on project a: Failed to"
     " collect dependencies at org.pond:%s:jar:[1,2): No versions available for org.pond:%s:jar:[1,2)"
 )
+PORTAL = '  public static final java.lang.String PLUGIN_PORTAL_DEFAULT_URL = "https://portal.invalid/m2";'
 OWN = "pluginManagement { repositories { maven { url = 'https://plugins.invalid/m2/' } } }"
 
 
 def verdict(tmp_path, files, output, status="000"):
     """A stand-in for curl answers with `status`, so nothing is sent anywhere."""
     project(tmp_path, files | {"bin/curl": f"#!/bin/sh\nprintf {status}", "out/.keep": ""})
+    project(tmp_path, {"bin/javap": f"#!/bin/sh\necho '{PORTAL}'"})
     (tmp_path / "bin/curl").chmod(0o755)
     env = {"JOB": str(tmp_path), "PATH": f"{tmp_path}/bin:{os.defpath}"}
     question = questions_after("gradle build")["index-repositories"]
     subprocess.run(
-        ["bash", "-o", "pipefail", "-c", question, "", "app", "m2"], cwd=tmp_path, env=env, check=True
+        ["bash", "-o", "pipefail", "-c", question, "", "app", "m2", "bin"], cwd=tmp_path, env=env, check=True
     )
     answers = {"unreachable": (tmp_path / "out/unreachable").read_bytes(), "index-repositories": b"0"}
     assert not was_asked(answers)

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from heragent.agents.setup.proposing.debian.archive import update_or_archive
+from heragent.agents.setup.proposing.debian.archive import ARCHIVE, update_or_archive
 from heragent.events.errors import InfrastructureError
 from heragent.runtime.adapters.docker import bootstrap
 from heragent.runtime.adapters.docker.options import SandboxOptions
@@ -21,7 +21,7 @@ def tool(tmp_path, monkeypatch):
     return install
 
 
-@pytest.mark.parametrize(("has_it", "tried"), [("mirror.test", 1), ("archive.debian.org", 2), ("neither", 2)])
+@pytest.mark.parametrize(("has_it", "tried"), [("mirror.test", 1), (ARCHIVE, 2), ("neither", 2)])
 async def test_the_archive_is_tried_when_the_mirror_lacks_a_release(tool, tmp_path, has_it, tried):
     tool("apt-get", "echo http://mirror.test/debian")
     serve = 'tar -cf "$5" -T /dev/null'
@@ -31,17 +31,15 @@ async def test_the_archive_is_tried_when_the_mirror_lacks_a_release(tool, tmp_pa
     )
     making = bootstrap.bootstrapped_archive(SandboxOptions(image_cache=tmp_path), "amd64", "bullseye")
     if has_it == "neither":
-        with pytest.raises(
-            InfrastructureError, match=r"mirror.test/debian 404.*archive.debian.org/debian 404"
-        ):
+        with pytest.raises(InfrastructureError, match=rf"mirror.test/debian 404.*{ARCHIVE}/debian 404"):
             await making
     else:
         assert (await making).exists()
-    order = ["http://mirror.test/debian", "http://archive.debian.org/debian"]
+    order = ["http://mirror.test/debian", f"{ARCHIVE}/debian"]
     assert (tmp_path / "tried").read_text().split() == order[:tried]
 
 
-@pytest.mark.parametrize("has_it", ["mirror.test", "archive.debian.org/debian bullseye main"])
+@pytest.mark.parametrize("has_it", ["mirror.test", f"{ARCHIVE}/debian bullseye main"])
 def test_a_script_turns_to_the_archive_only_when_its_sources_lack_the_release(tool, tmp_path, has_it):
     (sources := tmp_path / "sources.list").write_text("deb http://mirror.test/debian bullseye main\n")
     tool("apt-get", f"grep -q '{has_it}' {sources} || exit 100")
