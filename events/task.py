@@ -128,6 +128,7 @@ class PatchedRequested(Request, frozen=True, kw_only=True):
     """Runs `check` or, without one, the step of the task's scripts that follows the first `after`.
 
     The last of those steps applies `patches`, lays the tests and `controls` over them, and builds offline.
+    A check that comes before that step runs it first, in its own container, and leaves no snapshot.
     """
 
     name: str
@@ -142,3 +143,6 @@ class PatchedRequested(Request, frozen=True, kw_only=True):
 @named("patched.finished")
 class PatchedFinished(Outcome, frozen=True, kw_only=True):
     result: CommandFinished
+    # This is the result of the last step, if a check ran it first. Where that step left no built tree, the
+    # check did not run, and `result` is the step's too.
+    built: CommandFinished | None = None

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from ..events.base import Record
+from ..events.commands import CommandFinished
 from ..events.environment import EnvironmentOpened
 from ..events.grading import GradeFinished, GradeStarted, Trial, TrialNeeded
 from ..events.run import RunForked, RunResumed
+from ..events.task import PatchedFinished
 from .patched import Patched, Ran
 from .state import RunState
 from .stream import Projection, on
@@ -22,6 +24,8 @@ class Grading(RunState):
         self.grade: GradeFinished | None = None
         self.errors = 0
         self._trials: list[tuple[Trial, int]] = []  # Each has the number of commands that came before it.
+        # These are the builds that ran in their check's own container, by the number of their trial.
+        self.builds: dict[int, CommandFinished] = {}
 
     def _parts(self) -> Iterable[Projection]:
         return self.patched, *super()._parts()
@@ -41,7 +45,7 @@ class Grading(RunState):
         return bool(task.quick_checks) and not self.opening.wants_counts and self.opening.patch != task.fix
 
     def _start_over(self) -> None:
-        self.patched.commands, self.grade = [], None
+        self.patched.commands, self.grade, self.builds = [], None, {}
         self._trials = [(Trial(is_quick=self.may_stop_early), 0)]
 
     @on(GradeStarted)
@@ -69,6 +73,11 @@ class Grading(RunState):
     @on(TrialNeeded)
     def _go_on(self, event: TrialNeeded, record: Record) -> None:
         self._trials.append((event.trial, len(self.patched.commands)))
+
+    @on(PatchedFinished)
+    def _note_build(self, event: PatchedFinished, record: Record) -> None:
+        if event.built:
+            self.builds[len(self._trials) - 1] = event.built
 
     @on(GradeFinished)
     def _grade(self, event: GradeFinished, record: Record) -> None:

@@ -8,14 +8,18 @@ from ..events.task import PatchedFinished, PatchedRequested, Side
 from .stream import Fold, on
 
 
+def is_unready(step: CommandFinished) -> bool:
+    """Tells whether a step left no built tree for the tests."""
+    return bool(step.exit_code or step.violation or not step.prepared)
+
+
 class Ran(NamedTuple):
     request: PatchedRequested
     result: CommandFinished
 
     @property
     def is_unready(self) -> bool:
-        """Whether this step left no built tree for the tests."""
-        return bool(self.result.exit_code or self.result.violation or not self.result.prepared)
+        return is_unready(self.result)
 
 
 class Patched(Fold):
@@ -46,5 +50,7 @@ class Patched(Fold):
     @on(PatchedFinished)
     def _hear(self, event: PatchedFinished, record: Record) -> None:
         self.seconds += event.result.seconds
+        if event.built and not is_unready(event.built):
+            self.seconds += event.built.seconds
         if self._asked:
             self.commands.append(Ran(self._asked, event.result))

@@ -43,7 +43,11 @@ def run_tests(run: Grading) -> Iterator[Event]:
     left = (task.quick_checks if trial.is_quick else task.checks)[len(checked) :]
     if left and not any(step.is_unready for step in run.patched.steps_on(side, controls)):
         patch = task.fix if trial.is_reference else run.opening.patch
-        request = request_toward(left[0], side, patch, task.scripts, run.patched, controls)
+        # The tree of the quick checks is kept, since the whole suites may follow.
+        is_only = len(task.checks) == 1 and not trial.is_quick
+        request = request_toward(
+            left[0], side, patch, task.scripts, run.patched, controls, is_only_check=is_only
+        )
         yield replace(request, attempt=run.errors)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from anyio import to_thread
 from msgspec.structs import replace
 
-from ...events.commands import SnapshotNotFound
+from ...events.commands import CommandFinished, SnapshotNotFound
 from ...events.errors import InfrastructureError
 from ...events.grading import GradeFinished, GradeRequested, Trial, TrialNeeded
 from ...events.task import PatchedFinished, PatchedRequested
 from ...projections.grading import Grading
-from ...projections.patched import Ran
+from ...projections.patched import Ran, is_unready
 from ..context import Context
 from ..execution.opening import environment_here
 from ..ports.source import Sources
@@ -52,19 +52,23 @@ async def grade(context: Context[Grading], _: GradeRequested) -> GradeFinished |
         has_reference=has_reference,
         is_fix=has_reference and patch == (well_formed(context.load(task.fix)) if task.fix else b""),
     )
-    rounds = [_round(context, trial, checked) for trial, checked in run.trials]
+    trials = run.trials
+    builds = [_build_of(run, number, trial) for number, (trial, _) in enumerate(trials)]
+    rounds = [_round(context, *tried, built) for tried, built in zip(trials, builds, strict=True)]
     found = await to_thread.run_sync(judge, demands, rounds)
     if isinstance(found, Trial):
         return TrialNeeded(trial=found)
-    step = run.patched.steps_on("after")[-1]
-    put_back = "" if step.is_unready else step.result.headline
+    put_back = "" if is_unready(builds[0]) else builds[0].headline
     return replace(found, reason="; ".join(filter(None, [found.reason, put_back])))
 
 
-def _round(context: Context[Grading], trial: Trial, checked: Sequence[Ran]) -> Round:
-    step = context.run.patched.steps_on(*tree_of(context.run, trial))[-1]
-    if step.is_unready:
-        built = step.result
+def _build_of(run: Grading, number: int, trial: Trial) -> CommandFinished:
+    """Returns the result of the step that made a trial's tree."""
+    return run.builds.get(number) or run.patched.steps_on(*tree_of(run, trial))[-1].result
+
+
+def _round(context: Context[Grading], trial: Trial, checked: Sequence[Ran], built: CommandFinished) -> Round:
+    if is_unready(built):
         cause = built.headline if built.ended_by == "exit" else f"it met the {built.ended_by} limit"
         return Round(trial, refusal=built.violation or "", build_fault=cause or "it gave no reason")
     suites = [

@@ -17,8 +17,9 @@ from ..execution.outcomes import facts_of, outcome_of_step, take_up
 from ..judging.evidence import Facts
 from ..observing.causes import causes_in
 from ..observing.excerpt import headline
-from ..ports.sandbox import JobResult, SnapshotMissing
+from ..ports.sandbox import Job, JobResult, SnapshotMissing
 from ..ports.source import Tree
+from .one_container import joined, parted
 from .scripts import TaskScripts
 from .status import DOES_NOT_APPLY, READY, UNAPPLIED, status_in
 
@@ -30,14 +31,19 @@ def request_toward(
     scripts: StoredScripts,
     done: Patched,
     controls: Blob | None = None,
+    *,
+    is_only_check: bool = False,
 ) -> PatchedRequested:
-    """Returns the request for a check, or for the next step that must run before it can."""
+    """Returns the request for a check, or for the next step that must run before it can.
+
+    A tree that only one check will use needs no snapshot, so that check builds it.
+    """
     built: Side = "before" if side == "control" else side
     steps = [ran.request for ran in done.commands if ran.request.check is None]
     after = sum(
         step.after < scripts.steps or (step.side, step.controls) == (built, controls) for step in steps
     )
-    is_built = after > scripts.steps
+    is_built = after > scripts.steps or (is_only_check and after == scripts.steps)
     work = check.name if is_built else "patch" if after == scripts.steps else "prepare"
     return PatchedRequested(
         name=f"{side}{', controls' * bool(controls)}: {work}",
@@ -59,6 +65,9 @@ async def run_patched(
     jobs = Jobs.of(context, environment, [*environment.steps, *own[: request.after]])
     await take_up(context, jobs, None if check else own[request.after])
     try:
+        if check and request.after == scripts.steps:
+            step = await jobs.trial_job(own[-1])
+            return await _build_and_check(context, jobs, step, check, environment.suite_seconds, tree)
         if check:
             disable = environment.disable if request.side == "control" else None
             # A task's bug may well be an endless loop, and is met in every round.
@@ -75,6 +84,19 @@ async def run_patched(
     if own[request.after].name == PATCH_STEP:
         return PatchedFinished(result=_of_patching(result, facts))
     return PatchedFinished(result=await outcome_of_step(context.run, result, facts))
+
+
+async def _build_and_check(
+    context: Context[RunState], jobs: Jobs, step: Job, check: Check, usual_seconds: float, tree: Tree
+) -> PatchedFinished:
+    checking = await jobs.check_job(check, None, usual_seconds)
+    first, second = parted(await jobs.run(joined(step, checking)), step, checking)
+    built = _of_patching(first, await facts_of(context, first))
+    if second is None:
+        unready = replace(built, prepared=False)
+        return PatchedFinished(result=unready, built=unready)
+    facts = await facts_of(context, second)
+    return PatchedFinished(result=await to_thread.run_sync(facts.of_check, check, tree), built=built)
 
 
 def _of_patching(result: JobResult, facts: Facts) -> CommandFinished:

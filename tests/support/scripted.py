@@ -10,6 +10,8 @@ from heragent.agents.kinds import built_in
 from heragent.agents.ports.graph import Graphs, GraphSize
 from heragent.agents.ports.sandbox import JobResult, Sandbox, SnapshotMissing
 from heragent.agents.ports.source import Sources
+from heragent.agents.tasks.one_container import STEP_OUTPUT, STEP_TIME
+from heragent.agents.tasks.status import STATUS_FILE
 from heragent.events.commands import CommandRequested
 from heragent.events.planning import DraftFinished, DraftRequested, Fallback, MiningFinished, MiningRequested
 from heragent.events.reader import LogReader
@@ -130,9 +132,12 @@ class ScriptedSandbox:
         if job.parent and job.parent not in self.snapshots:
             raise SnapshotMissing(job.parent)
         done = self.snapshots[job.parent][0] if job.parent else ""
+        self.executed.append(job)
+        if "start.sh" in job.files:
+            self.containers[job.name] = job.run, self._build_and_check(job, done)
+            return self.containers[job.name][1]
         text = (job.files.get("check.sh") or job.files["step.sh"]).decode()
         call = Call(text, done, control={"check.sh", "step.sh"} <= job.files.keys())
-        self.executed.append(job)
         result = self.behave(call)
         # An empty record of changes, and a control whose disabling went well, unless the scenario says so.
         marks = {"watch.done": b""} | (
@@ -143,6 +148,15 @@ class ScriptedSandbox:
         if job.snapshot and result.exit_code == 0:
             self.snapshots[job.snapshot] = done + text, result
         return result
+
+    def _build_and_check(self, job, done):
+        step = job.files["step.sh"].decode()
+        built = self.behave(Call(step, done, control=False))
+        if built.exit_code or not built.files.get(STATUS_FILE, b"").startswith(b"ready"):
+            return built
+        checked = self.behave(Call(job.files["check.sh"].decode(), done + step, control=False))
+        files = checked.files | built.files | {STEP_TIME: b"1000\n", STEP_OUTPUT: built.output}
+        return replace(checked, files=files, seconds=checked.seconds + 1)
 
     async def knows(self, name):
         return name in self.containers

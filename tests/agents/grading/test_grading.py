@@ -195,3 +195,12 @@ def test_starting_a_grade_takes_as_many_steps_of_sqlite_in_a_large_batch_as_in_a
         return len(steps)
 
     assert 0 < work_for(30) <= work_for(2) + 2
+
+
+def test_a_grade_starts_one_container_for_a_round_and_leaves_no_snapshot_of_its_patch(tasks, tmp_path):
+    sandbox = ScriptedSandbox(buggy)
+    grade(tasks, tmp_path / "first", (SECOND, "FIX"), sandbox=sandbox)
+    snapshots, before = set(sandbox.snapshots), len(sandbox.executed)
+    [result] = grade(tasks, tmp_path / "second", (SECOND, "NOTHING"), sandbox=sandbox)
+    assert result["grade"]["failed_tests"] == ["t#case2"]
+    assert (set(sandbox.snapshots), len(sandbox.executed)) == (snapshots, before + 1)
