@@ -106,7 +106,6 @@ def test_a_build_that_fails_with_the_real_fix_too_is_an_error_until_the_machine_
     row = result["grade"]
     assert (result["outcome"], row["status"], row["resolved"]) == ("infrastructure_error", "error", None)
     assert "the real fix does not pass here either" in row["reason"]
-    # The same sandbox still has the snapshots of the faulty builds.
     sandbox.behave = buggy
     [result] = grade(tasks, tmp_path / "grades", (SECOND, "OWN FIX"), sandbox=sandbox)
     assert (result["grade"]["status"], result["grade"]["pass_to_pass"]) == (

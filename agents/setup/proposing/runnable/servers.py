@@ -132,8 +132,13 @@ def served_checks(
 
 def ignores_its_input(attempt: Attempt, launch: Launch) -> bool:
     """Says whether a server that is documented to take a file answers for it without its content."""
-    routes = _marked_routes(attempt) if attempt.source.note in ("docs", HELP) else []
+    routes = promised_routes(attempt)
     return any(answer.route in routes and not answer.shows_input for answer in launch.answers)
+
+
+def promised_routes(attempt: Attempt) -> list[str]:
+    """Returns the routes that must show the attempt's input, should the program turn out to be a server."""
+    return _marked_routes(attempt) if attempt.source.note in ("docs", HELP) else []
 
 
 def _marked_routes(attempt: Attempt) -> list[str]:

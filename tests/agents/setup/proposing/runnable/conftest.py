@@ -110,7 +110,13 @@ class Project:
 
     @property
     def launches(self):
-        return next(seen.launches for seen in self.seen if seen.launches)
+        asked = zip(self.rounds, self.seen, strict=False)
+        return [
+            launch
+            for one, seen in asked
+            if one.question.name == "what each call does"
+            for launch in seen.launches
+        ]
 
     @property
     def observed(self):

@@ -1,5 +1,5 @@
 import pytest
-from heragent.agents.setup.proposing.runnable.mining import MAX_CHECKS
+from heragent.agents.setup.proposing.runnable.launching import MAX_CHECKS
 
 
 def usage(line, opening=""):

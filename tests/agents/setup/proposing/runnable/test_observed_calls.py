@@ -209,8 +209,10 @@ def test_a_node_program_is_observed_as_a_process_and_in_the_tests_own(project, t
 def test_the_docs_come_before_the_tests_are_observed_and_guesses_after(project):
     files = {"README.md": "```console\n$ echo abcd | tool\ndcba\n```\n", "tests/run.sh": "echo wxyz | tool"}
     made = project(files, 'rev "$@"', suite="bash tests/run.sh")
-    (waiting,) = [one for one in made.rounds if one.can_wait]
-    assert [check.name for check in waiting.checks if check.certifies] == ["tool as documented"]
+    guesses, tests = [one for one in made.rounds if one.can_wait]
+    assert [check.name for check in guesses.checks if check.certifies] == ["tool as documented"]
+    assert (guesses.question.name, tests.question.name) == ("what each call does", "what the tests call")
+    assert "tool as documented" not in [check.name for check in tests.checks]
     assert made.checks[1] == made.observed[0] and made.checks[-1].name.endswith("sample.txt")
 
 
