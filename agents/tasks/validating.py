@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...events.base import Blob, Event
+from ...events.commands import CommandFinished
 from ...events.environment import EnvironmentWanted
 from ...events.planning import SetupBegun
 from ...events.revision import RevisionFinished
@@ -15,7 +16,7 @@ from ...projections.validation import Validation
 from ..roster import VALIDATION
 from .patching import request_toward
 from .reported_bugs import writing_phase
-from .rounds import checks_of, focus_of, next_move
+from .rounds import checks_of, focus_of, next_move, suites_of
 
 
 def choose_environment(run: Validation) -> Iterator[Event]:
@@ -41,9 +42,18 @@ def _misfit(run: Validation) -> str | None:
         if request.side == "after" and not request.check and not result.prepared and result.causes:
             return f"with the fix, it lacks {result.causes[0]}"
         is_missing = any(cause.kind.endswith(" module") for cause in result.causes)
-        if request.side == "after" and is_missing and not (result.counts and result.counts.passed):
+        if request.side == "after" and is_missing and not _passes_a_test(result):
             return f"with the fix, its tests lack {result.causes[0]}"
+    # The command may name a file that has since moved, or a runner that the project has since left.
+    suites = suites_of(run)
+    first = [ran.result for ran in run.patched.checks_on("after") if ran.request.check in suites]
+    if len(first) >= len(suites) > 0 and all(one.exit_code and not _passes_a_test(one) for one in first):
+        return f"with the fix, its suites pass no test: {first[0].headline}"
     return None
+
+
+def _passes_a_test(result: CommandFinished) -> bool:
+    return bool(result.counts and result.counts.passed)
 
 
 def validate(run: Validation) -> Iterator[Event]:

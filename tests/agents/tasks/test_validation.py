@@ -178,6 +178,22 @@ def test_a_commit_that_does_not_fit_the_offered_environment_makes_its_own(tmp_pa
     ]
 
 
+@pytest.mark.parametrize(
+    ("answer", "environments"),
+    [(failed("can't open file 'test_old.py'"), DAYS[:2]), (suite(2, failed=1), (DAYS[0], DAYS[0]))],
+)
+def test_a_commit_makes_its_own_set_up_only_if_the_offered_suite_passes_no_test(
+    tmp_path, answer, environments
+):
+    class Moving(ScriptedSandbox):
+        async def release(self, batch, run):
+            self.behave = lambda call: answer if "do-unit" in call.text and call.done else buggy(call)
+
+    results = reproduce(tmp_path / "batch", Scenario(), DAYS[:2], Moving(buggy), harvested=True)
+    assert tuple(one["reproduction"]["environment"] for one in results) == environments
+    assert results[0]["success"]
+
+
 class Down(ScriptedSandbox):
     async def prepare(self, name, dockerfile):
         raise InfrastructureError("the engine has gone")
