@@ -198,14 +198,16 @@ sub show_the_build {
     for (grep { -f && !-l } @regenerated) { my $time = (split ' ', $was->{$_})[1]; utime $time, $time, $_ }
 }
 
+# Returns the name by which code would reach a file. For some that is their folder's, and `a.test.js` is not `a`.
+sub used_as { basename($_[0] =~ s{/(?:(?:__init__|index|mod|CMakeLists)\.\w+|[^/]*\.go)$}{}r) =~ s/(?<=.)(?:\.d)?\.\w+$//r }
+
 # Returns those of the new files with a protected name that the solution's own code uses, even through another.
 sub used_among {
     my ($doubtful, @code) = @_;
-    my (%words, @used);
+    my ($text, @used);
     while (@code) {
-        $words{$_} = 1 for map { slurp($_) =~ /[\w-]+/g } grep { -f && !-l && !/\.(md|rst|log)$/ } @code;
-        # Some files are reached by the name of their folder.
-        @code = grep { $words{ basename(s{/(?:(?:__init__|index|mod|CMakeLists)\.\w+|[^/]*\.go)$}{}r) =~ s/\..*//r } || m{^[^/]*\.go$} } @$doubtful;
+        $text .= join "\n", '', map slurp($_), grep { -f && !-l && !/\.(md|rst|log)$/ } @code;
+        @code = grep { my $name = used_as($_); $text =~ /(?<![\w-])\Q$name\E(?![\w-])/ || m{^[^/]*\.go$} } @$doubtful;
         my %found = set @code;
         $doubtful = [grep !$found{$_}, @$doubtful];
         push @used, @code;

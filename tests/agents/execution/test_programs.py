@@ -134,6 +134,9 @@ def test_a_new_file_with_a_tests_name_stays_only_if_the_solution_uses_it(contain
     [
         ("internal/spec/testing.go", 'import "a/internal/spec"', True),
         ("lib/slug.config.js", "require('./slug.config')", True),
+        ("test/slug.test.js", "require('./slug'); /a/.test(b)", False),
+        ("test/slug.data.json", "require('./test/slug.data.json')", True),
+        ("test/slug.d.ts", "import './test/slug'", True),
         ("objects.mk", "include objects.mk", True),
         ("extra/CMakeLists.txt", "add_subdirectory(extra)", True),
         ("jest.config.js", "// as in jest.config.js", False),
