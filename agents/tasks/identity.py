@@ -10,13 +10,14 @@ _MOVING = re.compile(
       | \b0x[0-9a-fA-F]{6,}\b | (?<=\w)@[0-9a-f]{6,8}\b  # An address, or Java's hash of an object.
       | \b\d{4}-\d\d-\d\d(?:[T\ _]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)? | \b\d\d:\d\d:\d\d(?:[.,]\d+)?
       | \b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ (?:\d\d?\ [A-Z][a-z]{2}|[A-Z][a-z]{2}\ \d\d?)(?:\ \d{4})?
+      | (?:^|(?<=\ >\ ))\d+$  # An assertion without a title has its number in the whole run.
       | /tmp/[^\s\])'",]+""",
     re.VERBOSE,
 )
 
 
 def identity(id: str) -> str:
-    """Returns an id without its line numbers, addresses, dates and temporary paths."""
+    """Returns an id without its line numbers, running numbers, addresses, dates and temporary paths."""
     return _MOVING.sub("*", id)
 
 

@@ -130,6 +130,7 @@ def test_a_task_of_passing_tests_alone_is_not_resolved_where_none_passes():
         ("ATest#works[1: a.B@1b6d3586]", "ATest#works[1: a.B@4554617]"),
         ("t.py::test[2026-01-01 10:00:01.5]", "t.py::test[2027-02-03 11:12:13.25]"),
         ("formats Thu Jan 01 2026 10:00:00", "formats Fri Feb 13 2027 11:00:09"),
+        ("resolves a path > 366", "resolves a path > 402"),
         ("reads /tmp/abc123/x.txt", "reads /tmp/zzz/x.txt"),
     ],
 )
