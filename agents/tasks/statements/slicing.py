@@ -329,7 +329,28 @@ class Slice:
             # A few plain values are modes to try, and no cases to keep back.
             is_long = len(parts(node)) > _FEW_VALUES or any(len(list(tokens(row))) > 2 for row in parts(node))
             if (is_looped or is_fed) and is_long and not re.search(r"\bids\s*=\s*$", before):
-                yield node
+                statements = [one for one in descendants(self._test.body) if self._is_statement(one)]
+                users = [holder] if is_fed else [one for one in statements if self._loops_by(one, loops)]
+                if not any(map(self._sets_up, users)):
+                    yield node
+
+    def _loops_by(self, statement: Node, pattern: str) -> bool:
+        return bool(re.search(pattern, self._source.text(statement).partition("\n")[0]))
+
+    def _sets_up(self, loop: Node) -> bool:
+        """Tells whether a later check may see what a loop did, and so be false after fewer turns."""
+        source, body = self._source, self._test.body
+        if not body.start_byte <= loop.start_byte < body.end_byte:
+            return False
+        shown = [one for one in descendants(body) if self._is_statement(one) and not self._is_cut(one)]
+        later = [one for one in shown if one.start_byte >= loop.end_byte]
+        if not any(map(self._is_check, later)):
+            return False
+        inner = [one for one in shown if loop.start_byte < one.start_byte < loop.end_byte]
+        acts = [one for one in inner if not _ASSERTS.search(source.text(one))]
+        earlier = {name for one in shown if one.end_byte <= loop.start_byte for name in bound_by(source, one)}
+        touched = earlier & {name for one in acts for name in self._names(one)}
+        return not _ASSERTS.search(source.text(loop)) or any(touched & self._names(one) for one in later)
 
     def _thin_out(self, table: Node) -> None:
         source, rows = self._source, parts(table)

@@ -65,6 +65,24 @@ def test_a_go_table_keeps_its_failing_rows_and_no_message_tells_of_an_unseen_one
     assert "elm" not in text and "ivy" not in text
 
 
+@pytest.mark.parametrize(
+    ("lines", "is_whole"),
+    [
+        (["for n in ROWS:", "    pond.add(n)"], True),
+        (["sizes = ROWS", "for n in sizes:", "    pond.add(n)"], True),
+        (["for n in ROWS:", "    pond.add(n)", "    assert n in pond"], True),
+        (["for n in ROWS:", "    assert pond.fits(n)"], False),
+    ],
+)
+def test_a_loop_that_a_later_check_depends_on_keeps_every_turn(lines, is_whole):
+    rows = "(5, 20, 40, 60, 80)"
+    body = "".join(f"    {line}\n" for line in ["pond = Pond()", *lines, "assert len(pond) == 5"])
+    text = statement(
+        "test_a.py", "", f"def test_f():\n{body}".replace("ROWS", rows), {"test_a.py::test_f": ""}
+    )
+    assert "(5, 20" in text and (rows in text) == is_whole
+
+
 def test_what_sets_a_listener_off_is_kept_and_a_test_of_the_same_title_elsewhere_is_not():
     def file(new):
         return f"""
