@@ -138,6 +138,7 @@ class PatchedRequested(Request, frozen=True, kw_only=True):
     check: Check | None = None
     controls: Blob | None = None
     attempt: int = 0  # How often the grade has ended in an error.
+    ahead: tuple[Blob, ...] = ()  # The same check will run with each of these controls, and may start now.
 
 
 @named("patched.finished")

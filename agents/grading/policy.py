@@ -8,7 +8,7 @@ from ...events.base import Blob, Event
 from ...events.environment import EnvironmentWanted
 from ...events.grading import GradeRequested, Trial
 from ...events.run import RunFinished, RunSuspended
-from ...events.task import Side
+from ...events.task import CONTROLS_KEPT, Side, Task
 from ...projections.grading import Grading
 from ..tasks.patching import request_toward
 
@@ -48,7 +48,14 @@ def run_tests(run: Grading) -> Iterator[Event]:
         request = request_toward(
             left[0], side, patch, task.scripts, run.patched, controls, is_only_check=is_only
         )
-        yield replace(request, attempt=run.errors)
+        is_first_control = request.check and is_only and trial == Trial(control=0)
+        yield replace(request, attempt=run.errors, ahead=_later_controls(task) if is_first_control else ())
+
+
+def _later_controls(task: Task) -> tuple[Blob, ...]:
+    """Returns the controls that follow the first, unless that one shows a forgery."""
+    proved = [control.patch for control in task.controls[1:CONTROLS_KEPT] if control.failing]
+    return (*proved, task.sweep.patch) if task.sweep else tuple(proved)
 
 
 def grade(run: Grading) -> Iterator[Event]:

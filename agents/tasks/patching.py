@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from ...events.base import Blob
 from ...events.commands import CommandFinished, SnapshotNotFound
 from ...events.task import PatchedFinished, PatchedRequested, Side, StoredScripts
-from ...events.values import Check, TestResult
+from ...events.values import Check, Step, TestResult
 from ...projections.patched import Patched
+from ...projections.script import digest
 from ...projections.state import RunState
 from ..context import Context
 from ..execution.jobs import DISABLED_MARK, PATCH_STEP, Jobs
@@ -17,7 +18,7 @@ from ..execution.outcomes import facts_of, outcome_of_step, take_up
 from ..judging.evidence import Facts
 from ..observing.causes import causes_in
 from ..observing.excerpt import headline
-from ..ports.sandbox import Job, JobResult, SnapshotMissing
+from ..ports.sandbox import Job, JobResult, Sandbox, SnapshotMissing, StartsEarly
 from ..ports.source import Tree
 from .one_container import joined, parted
 from .scripts import TaskScripts
@@ -59,15 +60,12 @@ async def run_patched(
     context: Context[RunState], request: PatchedRequested, scripts: StoredScripts, tree: Tree
 ) -> PatchedFinished | SnapshotNotFound:
     environment, check = environment_here(context), request.check
-    patch = b"".join(map(context.load, request.patches))
-    controls = context.load(request.controls) if request.controls else b""
-    own = TaskScripts.load(scripts, context.load).steps(patch, controls, request.attempt)
-    jobs = Jobs.of(context, environment, [*environment.steps, *own[: request.after]])
+    jobs, own = _jobs_and_steps(context, request, scripts)
     await take_up(context, jobs, None if check else own[request.after])
     try:
         if check and request.after == scripts.steps:
-            step = await jobs.trial_job(own[-1])
-            return await _build_and_check(context, jobs, step, check, environment.suite_seconds, tree)
+            await _start_ahead(context, request, check, scripts)
+            return await _build_and_check(context, jobs, own[-1], check, tree)
         if check:
             disable = environment.disable if request.side == "control" else None
             # A task's bug may well be an endless loop, and is met in every round.
@@ -86,11 +84,37 @@ async def run_patched(
     return PatchedFinished(result=await outcome_of_step(context.run, result, facts))
 
 
+def _jobs_and_steps(
+    context: Context[RunState], request: PatchedRequested, scripts: StoredScripts
+) -> tuple[Jobs, list[Step]]:
+    environment, patch = environment_here(context), b"".join(map(context.load, request.patches))
+    controls = context.load(request.controls) if request.controls else b""
+    own = TaskScripts.load(scripts, context.load).steps(patch, controls, request.attempt)
+    # A control's round may start before it is asked for, so its container is not named after its request.
+    is_foreseen = controls and request.check and request.after == scripts.steps
+    name = f"{request.side}{request.attempt}-{digest(own[-1].command)[:16]}" if is_foreseen else ""
+    return Jobs.of(context, environment, [*environment.steps, *own[: request.after]], name), own
+
+
+async def _start_ahead(
+    context: Context[RunState], request: PatchedRequested, check: Check, scripts: StoredScripts
+) -> None:
+    if isinstance(sandbox := context.port(Sandbox), StartsEarly):
+        for controls in request.ahead:
+            jobs, own = _jobs_and_steps(context, replace(request, controls=controls), scripts)
+            await sandbox.start_early(joined(*await _halves(context, jobs, own[-1], check)))
+
+
+async def _halves(context: Context[RunState], jobs: Jobs, step: Step, check: Check) -> tuple[Job, Job]:
+    usual_seconds = environment_here(context).suite_seconds
+    return await jobs.trial_job(step), await jobs.check_job(check, None, usual_seconds)
+
+
 async def _build_and_check(
-    context: Context[RunState], jobs: Jobs, step: Job, check: Check, usual_seconds: float, tree: Tree
+    context: Context[RunState], jobs: Jobs, step: Step, check: Check, tree: Tree
 ) -> PatchedFinished:
-    checking = await jobs.check_job(check, None, usual_seconds)
-    first, second = parted(await jobs.run(joined(step, checking)), step, checking)
+    halves = await _halves(context, jobs, step, check)
+    first, second = parted(await jobs.run(joined(*halves)), *halves)
     built = _of_patching(first, await facts_of(context, first))
     if second is None:
         unready = replace(built, prepared=False)

@@ -10,11 +10,12 @@ from heragent.agents.tasks.status import STATUS_FILE
 from heragent.events.errors import BadInput
 from heragent.events.grading import GradeStarted
 from heragent.events.reader import LogReader
-from heragent.events.task import Task
+from heragent.events.task import Control, Task
 from heragent.events.values import Image
 from heragent.runtime import api
 from heragent.runtime.operations.grade import grade as prepare_grades
-from support.scripted import Scenario, ScriptedSandbox, events_in, failed
+from msgspec.structs import replace
+from support.scripted import Scenario, ScriptedSandbox, events_in, failed, suite
 from support.tasks import (
     DatedSources,
     applied,
@@ -203,3 +204,32 @@ def test_a_grade_starts_one_container_for_a_round_and_leaves_no_snapshot_of_its_
     [result] = grade(tasks, tmp_path / "second", (SECOND, "NOTHING"), sandbox=sandbox)
     assert result["grade"]["failed_tests"] == ["t#case2"]
     assert (set(sandbox.snapshots), len(sandbox.executed)) == (snapshots, before + 1)
+
+
+@pytest.mark.parametrize(
+    ("patch", "status", "rounds", "early"),
+    [("OWN FIX", "resolved", 3, 1), ("FORGED FIX", "rejected", 3, 1), ("OWN", "unresolved", 1, 0)],
+)
+def test_the_later_controls_start_with_the_first_and_none_runs_twice(
+    tasks, tmp_path, monkeypatch, patch, status, rounds, early
+):
+    class Eager(ScriptedSandbox):
+        started = 0
+
+        async def start_early(self, job):
+            self.started += 1
+            await self.run(job)
+
+    def with_controls(task, load, store):
+        controls = (Control(patch=store(text), failing=("t#case2",)) for text in (b"one", b"two"))
+        return replace(copied(task, load, store), controls=tuple(controls))
+
+    def behave(call):
+        is_control = "do-unit" in call.text and '>"$JOB/controls.patch"' in call.done
+        return suite(2, failed=1) if is_control and b"FORGED" not in applied(call.done) else buggy(call)
+
+    copied, sandbox = Task.copied, Eager(behave)
+    monkeypatch.setattr(Task, "copied", with_controls)
+    [result] = grade(tasks, tmp_path / "grades", (FIRST, patch), sandbox=sandbox)
+    assert (result["grade"]["status"], sandbox.started, sandbox.containers) == (status, early, {})
+    assert sum("start.sh" in job.files for job in sandbox.executed) == rounds
