@@ -14,6 +14,7 @@ from ....agents.setup.proposing.debian.archive import ARCHIVE
 from ....events.errors import InfrastructureError
 from . import host, labels
 from .archives import Streamed, file_chunks
+from .endpoints import Endpoint, endpoints_in, unreachable
 from .engines import Engine
 from .locks import file_lock
 from .options import SandboxOptions
@@ -91,16 +92,28 @@ async def _make_root(scratch: Path, processor: str, suite: str, mirror: list[str
 
 async def host_mirror() -> list[str]:
     """Returns the Debian mirror that the host's apt uses. With none, the tools use Debian's own."""
+    return (await _host_sources("Origin: Debian", "Label: Debian"))[:1]
+
+
+async def mirror_to_relay() -> set[Endpoint]:
+    """Returns the host's Debian mirror, if the private engine's network has no route to it."""
+    # To tell which source is Debian's, apt reads all its lists, which would delay every command by a second.
+    unread = ["-oDir::State::lists=/nonexistent", "-oDir::State::status=/dev/null"]
+    unread += ["-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="]
+    if not await unreachable(endpoints_in(await _host_sources("--no-release-info", *unread))):
+        return set()
+    return await unreachable(endpoints_in(await host_mirror()))
+
+
+async def _host_sources(*choice: str) -> list[str]:
     if not host.program("apt-get"):
         return []
-    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", *choice]
     try:
         found = (await host.run_program(query, "read the host's package sources")).split()
     except InfrastructureError:
         return []
-    return [url for url in found if url.startswith(("http://", "https://")) and not holds_credentials(url)][
-        :1
-    ]
+    return [url for url in found if url.startswith(("http://", "https://")) and not holds_credentials(url)]
 
 
 def _pack_image(layer: Path, processor: str, suite: str) -> Path:

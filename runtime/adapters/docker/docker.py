@@ -27,9 +27,9 @@ from . import labels, lasting, spool, terminal
 from .admission import IDLE_SECONDS
 from .api import EngineApi, Json
 from .archives import END, file_entry
-from .bootstrap import host_mirror
+from .bootstrap import mirror_to_relay
 from .containers import Container, labelled_containers
-from .endpoints import endpoints_in, unreachable
+from .endpoints import unreachable
 from .engines import Engine, connect, greet_private, has_any_engine
 from .images import Images
 from .jobs import Jobs
@@ -298,10 +298,10 @@ class DockerSandbox:
             )
         if not (self._lease and self._lease.exists()):
             # A bootstrapped image gets its packages from the host's own mirror.
-            named = [*passthrough.endpoints(), *endpoints_in(await host_mirror())]
+            named = await unreachable(passthrough.endpoints()) | await mirror_to_relay()
             running = await engine.api.call("GET", "containers/json")
             is_idle = all(one["HostConfig"]["NetworkMode"] != engine.network for one in running)
-            self._lease = await network.lease(await unreachable(named), is_idle=is_idle)
+            self._lease = await network.lease(named, is_idle=is_idle)
         elif not network.is_whole():
             self._options.notify("The private engine's network had failed. Connecting it again.")
             await network.connect()

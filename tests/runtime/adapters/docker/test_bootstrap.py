@@ -47,3 +47,25 @@ def test_a_script_turns_to_the_archive_only_when_its_sources_lack_the_release(to
         ["bash", "-ec", update_or_archive("bullseye").replace("/etc/apt", str(tmp_path))], check=True
     )
     assert has_it in sources.read_text()
+
+
+@pytest.mark.parametrize(
+    ("debian", "other", "relayed", "reads_lists"),
+    [
+        ("127.0.0.1:3142", "127.0.0.1:8080", {("127.0.0.1", 3142)}, True),
+        ("192.0.2.1", "127.0.0.1:8080", set(), True),
+        ("192.0.2.1", "192.0.2.2", set(), False),
+    ],
+)
+async def test_apts_lists_are_read_only_if_a_source_is_on_loopback(
+    monkeypatch, debian, other, relayed, reads_lists
+):
+    asked = []
+
+    async def apt(query, purpose):
+        asked.append("--no-release-info" not in query)
+        return f"http://{other}/a/\n" * (not asked[-1]) + f"http://{debian}/debian/\n"
+
+    monkeypatch.setattr(bootstrap.host, "program", lambda name: name)
+    monkeypatch.setattr(bootstrap.host, "run_program", apt)
+    assert (await bootstrap.mirror_to_relay(), any(asked)) == (relayed, reads_lists)
