@@ -93,7 +93,7 @@ def _is_likely(attempt: Attempt) -> bool:
 
 
 def is_last_resort(check: Check) -> bool:
-    return check.guessed and check.kind in ("cli", "integration")
+    return bool(check.guessed) and check.kind in ("cli", "integration")
 
 
 def _launched(
