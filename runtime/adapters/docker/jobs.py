@@ -1,5 +1,6 @@
 """Each job runs exactly once. The engine's own state says how far an earlier process got with it."""
 
+import re
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
@@ -21,6 +22,8 @@ from .passthrough import Passthrough
 from .snapshots import Snapshots, snapshot_image
 
 _LOST = ("removing", "dead")
+# The second is a root file system that was gone again while the engine made the container.
+_NOT_STARTED = re.compile(r"OCI runtime create failed|failed to stat .*/merged/")
 
 
 async def _nothing_to_inherit(image: str) -> bool:
@@ -124,7 +127,7 @@ class Jobs:
         except (Interrupted, Refused) as fault:
             if isinstance(fault, Interrupted) or "not permitted" in fault.reason:
                 await check_confinement(container)
-            elif job.parent and "OCI runtime create failed" in fault.reason:
+            elif job.parent and _NOT_STARTED.search(fault.reason):
                 # A busy engine now and then fails to start a snapshot. Nothing ran, so a retry is safe.
                 raise Interrupted(f"The container {container.name} did not start: {fault.reason}") from fault
             raise

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 from heragent.events.errors import Interrupted
 from heragent.events.values import Limits
+from heragent.runtime.adapters.docker.api import Refused
 from heragent.runtime.adapters.docker.containers import Container
 from heragent.runtime.adapters.docker.snapshots import Snapshots
 from support.engine_contract import CLIENT, container_when, start_and_kill_client
@@ -112,6 +113,19 @@ async def test_a_container_that_the_engine_fails_to_start_can_be_asked_for_again
         patched.setattr(
             Container, "create", lambda self, settings: create(self, settings | {"Entrypoint": ["absent"]})
         )
+        with pytest.raises(Interrupted, match="did not start"):
+            await harness.sandbox.run(job)
+    assert (await harness.sandbox.run(job)).output == b"again\n"
+
+
+async def test_a_container_whose_files_vanish_as_it_is_made_can_be_asked_for_again(harness, monkeypatch):
+    async def create(self, settings):
+        raise Refused(500, "failed to stat /data/overlay2/e7a2/merged/heragent: no such file or directory")
+
+    await harness.run("true", snapshot=(key := new_key()))
+    job = harness.job("echo again", parent=key)
+    with monkeypatch.context() as patched:
+        patched.setattr(Container, "create", create)
         with pytest.raises(Interrupted, match="did not start"):
             await harness.sandbox.run(job)
     assert (await harness.sandbox.run(job)).output == b"again\n"
