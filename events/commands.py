@@ -88,6 +88,7 @@ class CommandFinished(Outcome, frozen=True, kw_only=True):
     # The runner hooks saw its tests one by one, so its exit status cannot hide a failure.
     is_hooked: bool = msgspec.field(default=False, name="is_witnessed")
     lingered: bool = False  # The runner stayed after its summary, and its hook ended it.
+    is_too_long: bool = False  # The suite was stopped, since it could not end within the run's time.
     counts_programs: bool = False  # Whole test programs stand among the suite's tests.
     has_subtests: bool = False  # The runner's own total also counts the tests that group subtests.
     ports: tuple[int, ...] = ()  # A proposed Runnable check opened these. Zero is one that the kernel chose.

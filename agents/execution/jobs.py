@@ -21,7 +21,7 @@ from ..judging.evidence import PORTS
 from ..judging.integrity.watch import WATCH_AFTER, WATCH_BEFORE
 from ..observing.excerpt import headline
 from ..observing.indexes import ANSWER_SECONDS, questions_after
-from ..observing.runner_hooks import hook_files, with_hooks, without_waiting
+from ..observing.runner_hooks import hook_files, with_hooks, within, without_waiting
 from ..observing.text import readable
 from ..ports.sandbox import OWNER_UID, Job, JobResult, Sandbox, SnapshotMissing
 from ..ports.source import Sources
@@ -121,6 +121,8 @@ class Jobs:
             )
             is_offline = not settings.check_network and settings.sandbox != "local"
             script = without_waiting(is_offline) * is_setup + script
+            # A control that was stopped would pass for one that failed.
+            script = within(self.seconds_left, seconds) * (is_setup and disable is None) + script
         elif check.level == "runnable" and check.source.author != "rule":
             script, files["watch_ports.pl"] = _WATCH_PORTS + script, _program("watch_ports.pl").encode()
         job = await self.job(script if disable is None else _DISABLE + script, files)

@@ -33,4 +33,11 @@ def criterion_verdict(run: Run, standing: Standing, script_passed: bool) -> Leve
     total = tests.passed + tests.failed + tests.errored + tests.excluded
     needed = EXECUTIONAGENT_SHARE * total if criterion == "executionagent" else 1
     verdict: Verdict = "passed" if tests.passed >= max(needed, 1) else "failed"
+    suites = [item.judgement for item in standing.testable.evidence]
+    is_unfinished = standing.installable.verdict != "failed" and any(
+        suite is None or suite.verdict == "untried" for suite in suites
+    )
+    # One pass stays a pass whatever the other tests do, but a share needs them all.
+    if is_unfinished and (criterion == "executionagent" or verdict == "failed"):
+        return LevelVerdict(reason=f"{tests.passed} tests passed, but not all have run")
     return LevelVerdict(verdict=verdict, reason=f"{tests.passed} of {total} tests passed")

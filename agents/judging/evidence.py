@@ -17,7 +17,7 @@ from ..observing.excerpt import excerpt, headline, signature
 from ..observing.indexes import unreachable_repository, was_asked
 from ..observing.listings import listed_tests
 from ..observing.questions import observation_in, summary
-from ..observing.runner_hooks import LINGERED, STOPPED
+from ..observing.runner_hooks import LINGERED, STOPPED, TOO_LONG
 from ..observing.signs import blocked_by, build_warnings, dead_address
 from ..observing.text import readable
 from ..ports.sandbox import JobResult
@@ -69,6 +69,7 @@ class Facts:
             cached=result.cached,
             output=store(result.output),
             output_bytes=result.output_bytes,
+            is_too_long=TOO_LONG in result.files,
             ports=_ports_in(result.files.get(PORTS, b"")),
             excerpt=excerpt(self.text) if result.exit_code else excerpt(self.text, _EXCERPT_OF_SUCCESS),
         )

@@ -46,6 +46,7 @@ _SUPPLY: dict[Level, str] = {
     "runnable": "Give a command that does real work (--run-command).",
 }
 _SUPPLY_FILES = "Make a whole checkout, with its submodules and Git LFS files, and give that folder."
+_SUPPLY_TIME = "Give the run more time (HERAGENT_RUN_SECONDS), or a part of the tests (--only)."
 _SUPPLY_IF_BLOCKED = "Supply what it needs; HERAGENT_CHECK_NETWORK=true lets checks use the network."
 
 
@@ -73,6 +74,8 @@ def judge_check(check: Check, result: CommandFinished, pass_ratio: float) -> Jud
 
 def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Judgement:
     counts = result.counts
+    if result.is_too_long:
+        return _unfinished(check, result)
     if counts is None:
         verdict, reason = _failure(result) or (
             "passed",
@@ -101,6 +104,15 @@ def _judge_suite(check: Check, result: CommandFinished, pass_ratio: float) -> Ju
     )
     improvable = verdict == "passed" and is_worth_mending
     return replace(_judgement(check.name, verdict, reason, result), counts=counts, improvable=improvable)
+
+
+def _unfinished(check: Check, result: CommandFinished) -> Judgement:
+    """Returns the judgement on a suite that was too long for the run. Its first tests stand for no share."""
+    counts, reason = result.counts, "it was stopped, since it could not end within the run's time"
+    if counts:
+        ran = counts.passed + counts.failed + counts.errored - counts.never_run
+        reason += f"; {counts.passed} of the {ran} tests that ran passed ({_tally(counts)})"
+    return replace(_judgement(check.name, "untried", reason, result), counts=counts)
 
 
 def _ran_to_its_end(check: Check, result: CommandFinished) -> bool:
@@ -350,7 +362,7 @@ def _level_verdict(run: Run, level: Level) -> LevelVerdict:
         verdict=judgement.verdict,
         reason=f"{judgement.name}: {judgement.reason}",
         excerpt=judgement.excerpt,
-        advice=if_blocked if judgement.verdict == "blocked" else _advice(run, level),
+        advice={"blocked": if_blocked, "untried": _SUPPLY_TIME}.get(judgement.verdict) or _advice(run, level),
         evidence=evidence,
     )
 

@@ -15,14 +15,15 @@ kind, a test's id and a message:
 `driver.sh` stops a test that hangs, and starts the suite again for the tests that a crash kept from running.
 
 A set-up's suites are also spared two kinds of waiting. A runner that stays after its summary is ended. Where
-the suite is offline, attempts to reach outside hosts are recorded, and retries of them are cut short.
+the suite is offline, attempts to reach outside hosts are recorded, and retries of them are cut short. A suite that
+cannot end within the run's time is stopped, so that its results so far are kept and the rest of the time is used.
 """
 
 import functools
 from pathlib import Path
 
 LEDGER, PROGRAMS, STOPPED = "hooks/ledger", "hooks/programs", "hooks/stopped"
-RESTARTED, LINGERED = "hooks/restarted", "hooks/lingered"
+RESTARTED, LINGERED, TOO_LONG = "hooks/restarted", "hooks/lingered", "hooks/too_long"
 TRACED = ("auto", "ctest", "meson", "automake")  # Their tests are programs, which may hold many cases.
 AGAIN = "heragent: starting again:"  # The driver prints it before a run that replaces the first.
 MAX_SILENT_SECONDS = 600
@@ -52,3 +53,9 @@ def with_hooks(report: str, seconds: float, usual: float = 0) -> tuple[str, floa
 def without_waiting(is_offline: bool) -> str:
     """Returns the line that goes before the command of `with_hooks` in a set-up."""
     return f"export WITNESS_LINGER={_LINGER_SECONDS}{f' WITNESS_RETRY={_RETRY_SECONDS}' * is_offline}\n"
+
+
+def within(seconds_left: float, seconds: float) -> str:
+    """Returns the line that tells the driver of the run's time, if that is less than the suite's own `seconds`."""
+    is_short = _WINDING_UP_SECONDS < seconds_left < seconds
+    return f"export WITNESS_TIME={round(seconds_left - _WINDING_UP_SECONDS / 2)}\n" if is_short else ""

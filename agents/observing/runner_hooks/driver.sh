@@ -43,11 +43,30 @@ silent_for() {
   echo $(($(date +%s) - ${latest%.*}))
 }
 
+# Succeeds once the run's time, WITNESS_TIME, is up, or the suite's pace shows that it will be far from enough.
+# Slow tests often come together, so the pace says nothing before a quarter of that time has passed.
+is_too_long() {
+  [[ -n ${WITNESS_TIME:-} ]] || return 1
+  ((SECONDS < WITNESS_TIME)) || return 0
+  [[ -e $WITNESS_OUT/listed ]] || { grep -q '^found' "$ledger" && echo "$SECONDS" >"$WITNESS_OUT/listed"; } || return 1
+  local spent=$((SECONDS - $(<"$WITNESS_OUT/listed")))
+  ((4 * spent >= WITNESS_TIME && SECONDS >= next_pace)) || return 1
+  next_pace=$((SECONDS + WITNESS_TIME / 100))
+  awk -F '\t' -v spent="$spent" -v left=$((WITNESS_TIME - SECONDS)) '
+    $1 == "found" && !($2 in found) { found[$2]; count++ }
+    $1 ~ /^(passed|failed|errored|skipped|done)$/ && $2 in found && !($2 in over) { over[$2]; ended++ }
+    END { exit !(ended && spent * (count - ended) / ended > 3 * left) }' "$ledger"
+}
+
 # Turns a hang into a crash, from which runners and later rounds know how to go on.
 watch() {
-  local suite=$1
+  local suite=$1 next_pace=0
   while sleep 1; do
-    if ((SECONDS >= 2 * limit)); then
+    if is_too_long; then
+      : >"$WITNESS_OUT/too_long"
+      pkill -KILL -s "$suite"
+      continue
+    elif ((SECONDS >= 2 * limit)); then
       : >"$WITNESS_OUT/over"
     elif [[ $SECONDS -ge $limit && ! -e $WITNESS_OUT/overran && $silence -lt $limit ]]; then
       : >"$WITNESS_OUT/overran"
@@ -153,6 +172,7 @@ main() {
   start_resolver
   run_round "$JOB/out"
   status=$?
+  [[ ! -e $WITNESS_OUT/too_long ]] || exit "$status"
   if [[ $traces == trace ]] && minds_tracing; then
     start_again "a test cannot run while it is traced, so the suite is run again without."
     traces=plain
@@ -167,7 +187,7 @@ main() {
     echo "heragent: the runner's hook failed, so the runner's own report counts."
     : >"$ledger"
   fi
-  while settle && [[ $((++round)) -le $max_rounds && ! -e $WITNESS_OUT/over ]]; do
+  while [[ ! -e $WITNESS_OUT/too_long ]] && settle && [[ $((++round)) -le $max_rounds && ! -e $WITNESS_OUT/over ]]; do
     echo "heragent: the suite did not reach its end, so its remaining tests are run (round $round)."
     run_round "$(mktemp -d)"
   done

@@ -80,8 +80,12 @@ def _up_to_runnable(run: Run) -> Iterator[Item]:
         return
     failures: list[Judgement] = []
     for check in run.pyramid.of_level("runnable"):
-        if check.kind == "integration" and check.guessed and run.standing.testable.verdict == "failed":
-            continue  # This check is the suite that has just failed.
+        if (
+            check.kind == "integration"
+            and check.guessed
+            and run.standing.testable.verdict in ("failed", "untried")
+        ):
+            continue  # This check is the suite that has just failed, or was too long.
         if (judgement := run.judgement_of(check)) is None:
             yield check_request(run, check)
             return
@@ -108,7 +112,8 @@ def _asking(run: Run, purpose: Purpose, check: Check) -> CommandRequested:
 
 
 def _needs_repair(judgement: Judgement) -> bool:
-    return judgement.verdict != "passed" or judgement.improvable
+    """A suite that was too long for the run would be so again after any repair."""
+    return judgement.verdict in ("failed", "blocked") or judgement.improvable
 
 
 def return_to(run: Run, checkpoint: Checkpoint, reason: str) -> Iterator[Event]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ....events.base import Blob
 from ....events.commands import CommandFinished, CommandRequested, SnapshotNotFound
 from ....events.errors import BadInput, InfrastructureError, Interrupted
-from ....events.values import Check, Step, TestResult
+from ....events.values import NEVER_RUN, Check, Step, TestResult
 from ....projections.run import Run
 from ....projections.script import as_step
 from ...context import Context
@@ -124,7 +124,12 @@ def _with_remaining(
     context: Context[Run], outcome: CommandFinished, tests: list[TestResult], tree: Tree
 ) -> CommandFinished:
     # Reasons are cut short, after which a secret in one would no longer be found.
-    masked = context.masker.mask(msgspec.json.encode([test for test in tests if test.status != "passed"]))
+    left = [
+        one
+        for one in tests
+        if one.status != "passed" and not (outcome.is_too_long and one.message == NEVER_RUN)
+    ]
+    masked = context.masker.mask(msgspec.json.encode(left))
     repo = Repository(tree, site_of(context.run).checkout, context.run.root)
     return with_remaining(outcome, msgspec.json.decode(masked, type=list[TestResult]), repo)
 
