@@ -31,6 +31,9 @@ _GUIDES = re.compile(
 _INTRODUCES_OUTPUT = re.compile(
     r"(?i)\b(outputs?|prints?|results?|produces?|returns?|gives?|yields?|you.{1,10} see)\b[^.]{0,60}$"
 )
+_INTRODUCES_CODE = re.compile(
+    r"(?i)\bfollowing (code|example|snippet|script|program)\b(?! (output|result))[^.]*$"
+)
 _CODE = re.compile(r"(sh|bash|shell) |\S* \s*([$%❯]|>>>|import|from) |(?s:.*)\);\n")
 _UNDERLINE = re.compile(r"([=~^*#+\"'`-])\1{2,}")
 _DIRECTIVE = re.compile(r"\.\. +(?:code-block|sourcecode|code|doctest|testcode|prompt) *:: *(\S*)")
@@ -85,6 +88,7 @@ def _output(block: Block, following: list[Block]) -> tuple[str, ...]:
         is_code = (
             _CODE.match(f"{after.language} {after.text}") or after.text.split()[0] == block.text.split()[0]
         )
+        is_code = is_code or _INTRODUCES_CODE.search(after.intro[-200:])
         is_implied = not after.intro and "print" in block.text and after.language in ("", "text", "output")
         if (
             is_near

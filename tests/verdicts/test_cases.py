@@ -10,8 +10,8 @@ pytestmark = pytest.mark.docker
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
-def outcome(tmp_path, folder, *options):
-    result = set_up(tmp_path, folder, *options)[folder.name]
+def outcome(tmp_path, folder, *options, **variables):
+    result = set_up(tmp_path, folder, *options, **variables)[folder.name]
     return result, (result["level"], result["tests"]["passed"], result["tests"]["found"])
 
 
@@ -130,3 +130,13 @@ def test_a_suite_is_made_whole_and_waits_for_nothing(tmp_path):
     assert (found[1:], testable["verdict"]) == ((3, 4), "blocked"), testable
     assert "did not exit after its summary" in testable["reason"]
     assert [(row["fault"], row["failed"]) for row in result["remaining"]] == [("outside", 1)]
+
+
+@pytest.mark.full
+def test_a_suite_whose_pace_is_hopeless_is_stopped_and_leaves_time_for_runnable(tmp_path):
+    test = "import pytest, time\n@pytest.mark.parametrize('n', range(5000))\ndef test_it(n): time.sleep(1)\n"
+    folder = library(tmp_path, {"tests/test_slow.py": test})
+    result, (level, passed, found) = outcome(tmp_path, folder, HERAGENT_RUN_SECONDS="400")
+    verdicts = [one["verdict"] for one in result["levels"].values()]
+    assert (level, verdicts, found) == ("installable", ["passed", "untried", "passed"], 5000)
+    assert 0 < passed < 200 and result["outcome"] == "finished"

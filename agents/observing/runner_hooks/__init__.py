@@ -15,8 +15,8 @@ kind, a test's id and a message:
 `driver.sh` stops a test that hangs, and starts the suite again for the tests that a crash kept from running.
 
 A set-up's suites are also spared two kinds of waiting. A runner that stays after its summary is ended. Where
-the suite is offline, attempts to reach outside hosts are recorded, and retries of them are cut short. A suite that
-cannot end within the run's time is stopped, so that its results so far are kept and the rest of the time is used.
+the suite is offline, attempts to reach outside hosts are recorded, and retries of them are cut short. A
+suite that cannot end within the run's time is stopped, so that its results so far are kept.
 """
 
 import functools
@@ -56,6 +56,6 @@ def without_waiting(is_offline: bool) -> str:
 
 
 def within(seconds_left: float, seconds: float) -> str:
-    """Returns the line that tells the driver of the run's time, if that is less than the suite's own `seconds`."""
+    """Returns the line that tells the driver the run's time, if that is less than the suite's `seconds`."""
     is_short = _WINDING_UP_SECONDS < seconds_left < seconds
     return f"export WITNESS_TIME={round(seconds_left - _WINDING_UP_SECONDS / 2)}\n" if is_short else ""

@@ -96,6 +96,18 @@ def members(repo: Repository) -> list[Repository]:
 
 
 @once
+def inner_packages(repo: Repository) -> dict[str, str]:
+    """Returns the folders of the packages that lie beside the project, by the names that import them."""
+    folders = dict.fromkeys(map(posixpath.dirname, repo.glob("*/pyproject.toml", "*/setup.py")))
+    beside = [one for one in folders if not ASIDE.search(f"{one}/") and not TESTS.search(f"{one}/")]
+    found: dict[str, str] = {}
+    for folder in sorted(beside, key=lambda one: one.count("/"))[:MAX_MEMBERS]:
+        for module in packages(repo.inside(folder)) if is_packaged(repo.inside(folder)) else ():
+            found.setdefault(module.name.partition(".")[0], folder)
+    return {name: folder for name, folder in found.items() if name not in offered(repo)}
+
+
+@once
 def python_files(repo: Repository) -> list[str]:
     return [path for path in repo.paths if path.endswith(".py")]
 

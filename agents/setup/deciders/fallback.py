@@ -25,7 +25,7 @@ def try_stock_plan(run: Run) -> Iterator[Event]:
     is_shared = "session" in run.repairs.topics or any(step.author != "rule" for step in run.script.steps)
     if run.standing.testable.verdict == "passed" or is_shared:
         return
-    # No plan brings an outside host, or more time. A suite in which nothing passes may still be the wrong one.
+    # No plan brings an outside host or more time. A suite in which nothing passes may be the wrong one.
     if run.standing.testable.verdict in ("blocked", "untried") and run.standing.tests.passed:
         return
     missed = run.standing.testable if run.standing.level == "installable" else run.standing.installable

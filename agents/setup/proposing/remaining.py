@@ -15,7 +15,7 @@ from ...judging.lacking import LACKS, Lacking
 from ...observing.causes import MAX_CAUSES, causes_in
 from ...observing.excerpt import headline, signature
 from ...reading.repository import Repository
-from .skips import commands_asked_for, read_skip
+from .skips import commands_asked_for, read_skip, said_to_be_absent
 
 MAX_GROUPS = 40
 MAX_EXAMPLES = 3
@@ -79,6 +79,8 @@ def _explained(repo: Repository, lacking: Lacking, status: str, message: str, fi
     # A test that got as far as comparing things may ask for its own expected output to be made.
     asked = commands_asked_for(repo, message) if status == "errored" else ()
     causes = (*causes_in([message]), *asked)
+    if not causes and not re.match(r"(E +)?(assert|AssertionError)", message):
+        causes = tuple(dict.fromkeys(said_to_be_absent(repo, message)))
     if any(cause.kind == "variable" for cause in causes):
         return _group("outside", "needs credentials")
     return _group("ours" if causes else "unknown", headline(message) or "failed without a message", causes)

@@ -20,6 +20,12 @@ _LACKS = re.compile(
     r"(avail|found|find|present|import|load|run\w|connect|reach|built|compiled"
     r"|exist|in \W?path|on \W?path|set\b)"
 )
+# A failure's message may quote anything, so only the name that such words are said of counts.
+_ABSENT = re.compile(
+    r"(?i)\b([a-z][\w+.-]*)\W? (?:package |module |library )?"
+    r"(?:(?:is|was) (?:not (?:installed|available|found)|required|missing)|not installed|must be installed)"
+    r"|\b(?:please|must|need to) install (?:the )?\W?([a-z][\w+-]*)"
+)
 _BY_CHOICE = re.compile(
     r"(?i)\b(windows|win32|mac ?os|os ?x|darwin|\w*bsd|solaris|pypy|jruby|platform)\b"
     r"|\b(\d+.?bit|slow|flaky|todo|option|manual\w*|(as|be|requires?|needs?) root|absent|uninstalled)\b"
@@ -76,6 +82,12 @@ def read_skip(repo: Repository, test: str, reason: str) -> tuple[Fault, tuple[Ca
     return ("ours" if named else "unknown"), named
 
 
+def said_to_be_absent(repo: Repository, message: str) -> Iterator[Cause]:
+    """Yields the programs and optional modules that an error calls absent in the project's own words."""
+    for found in _ABSENT.finditer(message[:MAX_REASON_CHARACTERS]):
+        yield from _borne_out(repo, found[1] or found[2])
+
+
 def _is_of_another_system(cause: Cause) -> bool:
     top = cause.name.partition(".")[0]
     return cause.kind == "Python module" and bool(top in STANDARD or NOT_INSTALLABLE.fullmatch(top))
@@ -84,11 +96,15 @@ def _is_of_another_system(cause: Cause) -> bool:
 def _named(repo: Repository, reason: str) -> Iterator[Cause]:
     lowered = reason.lower()
     for word in re.findall(r"[a-z][\w+-]*(?:\.\w+)*", lowered):
-        if module := optional_modules(repo).get(word.partition(".")[0].replace("_", "-")):
-            yield Cause(kind="Python module", name=module)
-        if program := _programs(repo).get(word):
-            yield Cause(kind="program", name=program)
+        yield from _borne_out(repo, word)
     yield from (Cause(kind=kind, name=name) for sign, kind, name in _MENTIONED if re.search(sign, lowered))
+
+
+def _borne_out(repo: Repository, word: str) -> Iterator[Cause]:
+    if module := optional_modules(repo).get(word.lower().partition(".")[0].replace("_", "-")):
+        yield Cause(kind="Python module", name=module)
+    if program := _programs(repo).get(word.lower()):
+        yield Cause(kind="program", name=program)
 
 
 def _sought_by(repo: Repository, test: str) -> tuple[Cause, ...]:

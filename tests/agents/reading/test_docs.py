@@ -36,3 +36,16 @@ def test_the_readme_comes_first_and_histories_and_test_data_are_left_out():
     paths = ["docs/api.md", "docs/usage.md", "CHANGELOG.md", "tests/case.md", "README.md"]
     blocks = code_blocks(repository(dict.fromkeys(paths, "```\nx\n```")))
     assert [block.source.path for block in blocks] == ["README.md", "docs/usage.md", "docs/api.md"]
+
+
+@pytest.mark.parametrize(
+    ("intro", "is_output"),
+    [
+        ("This code prints", True),
+        ("It gives the following example output", True),
+        ("The following code uses it to print each name", False),
+    ],
+)
+def test_a_block_that_is_introduced_as_code_is_not_the_output_of_the_one_before(intro, is_output):
+    text = f"Use\n===\n\nFirst::\n\n    shelf = open_shelf()\n\n{intro}::\n\n    names of books\n"
+    assert bool(code_blocks(repository({"README.rst": text}))[0].shown) == is_output

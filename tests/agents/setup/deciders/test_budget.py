@@ -1,10 +1,22 @@
 """The run's time ends the command that is running, and such a command is evidence of nothing."""
 
 import pytest
+from heragent.agents.observing.runner_hooks import LEDGER, TOO_LONG
 from heragent.events.reader import LogReader
 from heragent.replay.audit import audit
 from msgspec.structs import replace
-from support.scripted import Scenario, ScriptedSandbox, failed, healthy, play, repaired, roster_for
+from support.scripted import (
+    Scenario,
+    ScriptedSandbox,
+    check,
+    failed,
+    healthy,
+    installing,
+    play,
+    repaired,
+    roster_for,
+    step,
+)
 
 
 class Slow(ScriptedSandbox):
@@ -54,3 +66,39 @@ def test_a_commands_own_limit_still_fails_it(tmp_path):
     scenario = Scenario(behave=healthy)
     run = ended(tmp_path, lambda call: "do-unit" in call.text, scenario, run_seconds=500, test_seconds=20)
     assert (run.finished.outcome, run.standing.testable.verdict) == ("finished", "failed")
+
+
+def too_long(call):
+    rows = ["begin\t\t", *(f"found\tt{n}\t" for n in range(10)), *(f"passed\tt{n}\t" for n in range(9))]
+    files = {LEDGER: "\n".join(rows).encode(), TOO_LONG: b""}
+    return failed("", 137, files=files) if "do-unit" in call.text else healthy(call)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "verdict"), [("installamatic", "passed"), ("executionagent", "untried")]
+)
+def test_a_suite_that_is_too_long_keeps_its_results_and_certifies_nothing(tmp_path, criterion, verdict):
+    scenario = Scenario(
+        behave=too_long,
+        checks=(check("install"), check("unit", report="pytest"), check("cli")),
+        repairs={"unit:unit": [installing("tzdata")]},
+        stock=((step("stock"),), (check("install"), check("unit"))),
+    )
+    run = ended(tmp_path, lambda call: False, scenario, run_seconds=500, criterion=criterion)
+    found = run.standing
+    assert (found.level, found.testable.verdict, found.runnable.verdict) == (
+        "installable",
+        "untried",
+        "passed",
+    )
+    assert "9 of the 9 tests that ran passed" in found.testable.reason
+    assert (found.criterion.verdict, found.remaining) == (verdict, [])
+    assert (run.repairs.attempts, run.fallback) == ([], "untried")
+
+
+def test_only_a_suite_is_told_the_runs_time_and_never_its_control(tmp_path):
+    scenario = Scenario(checks=(check("install"), check("unit", report="auto"), check("cli")))
+    sandbox = ScriptedSandbox(healthy)
+    play(tmp_path / "batch", scenario, sandbox=sandbox, run_seconds=500)
+    suites = [job for job in sandbox.executed if b"do-unit" in job.files.get("check.sh", b"")]
+    assert ["WITNESS_TIME=" in job.script for job in suites] == [True, False]

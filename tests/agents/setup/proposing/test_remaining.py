@@ -87,3 +87,18 @@ def test_every_test_is_in_one_group_however_many_reasons_there_are():
     assert (first.reason, first.skipped) == ("missing Python module scipy", 9)
     assert first.examples == ("s0", "s1", "s2")
     assert (len(others), sum(group.failed for group in others)) == (MAX_GROUPS, 99)
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("gadget.VideoError: FFmpeg is not installed. Run `gadget --setup`.", "program ffmpeg"),
+        ("RuntimeError: 'scipy' is required for splines", "Python module scipy"),
+        ("ImportError: Please install Pillow to plot", "Python module PIL"),
+        ("RuntimeError: flask is not installed", "unknown"),
+        ("ValueError: a path is required by ffmpeg", "unknown"),
+        ("AssertionError: assert 'ffmpeg is not installed' in ''", "unknown"),
+    ],
+)
+def test_an_error_in_the_projects_own_words_names_a_cause_if_the_code_bears_it_out(message, expected):
+    assert read(message, "failed") == expected

@@ -9,7 +9,15 @@ from packaging.utils import canonicalize_name
 from ......events.values import Cause
 from .....reading.python.distributions import NOT_INSTALLABLE, STANDARD, known_provider, plugin_for, provides
 from .....reading.python.imports import MAX_FILES, folders_holding, imported_by_product, imported_by_tests
-from .....reading.python.layout import TESTS, is_packaged, local_names, own_names, packages, python_files
+from .....reading.python.layout import (
+    TESTS,
+    inner_packages,
+    is_packaged,
+    local_names,
+    own_names,
+    packages,
+    python_files,
+)
 from .....reading.python.manifest import manifest
 from .....reading.python.requirements import name_of
 from .....reading.repository import Repository, once
@@ -38,6 +46,9 @@ def foresee(repo: Repository, failure: Failure) -> Iterator[Cause]:
     modules = [module for module in failure.undeclared if module in certain]
     modules += [module for module in sorted(imported_by_tests(repo)) if declared_for(repo, module)]
     present = names_in(repo, all_needs(repo))
+    if any(cause.name.partition(".")[0] in inner_packages(repo) for cause in failure.causes):
+        beside = sorted(imported_by_tests(repo) & inner_packages(repo).keys())
+        yield from (Cause(kind="Python module", name=module) for module in beside)
     for module in modules:
         if (
             (line := _provider(repo, module))
@@ -68,6 +79,8 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
     if failure.step in (STAGE, ADDED_STAGE):
         return None  # A build has an environment of its own.
     match cause.kind:
+        case "Python module" if folder := inner_packages(repo).get(cause.name.partition(".")[0]):
+            lines = [f"-e./{folder}"]
         case "Python module":
             if not (line := _provider(repo, cause.name)):
                 return failure.suite and _with_folder_on_path(repo, plan, failure.suite.name, cause.name)

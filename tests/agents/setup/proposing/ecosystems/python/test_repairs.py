@@ -300,3 +300,12 @@ def test_an_old_pip_does_not_fetch_what_did_not_exist_at_the_commit(name, is_ins
 def test_a_suite_under_an_old_pytest_still_lists_its_tests(output):
     [check] = planned(project()).after("unit", output).of("unit")
     assert "--collect-only" in check.listing and "--timeout" not in check.listing + check.command
+
+
+def test_a_module_of_a_package_in_a_subfolder_is_installed_from_there_with_its_neighbours():
+    files = {"tests/test_clouds.py": "import gadget_east\nimport gadget_west\ndef test_it(): pass"}
+    for name in ("gadget_east", "gadget_west", "gadget_unused"):
+        files[f"plugins/{name}/setup.py"] = f"from setuptools import setup\nsetup(name='{name}')"
+        files[f"plugins/{name}/{name}/__init__.py"] = ""
+    first = for_tests(project(files), "No module named 'gadget_east'")[0]
+    assert "uv pip install -e./plugins/gadget_east -e./plugins/gadget_west\n" in first
