@@ -75,6 +75,13 @@ _NAMED = (
 )
 
 
+# Only a command that is set apart from its sentence can be trusted to hold nothing but names.
+_PIP_COMMAND = re.compile(
+    r"(?m)(?:Error|Exception)\b(?:.*\n)?(?:.*[`'\":])?\s*pip install ((?:[A-Za-z][\w-]* ){1,7}[A-Za-z][\w-]*)"
+    r"(?:[`'\"]|\s*$)"
+)
+
+
 def _refused(port: int) -> str:
     return rf"(?i:(?:refused|connect).{{0,120}}\b{port}\b|\b{port}\b.{{0,120}}refused)"
 
@@ -135,6 +142,9 @@ def causes_in(texts: Iterable[str]) -> tuple[Cause, ...]:
     lines = dict.fromkeys(line for text in texts for line in clipped_lines(text))
     telling = "\n".join(line for line in lines if _CUES.search(line) and not _HARMLESS.match(line))
     found = _matches(_NAMED, telling)
+    for names in (text.split() for text in _PIP_COMMAND.findall(telling)):
+        if {"to", "or", "and", "if", "for", "first"}.isdisjoint(names):
+            found += [Cause(kind="Python distribution", name=name) for name in names]
     # A server that names a missing account is up, whatever its other addresses answered.
     is_up = {cause.kind.split()[0] for cause in found}
     found += [

@@ -29,7 +29,7 @@ def has_more_to_run(run: Run) -> bool:
 
 
 def up_to_testable(run: Run) -> Generator[Item, None, bool]:
-    """Returns whether the project is installed, and all of its suites have run."""
+    """Returns whether the project is installed, and all of its suites have run that can."""
     if not run.pyramid.checks and run.script.version <= 1 and not (run.draft and run.draft.ecosystems):
         return False
     for index, (_, judgement) in enumerate(run.step_judgements()):
@@ -48,6 +48,8 @@ def up_to_testable(run: Run) -> Generator[Item, None, bool]:
             yield judgement
         if check.kind == "install" and judgement.verdict != "passed":
             return False
+        if judgement.verdict == "untried" and judgement.counts and judgement.counts.passed:
+            break  # Testable is out of reach in this run's time, so the other suites would only use it up.
     return True
 
 

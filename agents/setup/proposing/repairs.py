@@ -106,6 +106,8 @@ def _supplying(
         ):
             plan = changed
             supplied.append(cause)
+    if failure.causes and set(supplied).isdisjoint(failure.causes):
+        return None  # What was only foreseen would leave the failure as it is.
     names = ", ".join(map(str, supplied[:MAX_NAMED]))
     more = f" and {len(supplied) - MAX_NAMED} more" if supplied[MAX_NAMED:] else ""
     return RepairedPlan(f"missing {names}{more}", plan, tuple(supplied)) if supplied else None

@@ -10,11 +10,13 @@ from .....reading.repository import Repository
 from ...ecosystem import Failure, RepairedPlan
 from ...plan import Command, Plan, Suite
 from .install_repairs import version_from_git, without_date
-from .installing import LOCK, PIP
+from .installing import LOCK, PIP, with_requirements
 from .interpreter import for_its_age
 from .suites import own_runner
 
 _DRIFT = r"cannot import name '\w+' from '.*site-packages|module '[\w.]+' has no attribute|pluggy\S*Error"
+# NumPy 2 broke its binary interface, and few releases from before it had excluded it.
+_BEFORE_NUMPY_2 = r"numpy\.dtype size changed|compiled using NumPy 1\.x|was removed in (the )?NumPy 2"
 _OURS = r"--(continue-on-collection-errors|color|timeout|maxfail|no-cov)"
 _CLASHES_WITH_OURS = r"VersionConflict: \(pytest |pytest_timeout\.py.*\n(.*\n){0,2}\w*(Import|Attribute)Error"
 _REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
@@ -27,6 +29,8 @@ def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Re
         yield from _for_runner(repo, plan, failure, failure.suite, text)
     if re.search(r"Invalid version: '(0\+)?unknown|unable to detect version", text):
         yield version_from_git(repo, plan)
+    if re.search(_BEFORE_NUMPY_2, text):
+        yield RepairedPlan("some code predates NumPy 2", with_requirements(repo, plan, ["numpy<2"]))
     if not failure.passed and plan.command(LOCK) is None and re.search(_DRIFT, text):
         yield RepairedPlan("the versions of the commit's date do not work together", without_date(plan))
 

@@ -34,6 +34,12 @@ def for_install(repo, output):
         ("ImportError: libGL.so.1: cannot open shared object file", "libgl1"),
         ('GLib.Error: gst_parse_error: no element "wavparse" (1)', "gstreamer1.0-plugins-good"),
         ("RuntimeError: Forms need a parser.\nRun `pip install python-multipart`", "python-multipart"),
+        (
+            "ImportError: They can be installed with:\n\n pip install aiohttp fsspec h5py",
+            "aiohttp fsspec h5py\n",
+        ),
+        ("ImportError: Try: pip install h5py to read it", "install h5py\n"),
+        ("ValueError: numpy.dtype size changed, may indicate binary incompatibility", "'numpy<2'"),
         ("import file mismatch:", "--import-mode=importlib"),
     ],
 )
@@ -309,3 +315,8 @@ def test_a_module_of_a_package_in_a_subfolder_is_installed_from_there_with_its_n
         files[f"plugins/{name}/{name}/__init__.py"] = ""
     first = for_tests(project(files), "No module named 'gadget_east'")[0]
     assert "uv pip install -e./plugins/gadget_east -e./plugins/gadget_west\n" in first
+
+
+def test_what_is_only_foreseen_is_no_repair_by_itself():
+    repo = project({"gadget/a.py": "import yaml"})
+    assert for_tests(repo, "No module named 'nobodys'", undeclared=("yaml",)) == []
