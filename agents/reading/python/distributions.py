@@ -81,15 +81,16 @@ def known_provider(module: str) -> str | None:
     for prefix in (".".join(parts[:length]) for length in range(len(parts), 0, -1)):
         if prefix in BY_MODULE:
             return BY_MODULE[prefix]
-        if prefix.lower() in _namesakes():
-            return canonicalize_name(prefix)
+        if prefix.lower() in _providers():
+            return _providers()[prefix.lower()]
     return None
 
 
 @cache
-def _namesakes() -> frozenset[str]:
-    text = Path(__file__).with_name("providers.txt").read_text(encoding="utf-8")
-    return frozenset(re.sub(r"#.*", "", text).split())
+def _providers() -> dict[str, str]:
+    texts = (Path(__file__).with_name(name).read_text("utf-8") for name in ("indexed.txt", "providers.txt"))
+    entries = (entry.partition(":") for text in texts for entry in re.sub(r"#.*", "", text).split())
+    return {module.lower(): name or canonicalize_name(module) for module, _, name in entries}
 
 
 def distribution_for(module: str) -> str | None:

@@ -146,7 +146,9 @@ def is_packaged(repo: Repository) -> bool:
     if repo.has("setup.py") and declared.path == "setup.py":
         return bool(re.search(r"setuptools|distutils|skbuild|\bsetup\(", repo.text("setup.py")))
     if "poetry" in tool and ("poetry" in declared.backend or "project" not in pyproject):
-        return "poetry" in declared.backend and bool(table(tool, "poetry").get("packages") or _named(repo))
+        # Poetry looks for the project's name in lower case, which only some file systems forgive.
+        is_found = table(tool, "poetry").get("packages") or any(one.name.islower() for one in _named(repo))
+        return "poetry" in declared.backend and bool(is_found)
     if re.match("hatchling|flit", declared.backend):
         return bool(_named(repo) or table(tool, "hatch", "build") or "flit" in tool or repo.has("hatch.toml"))
     if declared.backend and "setuptools" not in declared.backend:

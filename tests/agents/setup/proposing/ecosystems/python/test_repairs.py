@@ -1,9 +1,11 @@
 import pytest
+from heragent.agents.reading.python.layout import is_packaged
 from heragent.agents.setup.proposing.ecosystems.python import interpreter
 from heragent.agents.setup.proposing.inlining import source_of
 from heragent.events import values
 from heragent.events.values import Cause
 from support.python_projects import TEST, application, bash, one_line, planned, project, write
+from support.trees import repository
 
 NO_SOLUTION = "error: No solution found when resolving dependencies\n  cause: Because "
 UNBUILT = "error: Failed to build `oldlib==1.0`\n  cause: The build backend returned an error\n"
@@ -24,6 +26,7 @@ def for_install(repo, output):
         ("ModuleNotFoundError: No module named 'yaml'", "uv pip install PyYAML\n"),
         ("No module named 'yaml'\nNo module named 'cv2'", "PyYAML opencv-python-headless"),
         ("No module named 'gi'", "PyGObject"),
+        ("No module named 'awscrt'\nNo module named 'stdnum'", "install awscrt python-stdnum\n"),
         ("No module named 'tomllib'\n", None),
         ("No module named 'imp'", "python=3.11"),
         ("ImportError: cannot import name 'Mapping' from 'collections' (/x.py)", "python=3.9"),
@@ -320,3 +323,9 @@ def test_a_module_of_a_package_in_a_subfolder_is_installed_from_there_with_its_n
 def test_what_is_only_foreseen_is_no_repair_by_itself():
     repo = project({"gadget/a.py": "import yaml"})
     assert for_tests(repo, "No module named 'nobodys'", undeclared=("yaml",)) == []
+
+
+@pytest.mark.parametrize(("folder", "is_built"), [("gadget", True), ("Gadget", False)])
+def test_poetry_builds_only_a_package_whose_folder_is_in_lower_case(folder, is_built):
+    manifest = f'[tool.poetry]\nname = "{folder}"\n[build-system]\nbuild-backend = "poetry.core.masonry.api"'
+    assert is_packaged(repository({"pyproject.toml": manifest, f"{folder}/__init__.py": ""})) == is_built
