@@ -69,6 +69,13 @@ _NAMED = (
     ("Node module", r"(?:Cannot find (?:module|package)|Failed to resolve \w+) ['\"]([^'\"\n]+)"),
     ("browser at", r"Executable doesn't exist at (/home/tester/\.cache/ms-playwright/chrom\w+-\d+/[\w/-]+)"),
     ("variable", r"(?:Error|Exception|Configured)\b.{0,200}?\b([A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET))\b"),
+    (
+        "service variable",
+        r"(?:KeyError: '|(?i:\b(?:set|missing|required?|variable)\b).{0,40}?\b|\b(?=\w+\W? (?:is |must be )?"
+        r"(?:not set|not defined|required|set\b)))"
+        r"((?:[A-Z]+_)*(?:(?:POSTGRES|POSTGRESQL|MYSQL|MARIADB|REDIS|MONGO|MONGODB|DATABASE|DB)_|PG)"
+        r"[A-Z_]*(?:UR[LI]|DSN|HOST|PORT|USER|NAME|PASSWORD|DB|DATABASE))\b",
+    ),
     ("PostgreSQL role", r'role "([\w-]+)" does not exist'),
     ("PostgreSQL database", r'database "([\w-]+)" does not exist'),
     ("MariaDB database", r"Unknown database '([\w-]+)'"),

@@ -12,6 +12,7 @@ from ....reading.ci import ci_commands, ci_services, linux_jobs
 from ....reading.repository import Repository
 from ..plan import Plan, Service, Stage, command
 from .kinds import BROWSER, BY_NAME, KINDS, MYSQL, POSTGRES, Kind
+from .variables import settings_for
 
 _PLAYWRIGHT = "playwright-browser"
 _RUNS_TESTS = re.compile(
@@ -49,6 +50,14 @@ def supply(repo: Repository, plan: Plan, cause: Cause) -> Plan | None:
         return _providing(
             plan, kind, next(_stated(repo, kind), None), f"the checks need {kind.name}", for_checks=True
         )
+    if cause.kind == "service variable" and (found := settings_for(repo, cause.name)):
+        kind, settings = found
+        if kind.name not in started:
+            plan = _providing(plan, kind, None, f"the checks ask for {cause.name}", for_checks=True)
+        service = next(one for one in plan.services if one.name == kind.name)
+        # The values are those of a server with its usual port and account, and not of one that CI describes.
+        is_usual = service.port == kind.port and not service.account
+        return plan.using(replace(service, settings=settings | service.settings)) if is_usual else None
     if cause.kind == "browser at":  # Playwright takes no variable for this.
         stage = plan.stage(_PLAYWRIGHT) or Stage(
             name=_PLAYWRIGHT, why="Debian's Chromium stands in for its own"

@@ -1,8 +1,9 @@
 import pytest
+from heragent.agents.observing.causes import causes_in
 from heragent.agents.setup.proposing.plan import Plan
 from heragent.agents.setup.proposing.rendering import services_of
 from heragent.agents.setup.proposing.services.kinds import BY_NAME
-from heragent.agents.setup.proposing.services.needs import with_services
+from heragent.agents.setup.proposing.services.needs import supply, with_services
 from support.python_projects import planned, project
 from support.trees import repository
 
@@ -91,3 +92,29 @@ def test_a_database_that_the_project_names_is_created():
     started = planned(project()).after("unit", "port 5432 failed: Connection refused")
     [repair] = started.proposals("unit", 'FATAL:  database "shop" does not exist')
     assert repair.check.before.endswith("  createdb -- shop\nfi")
+
+
+READS = "import os\nos.getenv('POSTGRES_PORT')\nos.environ.get('POSTGRES_DBNAME')\nos.getenv('POSTGRES_POOL')"
+
+
+@pytest.mark.parametrize(
+    ("output", "dependency", "exported"),
+    [
+        (
+            "ValueError: please set a valid POSTGRES_USER environment variable",
+            "",
+            ["POSTGRES_DBNAME=postgres", "POSTGRES_PORT=5432", "POSTGRES_USER=postgres"],
+        ),
+        ("KeyError: 'REDIS_URL'", "", ["REDIS_URL=redis://127.0.0.1:6379/0"]),
+        ("Error: DATABASE_URL is not set", "pymysql", ["DATABASE_URL=mysql://root@127.0.0.1:3306/test"]),
+        ("Error: DATABASE_URL is not set", "aiosqlite", None),
+        ("AssertionError: assert POSTGRES_USER == 'ann'", "", None),
+    ],
+)
+def test_a_variable_that_is_not_set_brings_its_service_and_its_family(output, dependency, exported):
+    repo = project({"gadget/db.py": READS, "requirements.txt": dependency})
+    plans = [supply(repo, Plan(), cause) for cause in causes_in([output])]
+    found = [
+        [f"{name}={value}" for name, value in plan.services[0].settings.items()] for plan in plans if plan
+    ]
+    assert found == ([exported] if exported else [])
