@@ -46,7 +46,7 @@ _NAMED = (
     ("program", rf"\b{_NAME}['’\"`]? (?:executable|binary|command|program) (?:was |is )?not found"),
     ("program", r"\b([A-Z][a-z\d]+)(?:Command|Executable|Binary)Not(?:Found|Installed)"),
     ("program", rf"failed to execute (?:PosixPath\()?'{_NAME}'"),
-    ("program", rf"Is `{_NAME}` (?:not )?installed|Could not find `{_NAME}`"),
+    ("program", rf"Is `{_NAME}` (?:not )?installed|Could not find (?:an? |the )?`{_NAME}`"),
     ("program", rf"/bin/{_NAME}['’\"]?: (?:bad interpreter|not found|No such file)"),
     (
         "shared object",

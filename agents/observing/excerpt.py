@@ -41,6 +41,8 @@ _HARMLESS = re.compile(
     r"|copying |creating |adding |(?:libtool: \w+: +)?(?:gcc|g\+\+|cc|c\+\+|clang) -)"
 )
 _CAUSE = re.compile(r" {1,8}cause: ")
+# Two packages that fail to build for the same reason are two failures.
+_UNBUILT = re.compile(r"Failed to (?:download and )?build `([\w.-]+)")
 _CONTEXT_BEFORE, _CONTEXT_AFTER = 2, 4
 _GAP = "[…]"
 _VARYING = tuple(
@@ -144,6 +146,7 @@ def signature(text: str) -> str:
     # Which jobs of a parallel build get to say "failed" is a race, so vague lines count only alone.
     telling = [at for rank, at in errors if rank < len(_RANKS) - 1] or [at for _, at in errors]
     causes = {_cause(_statement(lines, at)) for at in telling} or set(lines[-5:])
+    causes |= set(_UNBUILT.findall(text))
     steady = {_steady(line) for line in sorted(causes)[:_SIGNED_LINES]}
     return hashlib.sha256("\n".join(sorted(steady)).encode(errors="replace")).hexdigest()[:12]
 

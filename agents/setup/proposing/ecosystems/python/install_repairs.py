@@ -1,6 +1,7 @@
 """Repairs for a Python installation that fails. They read uv's messages, and build back ends'."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -22,8 +23,9 @@ from .installing import (
     compilers,
     install_command,
 )
-from .interpreter import MORE, commit_day, for_its_age, other_python, version_in
+from .interpreter import INSTALL, MORE, commit_day, for_its_age, other_python, version_in
 from .needs import names_in, runtime_needs
+from .supplying import HEAVY, provider
 
 _NO_COMPILER = (
     r"command '[\w/.-]*(gcc|cc|g\+\+|c\+\+)' failed: No such|Unknown compiler"
@@ -72,6 +74,7 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
         yield RepairedPlan(reason, plan.installing(compilers(version_in(plan)), reason))
     if re.search(_NO_RUST, text):
         yield RepairedPlan(f"{', '.join(unbuilt) or 'the project'} has parts in Rust", plan.using(RUST))
+    yield from _for_build_imports(repo, plan, text)
     yield from _for_interpreter(repo, plan, text)
     names = _found(text, r"`([\w.-]+)` was filtered by `exclude-newer")
     if names and sum("=false" in word for word in (plan.command(PIP) or command()).words) < 3:
@@ -135,6 +138,32 @@ def _without_lock(plan: Plan) -> Plan:
 
 def _not_editable(old: Command) -> Command:
     return replace(old, words=tuple(word.removeprefix("-e ") for word in old.words))
+
+
+def _for_build_imports(repo: Repository, plan: Plan, text: str) -> Iterator[RepairedPlan]:
+    """Yields repairs for a setup.py that imports what it has not declared, and so fails in isolation."""
+    built = _found(text, r"Failed to (?:download and )?build `([\w.-]+)")
+    modules = _found(text, r"ModuleNotFoundError: No module named '(\w+)'")
+    if not (built and modules) or modules[0] == "pkg_resources":
+        return
+    name, line = canonicalize_name(built[0]), provider(repo, modules[0])
+    is_own = name == canonicalize_name(manifest(repo).name)
+    if line is None or name_of(line) == name:
+        return
+    # An extension of PyTorch takes many minutes to compile, and most of them need a GPU's compiler.
+    if (
+        HEAVY.fullmatch(name_of(line))
+        and not is_own
+        and name not in map(name_of, manifest(repo).dependencies)
+    ):
+        yield RepairedPlan(f"{name} cannot be installed", plan.adding(PIP, f"--excludes <(echo {name})"))
+    declared = [one for one in manifest(repo).dependencies if name_of(one) == name_of(line)]
+    tools = ["setuptools", "wheel", *(manifest(repo).build_requires if is_own else ()), *(declared or [line])]
+    first = command(INSTALL, *map(shlex.quote, tools), f"-c {LOCKED}" * bool(plan.command(LOCK)))
+    unisolated = plan.adding(PIP, f"--no-build-isolation-package {name}")
+    yield RepairedPlan(
+        f"{name} imports {modules[0]} as it is built", unisolated.changing(PIP, lambda old: [first, old])
+    )
 
 
 def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[RepairedPlan]:

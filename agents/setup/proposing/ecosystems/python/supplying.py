@@ -27,7 +27,7 @@ from .installing import ADDED_STAGE, STAGE, with_requirements
 from .needs import all_needs, declared_as, declared_for, declared_plugins, names_in
 
 # Gigabytes, which a few failing tests in a suite that already passes do not justify.
-_HEAVY = re.compile(
+HEAVY = re.compile(
     r"torch.*|tensorflow.*|jax.*|keras|transformers|sentence-transformers|pyspark|ray|vllm|paddle.*|mxnet"
     r"|easyocr|ultralytics|timm|diffusers|accelerate|peft|(pytorch-)?lightning|openai-whisper|docling"
 )
@@ -51,9 +51,9 @@ def foresee(repo: Repository, failure: Failure) -> Iterator[Cause]:
         yield from (Cause(kind="Python module", name=module) for module in beside)
     for module in modules:
         if (
-            (line := _provider(repo, module))
+            (line := provider(repo, module))
             and name_of(line) not in present
-            and not _HEAVY.fullmatch(name_of(line))
+            and not HEAVY.fullmatch(name_of(line))
         ):
             yield Cause(kind="Python module", name=module)
 
@@ -66,10 +66,10 @@ def optional_modules(repo: Repository) -> dict[str, str]:
     required = {"pytest", *map(name_of, manifest(repo).dependencies)}
     found: dict[str, str] = {}
     for module in sorted(modules - STANDARD):
-        provider = _provider(repo, module)
-        names = {canonicalize_name(module), name_of(provider or module)}
+        line = provider(repo, module)
+        names = {canonicalize_name(module), name_of(line or module)}
         # A back end's own file is often named for the module that it wraps.
-        is_own = module in local_names(repo) and provider is None
+        is_own = module in local_names(repo) and line is None
         if not (is_own or names & required or NOT_INSTALLABLE.fullmatch(module)):
             found |= dict.fromkeys(names, module)
     return found
@@ -82,7 +82,7 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
         case "Python module" if folder := inner_packages(repo).get(cause.name.partition(".")[0]):
             lines = [f"-e./{folder}"]
         case "Python module":
-            if not (line := _provider(repo, cause.name)):
+            if not (line := provider(repo, cause.name)):
                 return failure.suite and _with_folder_on_path(repo, plan, failure.suite.name, cause.name)
             lines = [line]
         case "Python distribution" if name_of(cause.name) == canonicalize_name(manifest(repo).name):
@@ -101,7 +101,7 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
     lines = [
         one
         for one in lines
-        if name_of(one) not in unwanted and not (is_optional and _HEAVY.fullmatch(name_of(one)))
+        if name_of(one) not in unwanted and not (is_optional and HEAVY.fullmatch(name_of(one)))
     ]
     if not lines:
         return None
@@ -127,7 +127,7 @@ def _with_folder_on_path(repo: Repository, plan: Plan, name: str, module: str) -
     return None
 
 
-def _provider(repo: Repository, module: str) -> str | None:
+def provider(repo: Repository, module: str) -> str | None:
     """Returns the requirement that the project declares for a module, or else its known provider.
 
     It is never the project itself, nor a stranger's package that shares the name of one of its files.

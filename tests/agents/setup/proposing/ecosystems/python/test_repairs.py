@@ -1,4 +1,5 @@
 import pytest
+from heragent.agents.observing.excerpt import signature
 from heragent.agents.reading.python.layout import is_packaged
 from heragent.agents.setup.proposing.ecosystems.python import interpreter
 from heragent.agents.setup.proposing.inlining import source_of
@@ -329,3 +330,27 @@ def test_what_is_only_foreseen_is_no_repair_by_itself():
 def test_poetry_builds_only_a_package_whose_folder_is_in_lower_case(folder, is_built):
     manifest = f'[tool.poetry]\nname = "{folder}"\n[build-system]\nbuild-backend = "poetry.core.masonry.api"'
     assert is_packaged(repository({"pyproject.toml": manifest, f"{folder}/__init__.py": ""})) == is_built
+
+
+@pytest.mark.parametrize(
+    ("built", "module", "first", "option"),
+    [
+        (
+            "oldlib==1.0",
+            "numpy",
+            "uv pip install setuptools wheel numpy\n",
+            "--no-build-isolation-package oldlib",
+        ),
+        ("gadget @ file:///app", "Cython", " cython\n", "--no-build-isolation-package gadget"),
+        ("oldlib==1.0", "torch", "", "--excludes <(echo oldlib)"),
+    ],
+)
+def test_what_a_setup_py_imports_undeclared_is_installed_before_it(built, module, first, option):
+    output = f"error: Failed to build `{built}`\nModuleNotFoundError: No module named '{module}'"
+    found = for_install(project(), output)[0]
+    assert found.index(first) < found.index(option)
+
+
+def test_the_next_package_that_fails_in_the_same_words_is_another_failure():
+    outputs = [f"error: Failed to build `{name}==1`\nImportError: no compiler" for name in ("east", "west")]
+    assert len(set(map(signature, outputs))) == 2
