@@ -101,7 +101,8 @@ _IMPLIED = (
     ("service", "MongoDB", _refused(27017) + r"|(?i:download).{0,40}/mongodb-linux-"),
     ("service", "a display", r"(?i)(can.?t|cannot|could ?n.t|unable to|failed to) (open|connect to)"
      r"( X11?| the)? display|no \$DISPLAY environment|No X11 DISPLAY variable|Missing X server"
-     r"|\bDISPLAY\b.{0,30} (not set|is missing)|could not load the Qt platform"),
+     r"|\bDISPLAY\b.{0,30} (not set|is missing)|could not load the Qt platform"
+     r"|\b(gtk|glfw)\W?init\w*\W{0,3}failed|Gtk couldn.t be initialized|No available video device"),
     ("service", "a browser", r"No binary for Chrom\w+ browser|Could not find (expected browser|Chrom)"
      r"|cannot find Chrome binary|chromedriver.{0,20} needs to be in PATH"
      r"|Executable doesn't exist at \S*chrom"

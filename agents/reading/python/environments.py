@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..repository import Repository, items, once, strings, table
 
 MAX_SCRIPTS = 200
+_ENVIRONMENT = re.compile(r"(?!.*(docs?|win|mac|osx))[\w-]*(env|conda)[\w.-]*\.ya?ml")
 _INLINE = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)+?)# ///$")
 _CONDA_SPEC = re.compile(r"(?:[\w/-]+::)?([\w.-]+) *((?:[<>!=]=?[\w.*]+,?)?(?:[<>!]=?[\w.*]+)?)(?:=.*)?")
 # Conda's own parts and Anaconda's, which no other index has, or only for another system.
@@ -25,7 +26,8 @@ class CondaEnvironment(NamedTuple):
 
 @once
 def conda_environment(repo: Repository) -> CondaEnvironment:
-    path = repo.first("environment.yml", "environment.yaml") or ""
+    others = (one for one in repo.paths if _ENVIRONMENT.fullmatch(one) and "channels" in repo.yaml(one))
+    path = repo.first("environment.yml", "environment.yaml") or next(others, "")
     entries = items(repo.yaml(path).get("dependencies"))
     found = (_CONDA_SPEC.fullmatch(entry.strip()) for entry in strings(entries))
     specs = (

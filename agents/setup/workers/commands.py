@@ -31,6 +31,9 @@ from ..proposing.runnable.authorship.proposed import ask_who_answered, stock_rou
 from ..session.shell import STATUS_FILE
 
 _CRASHES = (134, 135, 139)  # These are the statuses of SIGABRT, SIGBUS and SIGSEGV.
+_CONTROL_PATIENCE = (
+    0.3  # The hooks allow ten times the usual, so a control may be silent for three whole runs.
+)
 
 
 @SETUP.worker(CommandRequested)
@@ -42,7 +45,7 @@ async def run_command(context: Context[Run], request: CommandRequested) -> Comma
     if request.purpose == "authorship" and request.check:
         request = replace(request, check=ask_who_answered(request.check, run.root, request.command))
     try:
-        result = await _execute(jobs, request)
+        result = await _execute(run, jobs, request)
     except SnapshotMissing:
         return await jobs.what_is_left()
     facts = await facts_of(context, result)
@@ -176,13 +179,17 @@ def _unusable_base(run: Run, cause: str) -> Exception:
     )
 
 
-async def _execute(jobs: Jobs, request: CommandRequested) -> JobResult:
+async def _execute(run: Run, jobs: Jobs, request: CommandRequested) -> JobResult:
     if kept := _step_to_keep(request):
         return await jobs.add(kept, TRIAL if request.purpose == "trial" else "")
-    return await jobs.run(await _throwaway_job(jobs, request))
+    # Tests often wait for ever on a program that is disabled, and the suite has just shown how long it takes.
+    passed = run.last_check if request.purpose == "control" else None
+    return await jobs.run(
+        await _throwaway_job(jobs, request, passed.seconds * _CONTROL_PATIENCE if passed else 0)
+    )
 
 
-async def _throwaway_job(jobs: Jobs, request: CommandRequested) -> Job:
+async def _throwaway_job(jobs: Jobs, request: CommandRequested, usual_seconds: float = 0) -> Job:
     step, check = request.step, request.check
     if request.proof:
         return await jobs.trial_job(as_step("proof", request.proof, step))
@@ -190,5 +197,5 @@ async def _throwaway_job(jobs: Jobs, request: CommandRequested) -> Job:
         return await jobs.check_job(replace(check, command=request.command, report=""))
     if check:
         disable = request.command if request.purpose == "control" else None
-        return await jobs.check_job(check, disable, is_setup=True)
+        return await jobs.check_job(check, disable, usual_seconds, is_setup=True)
     return await jobs.trial_job(step or as_step(request.purpose, request.command))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from .....reading.ci import ci_inputs
 from .....reading.dockerfiles import dockerfiles
 from .....reading.python.distributions import ADDED_IN, REMOVED
+from .....reading.python.environments import conda_environment
 from .....reading.python.manifest import manifest
 from .....reading.repository import Repository, once, table
 from .....reading.versions import dotted, numbers, pinned, python_allows
@@ -172,7 +173,7 @@ def _named(repo: Repository) -> Iterator[tuple[str, list[str]]]:
     """Yields files that name versions, the most binding first."""
     if pin := pinned(repo, "python", ".python-version", "runtime.txt"):
         yield pin.why, [dotted(pin.version[:2])]
-    for path in repo.glob("environment.y*ml"):
+    if path := conda_environment(repo).path:
         yield path, re.findall(rf"- *python *==? *{_VERSION}", repo.text(path))
     yield "Pipfile", re.findall(_VERSION, str(table(repo.toml("Pipfile"), "requires")))
     inputs = [one for one in ci_inputs(repo) if re.fullmatch(r"python([-_]versions?)?", one.name)]

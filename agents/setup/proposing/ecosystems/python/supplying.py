@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ......events.values import Cause
-from .....reading.python.distributions import NOT_INSTALLABLE, STANDARD, known_provider, plugin_for, provides
+from .....reading.python.distributions import (
+    NOT_INSTALLABLE,
+    STANDARD,
+    distribution_for,
+    known_provider,
+    plugin_for,
+    provides,
+)
 from .....reading.python.imports import MAX_FILES, folders_holding, imported_by_product, imported_by_tests
 from .....reading.python.layout import (
     TESTS,
@@ -19,6 +26,7 @@ from .....reading.python.layout import (
     python_files,
 )
 from .....reading.python.manifest import manifest
+from .....reading.python.mentions import mentioned
 from .....reading.python.requirements import name_of
 from .....reading.repository import Repository, once
 from ...ecosystem import Failure
@@ -137,8 +145,14 @@ def provider(repo: Repository, module: str) -> str | None:
     is_local = any(not repo.has(f"{folder}/__init__.py") for folder in folders_holding(repo, top))
     if top in own_names(repo) or (is_local and not declared):
         return None
-    line = declared[0] if declared else known_provider(module)
+    line = declared[0] if declared else known_provider(module) or _mentioned_for(repo, module)
     if line is None or name_of(line) == canonicalize_name(manifest(repo).name):
         return None
     # `numpy.core.x` is missing because numpy has changed, not because it is absent.
     return None if "." in module and provides(name_of(line), top) else line
+
+
+def _mentioned_for(repo: Repository, module: str) -> str | None:
+    if distribution_for(module) is None:
+        return None
+    return next((name for name in sorted(mentioned(repo)) if provides(name, module)), None)

@@ -44,6 +44,7 @@ def for_install(repo, output):
         ),
         ("ImportError: Try: pip install h5py to read it", "install h5py\n"),
         ("ValueError: numpy.dtype size changed, may indicate binary incompatibility", "'numpy<2'"),
+        ("RuntimeError: GTK init failed", "xvfb"),
         ("import file mismatch:", "--import-mode=importlib"),
     ],
 )
@@ -354,3 +355,19 @@ def test_what_a_setup_py_imports_undeclared_is_installed_before_it(built, module
 def test_the_next_package_that_fails_in_the_same_words_is_another_failure():
     outputs = [f"error: Failed to build `{name}==1`\nImportError: no compiler" for name in ("east", "west")]
     assert len(set(map(signature, outputs))) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "is_named"),
+    [
+        ({"docs/extras.md": "Run `pip install -U 'oddlib>=2'` first."}, True),
+        ({"examples/plots/requirements.txt": "oddlib==1.0"}, True),
+        ({"conda_env.yaml": "channels: [conda-forge]\ndependencies:\n- pip: [oddlib==1.0]"}, True),
+        ({"README.md": "pip install -e oddlib"}, False),
+        ({"examples/requirements.txt": "oddlib @ git+https://example.org/oddlib"}, False),
+        ({"README.md": "It is like oddlib."}, False),
+    ],
+)
+def test_an_unknown_module_is_installed_only_if_the_project_names_its_distribution(files, is_named):
+    found = for_tests(project(files, 'dependencies = ["rich"]'), "No module named 'oddlib'")
+    assert ["uv pip install oddlib\n" in one for one in found] == [True] * is_named
