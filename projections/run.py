@@ -84,6 +84,16 @@ class Run(RunState):
         retest = made[-1].retest if made else None
         return retest if retest and retest.name == check.name else None
 
+    @property
+    def aim(self) -> Check | None:
+        """Returns the Runnable check that the rules' newest repair is for, until a suite has run again."""
+        made = [attempt for attempt in self.repairs.attempts if attempt.fate in ("applied", "kept")]
+        failure = made[-1].failure if made and made[-1].repair.author == "rule" else None
+        check = failure and self.pyramid.checks.get(failure.name)
+        suites = self.pyramid.of_kind("unit")
+        is_open = suites and not any(map(self.judgement_of, suites))
+        return check if check and check.level == "runnable" and is_open else None
+
     def latest_of(self, check: Check) -> Judgement | None:
         """Returns what a check has shown or, until it has run, what its retest has, if that ran any test."""
         retest = self.retest_of(check)

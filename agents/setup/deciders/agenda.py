@@ -40,6 +40,10 @@ def up_to_testable(run: Run) -> Generator[Item, None, bool]:
             yield judgement
         if judgement.verdict != "passed":
             return False
+    # The suites take far longer than a Runnable check, so they wait until its repair has been seen to work.
+    if (aim := run.aim) and ((judgement := run.judgement_of(aim)) is None or judgement.verdict != "passed"):
+        yield judgement or check_request(run, aim)
+        return False
     for check in [one for kind in _LOWER_KINDS for one in run.pyramid.of_kind(kind)]:
         if (judgement := run.judgement_of(check)) is None:
             yield from _toward(run, check)

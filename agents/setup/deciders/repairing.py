@@ -16,7 +16,7 @@ from ....events.repair import (
     RepairUndone,
 )
 from ....events.run import PhaseClosed
-from ....events.values import Judgement, Repair, Rewrite, Step
+from ....events.values import Judgement, Repair, Rewrite, Standing, Step
 from ....projections.checkpoints import Checkpoint
 from ....projections.repairs import Attempt
 from ....projections.run import Run
@@ -160,19 +160,33 @@ def keep_or_undo(run: Run) -> Iterator[Event]:
 
 
 def take_back_worse_repairs(run: Run) -> Iterator[Event]:
-    """Returns to the best version if repairs that helped their few tests have harmed the whole suite.
+    """Returns to the best version if repairs that helped a few tests or a check led nowhere, or did harm.
 
     The fallback and the Runnable checks would otherwise build on the worse version.
     """
     best = run.best
     if best is None or run.phase_is_open or run.before_repair or run.before_fallback:
         return
-    since = [one.repair for one in run.repairs.attempts[best.attempts :] if one.fate == "kept"]
-    if not any(repair.retest for repair in since) or any(repair.author != "rule" for repair in since):
+    since = [one for one in run.repairs.attempts[best.attempts :] if one.fate == "kept"]
+    if any(one.repair.author != "rule" for one in since):
         return
+    runnable = {check.name for check in run.pyramid.of_level("runnable")}
     now, was = ((one.testable.verdict == "passed", one.tests.passed) for one in (run.standing, best.standing))
-    if now < was:
+    if run.aim:
+        yield from return_to(run, best, f"back to the best version: {run.aim.name} still does not pass")
+    elif any(one.failure and one.failure.name in runnable for one in since):
+        if _score(run.standing) < _score(best.standing):
+            yield from return_to(run, best, "back to the best version: a lower level no longer passes")
+    elif now < was and any(one.repair.retest for one in since):
         yield from return_to(run, best, "back to the best version: the whole suite did worse")
+
+
+def _score(standing: Standing) -> tuple[bool, bool]:
+    return standing.installable.verdict == "passed", standing.testable.verdict in (
+        "passed",
+        "blocked",
+        "absent",
+    )
 
 
 def _setback(run: Run, attempt: Attempt, before: Checkpoint) -> Judgement | None:

@@ -8,6 +8,7 @@ from support.scripted import (
     Scenario,
     ScriptedSandbox,
     check,
+    commands_in,
     events_in,
     failed,
     healthy,
@@ -196,3 +197,26 @@ def test_projects_share_the_steps_before_the_repository_and_no_others(batch):
     assert [sum(name in text for text in steps) for name in (b"do-tools", b"do-build")] == [1, 3]
     assert not sandbox.containers
     assert all(not job.network for job in sandbox.executed if "check.sh" in job.files)
+
+
+@pytest.mark.parametrize(
+    ("is_mended", "breaks_tests", "level", "suites"),
+    [(True, False, "runnable", 2), (False, False, "testable", 1), (True, True, "testable", 2)],
+)
+def test_the_suite_waits_until_a_runnable_checks_repairs_have_worked(
+    batch, is_mended, breaks_tests, level, suites
+):
+    def behave(call):
+        if "do-cli" in call.text and not call.control:
+            lacking = [name for name in ("sox", "wget") if name not in call.done] + ["x"] * (not is_mended)
+            return failed(f"bash: {lacking[0]}: command not found") if lacking else healthy(call)
+        return (
+            suite(0, failed=5)
+            if "do-unit" in call.text and breaks_tests and "sox" in call.done
+            else healthy(call)
+        )
+
+    repairs = {"cli:cli": [installing("sox", trial=""), installing("wget", trial="")]}
+    run = play(batch, Scenario(behave=behave, repairs=repairs))
+    assert (run.standing.level, len(run.repairs.kept)) == (level, 2 * (level == "runnable"))
+    assert sum(one.check.kind == "unit" for one in commands_in(batch, "check")) == suites
