@@ -32,6 +32,7 @@ from .....reading.repository import Repository, once
 from ...ecosystem import Failure
 from ...plan import Plan
 from .installing import ADDED_STAGE, STAGE, with_requirements
+from .interpreter import MORE
 from .needs import all_needs, declared_as, declared_for, declared_plugins, names_in
 
 # Gigabytes, which a few failing tests in a suite that already passes do not justify.
@@ -39,6 +40,8 @@ HEAVY = re.compile(
     r"torch.*|tensorflow.*|jax.*|keras|transformers|sentence-transformers|pyspark|ray|vllm|paddle.*|mxnet"
     r"|easyocr|ultralytics|timm|diffusers|accelerate|peft|(pytorch-)?lightning|openai-whisper|docling"
 )
+# What a few more tests want must not change the versions with which the suite has passed.
+_AS_INSTALLED = "-c <(python -m pip list --format=freeze --exclude-editable)"
 _IMPORTED = re.compile(
     r"(?m)^[ \t]*(?:import ([A-Za-z]\w*)(?=[.,;]| as |\s*(?:#|$))|from ([A-Za-z]\w*)[\w.]* import )"
     r"""|(?:import|find_spec|module|skip_if|package)\w*\(\s*["']([A-Za-z]\w*)[\w.]*["']"""
@@ -114,6 +117,8 @@ def supply(repo: Repository, plan: Plan, failure: Failure, cause: Cause) -> Plan
     if not lines:
         return None
     supplied = with_requirements(repo, plan, lines)
+    if failure.passed and plan.command(MORE) is None:
+        supplied = supplied.adding(MORE, _AS_INSTALLED)
     # A generator of the recipe's needs them before it runs.
     added = [stage for stage in supplied.stages if stage.name == ADDED_STAGE]
     others = [stage for stage in supplied.stages if stage.name != ADDED_STAGE]

@@ -371,3 +371,8 @@ def test_the_next_package_that_fails_in_the_same_words_is_another_failure():
 def test_an_unknown_module_is_installed_only_if_the_project_names_its_distribution(files, is_named):
     found = for_tests(project(files, 'dependencies = ["rich"]'), "No module named 'oddlib'")
     assert ["uv pip install oddlib\n" in one for one in found] == [True] * is_named
+
+
+def test_what_is_added_for_a_passing_suite_keeps_the_installed_versions():
+    found = [for_tests(project(), "No module named 'yaml'", passed=passed)[0] for passed in (True, False)]
+    assert ["--format=freeze" in one for one in found] == [True, False]
