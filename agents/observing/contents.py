@@ -29,6 +29,7 @@ _PLACES["CMake package"] = _PLACES["dependency"] = "|".join(
         _PLACES["program"],
     ]
 )
+_VAGUE = ("CMake package", "dependency")
 KINDS = (*_PLACES, "build dependencies of")
 
 # It is never part of a script, and it never fails: where no index can be had, a short table stands behind it.
@@ -47,9 +48,11 @@ def lookup(causes: Iterable[Cause]) -> str:
     lines = [Path(__file__).with_name("search_index.sh").read_text("utf-8")]
     for cause in causes:
         if cause.kind in _PLACES:
-            name = re.sub(r"[^\w/-]", r"[\g<0>]", cause.name)
+            # CMake's DoubleConversion is double-conversion in the names of its files.
+            words = re.split(r"(?<=[a-z])(?=[A-Z])", cause.name) if cause.kind in _VAGUE else [cause.name]
+            name = "[-_]?".join(re.sub(r"[^\w/-]", r"[\g<0>]", word) for word in words)
             place = f"^({_PLACES[cause.kind].replace('NAME', name)}) "
-            lines.append(shlex.join(["holders", cause.kind, cause.name, place]))
+            lines.append(shlex.join(["holders", cause.kind, cause.name, place, words[0]]))
         else:
             lines.append(shlex.join(["build_dependencies", cause.kind, cause.name]))
     return "\n".join([*lines, "exit 0"])
@@ -66,7 +69,7 @@ def holders_in(output: str) -> dict[Cause, list[str]]:
 
 def _rank(kind: str, name: str, path: str, package: str) -> tuple[bool, bool, int, bool, int]:
     """Ranks a library before a program, a shallow path before a bundled copy, and a namesake first."""
-    is_vague = kind in ("CMake package", "dependency")
+    is_vague = kind in _VAGUE
     stem = re.sub(r"^lib|\..*|/.*|\d+$", "", name.lower())
     return (
         is_vague and "bin/" in path,

@@ -61,6 +61,7 @@ _VARYING = tuple(
         (r"\[ *\d+(?:%|/\d+)\]|\[gw\d+\]|\[\d+\]|==\d+==|\(\d+\)|\b\d+/\d+ ", ""),
         (r"(?i)\b(pid|process|thread|port|seed|job|worker|localhost|127\.0\.0\.1)[ :=#-]{1,3}\d+", r"\1"),
         (r"(line \d+:) +\d+ |(?<![\w.-])\d{4,}(?![\w.])", r"\1"),
+        (r"/cmake-[\d.]+/Modules/(\w+)\.cmake:\d+", r"/\1"),  # Another CMake fails in the same way.
         (r"\bline \d+", "line"),  # An edit to the script moves its later lines.
         (r"\s+", " "),
     )

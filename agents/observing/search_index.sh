@@ -7,8 +7,8 @@ labelled() {
   while read -r path package; do printf '%s\t%s\t%s\t%s\n' "$1" "$2" "$path" "$package"; done
 }
 
-holders() {  # A cause's kind and name, and the pattern of its places.
-  grep -iF -- "$2" "${INDEX:-/var/lib/contents}" | grep -iE -m 40 "$3" | labelled "$1" "$2"
+holders() {  # A cause's kind and name, the pattern of its places, and a word that is in each of them.
+  grep -iF -- "$4" "${INDEX:-/var/lib/contents}" | grep -iE -m 40 "$3" | labelled "$1" "$2"
 }
 
 build_dependencies() {  # A cause's kind, and the name of a source package.

@@ -30,6 +30,12 @@ def test_the_search_finds_files_and_build_dependencies(tmp_path):
     assert found == {HEADER: ["zlib1g-dev"], SOURCE: ["flex", "python3"]}
 
 
+def test_a_cmake_packages_words_may_be_joined_by_dashes(tmp_path):
+    project(tmp_path, {"index": "usr/lib/x86_64-linux-gnu/libfast-sums.so libfast-sums-dev\n"})
+    cause = Cause(kind="CMake package", name="FastSums")
+    assert holders_in(run(tmp_path, lookup([cause]), "apt-cache", "").stdout) == {cause: ["libfast-sums-dev"]}
+
+
 @pytest.mark.parametrize("status", [0, 1])
 def test_maven_is_asked_for_a_parent_that_exists(status, tmp_path):
     question = next(iter(questions_after("mvn test").values()))
