@@ -14,6 +14,8 @@ from ..proposing.requests import image_request, inventory_request
 from .agenda import Item, agenda, has_more_to_run, return_to, up_to_testable
 from .overlapping import with_ahead
 
+_FOR_RUNNABLE = 0.2
+
 
 def record_levels(run: Run) -> Iterator[Event]:
     """Records the levels whenever a verdict changes, and their evidence whenever the climb ends."""
@@ -77,4 +79,10 @@ def _may_repair(run: Run, failure: Judgement) -> bool:
         run.settings.repair != "none"
         and run.repairs.spent_by("rule") < run.settings.max_repairs
         and not run.repairs.has_given_up("rule", failure)
+        and (failure.verdict != "passed" or _has_time_to_improve(run))
     )
+
+
+def _has_time_to_improve(run: Run) -> bool:
+    """Tells whether the suite can run once more, and still leave a share of the run's time for Runnable."""
+    return run.seconds_left >= run.suite_seconds + (run.settings.run_seconds or 0) * _FOR_RUNNABLE

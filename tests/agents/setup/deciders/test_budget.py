@@ -16,6 +16,7 @@ from support.scripted import (
     repaired,
     roster_for,
     step,
+    suite,
 )
 
 
@@ -102,3 +103,15 @@ def test_only_a_suite_is_told_the_runs_time_and_never_its_control(tmp_path):
     play(tmp_path / "batch", scenario, sandbox=sandbox, run_seconds=500)
     suites = [job for job in sandbox.executed if b"do-unit" in job.files.get("check.sh", b"")]
     assert ["WITNESS_TIME=" in job.script for job in suites] == [True, False]
+
+
+@pytest.mark.parametrize(("seconds", "attempts"), [(1000, 1), (240, 0)])
+def test_a_passing_suite_is_improved_only_while_time_is_left_for_runnable(tmp_path, seconds, attempts):
+    def behave(call):
+        if "do-unit" in call.text:
+            return replace(suite(9, failed=int("tzdata" not in call.done)), seconds=100)
+        return healthy(call)
+
+    scenario = Scenario(behave=behave, repairs={"unit:unit": [installing("tzdata", trial="")]})
+    run = play(tmp_path / "batch", scenario, run_seconds=seconds)
+    assert (run.standing.level, len(run.repairs.attempts)) == ("runnable", attempts)
