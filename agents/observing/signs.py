@@ -95,7 +95,8 @@ _BLOCKS = (
     ),
     Sign(
         "It needs credentials",
-        r"(?:missing|\bno|unable to locate|(?:please|must) (?:set|provide)|did(?: not|n't) find|keyerror:) "
+        r"(?:missing|\bno|unable to lo(?:cate|ad)|(?:please|must) (?:set|provide)"
+        r"|did(?: not|n't) find|keyerror:) "
         rf"[\w '\"`]{{0,40}}{_SECRET}"
         rf"|{_SECRET}[\w '\"`]{{0,40}} (?:not (?:set|found|provided)|is (?:required|missing)|must be set)"
         r"|could not read username for|permission denied \(publickey|(?:default|no)credentialserror",
@@ -104,6 +105,7 @@ _BLOCKS = (
     Sign(
         "It needs a device",
         r"no nvidia driver|no cuda[- ](?:capable device|gpus)|cuda driver version is insufficient"
+        r"|cuda_home environment variable is not set"
         r"|cuda is not available|libcuda\.so[.\d]*: cannot open|communicate with the nvidia driver"
         r"|cannot connect to the docker daemon|no default (?:input|output) device|no soundcards found"
         r"|could not find a (?:working container runtime|valid docker environment)|no docker client strategy"

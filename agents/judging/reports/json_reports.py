@@ -140,7 +140,8 @@ def read_jest(files: Files) -> list[TestResult] | None:
         for test in file.assertion_results:
             name, message = (test.full_name or test.title).strip(), "\n".join(test.failure_messages or ())
             status = _WORDS.get(test.status, "errored")
-            if is_broken and status == "skipped":  # So Vitest reports the tests behind a failed hook.
+            # Vitest reports the tests behind a failed hook as skipped, and Karma's are made up to its total.
+            if (is_broken and status == "skipped") or test.status == "unknown":
                 status, message = "errored", NEVER_RUN
             results.append(result(f"{path}::{name}", status, message))
         if is_broken:

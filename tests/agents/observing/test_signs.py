@@ -55,6 +55,8 @@ def test_unknown_packages_and_other_hosts_are_not_infrastructure(text):
         ("Error: getaddrinfo EAI_AGAIN api.test", "an outside host"),
         ("fatal: unable to access 'https://a.test/': Could not resolve host: a.test", "an outside host"),
         ("NoCredentialsError: Unable to locate credentials", "credentials"),
+        ("Unable to load credentials from any of the providers in the chain", "credentials"),
+        ("OSError: CUDA_HOME environment variable is not set.", "a device"),
         ("KeyError: 'SERVICE_API_KEY'", "credentials"),
         ("Error: BOT_TOKEN is not set", "credentials"),
         ("RuntimeError: Found no NVIDIA driver on your system", "a device"),

@@ -12,9 +12,11 @@ function Report() {
   };
 }
 module.exports = (config) => {
+  const chrome = () => Object.values(config.customLaunchers || {}).find((one) => /^Chrom/.test(one.base)) || {};
   const adapt = () => config.set({
     basePath: path.resolve(path.dirname(own), config.basePath || ''), singleRun: true, autoWatch: false,
-    browsers: ['Container'], customLaunchers: { Container: { base: 'ChromeHeadless', flags: ['--no-sandbox'] } },
+    client: { jasmine: { failFast: false, stopOnSpecFailure: false }, mocha: { bail: false } }, browsers: ['Container'],
+    customLaunchers: { Container: { base: 'ChromeHeadless', flags: ['--no-sandbox'].concat(chrome().flags || []) } },
     plugins: config.plugins.concat({ 'reporter:each': ['type', Report] }), reporters: ['dots', 'each'] });
   const loaded = require(own), done = (loaded.default || loaded)(config);
   return done && done.then ? done.then(adapt) : adapt();

@@ -23,6 +23,8 @@ _REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
 
 
 def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
+    if failure.check and failure.check.name == "criterion:envbench":
+        return  # It lists imports that never run, such as Python 2's in an `except`.
     text = "\n".join(clipped_lines(failure.said))
     yield from for_its_age(repo, plan, text)
     if failure.suite and failure.suite.report == "pytest":

@@ -376,3 +376,14 @@ def test_an_unknown_module_is_installed_only_if_the_project_names_its_distributi
 def test_what_is_added_for_a_passing_suite_keeps_the_installed_versions():
     found = [for_tests(project(), "No module named 'yaml'", passed=passed)[0] for passed in (True, False)]
     assert ["--format=freeze" in one for one in found] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_changed"), [("criterion:repo2run", True), ("criterion:envbench", False)]
+)
+def test_an_import_that_only_pyright_misses_does_not_change_the_python(name, is_changed):
+    check = values.Check(
+        name=name, kind="criterion", command="true", source=values.Source(note="--criterion")
+    )
+    found = for_tests(project({".python-version": "3.12"}), "No module named 'imp'", check=check, suite=None)
+    assert any("python=3.11" in one for one in found) == is_changed
