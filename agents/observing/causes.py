@@ -102,7 +102,8 @@ _IMPLIED = (
     ("service", "a display", r"(?i)(can.?t|cannot|could ?n.t|unable to|failed to) (open|connect to)"
      r"( X11?| the)? display|no \$DISPLAY environment|No X11 DISPLAY variable|Missing X server"
      r"|\bDISPLAY\b.{0,30} (not set|is missing)|could not load the Qt platform"
-     r"|\b(gtk|glfw)\W?init\w*\W{0,3}failed|Gtk couldn.t be initialized|No available video device"),
+     r"|\b(gtk|glfw)\W?init\w*\W{0,3}failed|Gtk couldn.t be initialized|No available video device"
+     r"|session not created: (Chrome instance exited|DevToolsActivePort)"),
     ("service", "a browser", r"No binary for Chrom\w+ browser|Could not find (expected browser|Chrom)"
      r"|cannot find Chrome binary|chromedriver.{0,20} needs to be in PATH"
      r"|Executable doesn't exist at \S*chrom"
@@ -122,6 +123,7 @@ _IMPLIED = (
     ("package", "gstreamer1.0-plugins-good", r"no element \"\w+\"|missing a plug-in"),
     ("package", "build-essential", r"No CMAKE_C(XX)?_COMPILER could be found|no acceptable C compiler"
      r"|Unknown compiler\(s\): \[\['c[c+]|cannot execute .cc1plus|requires cgo|C compiler \S+ not found"),
+    ("package", "default-jre-headless", r"Java gateway process exited|JAVA_HOME is not set"),
     ("program", "gfortran", r"No CMAKE_Fortran_COMPILER|Unknown compiler\(s\): \[\['gfortran"),
     ("program", "nasm", r"No CMAKE_ASM_NASM_COMPILER|nasm/yasm not found"),
     ("program", "pkg-config", r"pkg-config (script could not be|not) found|Could NOT find PkgConfig"

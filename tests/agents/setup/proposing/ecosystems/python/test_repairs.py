@@ -45,6 +45,8 @@ def for_install(repo, output):
         ("ImportError: Try: pip install h5py to read it", "install h5py\n"),
         ("ValueError: numpy.dtype size changed, may indicate binary incompatibility", "'numpy<2'"),
         ("RuntimeError: GTK init failed", "xvfb"),
+        ("Exception: session not created: Chrome instance exited.", "xvfb"),
+        ("RuntimeError: Java gateway process exited before sending its port number", "default-jre-headless"),
         ("import file mismatch:", "--import-mode=importlib"),
     ],
 )
