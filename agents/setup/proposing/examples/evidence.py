@@ -47,7 +47,7 @@ _NO_VALUE = r"""(undefined|[(]?null[)]?|nil|None|NaN|#?<[^>]*>|""|[(][)]|[{][}]|
 # A value that nobody asked to see must be more than a status, an address or an error.
 _NO_DATA = (
     rf"^{RESULT} *({_NO_VALUE}|true|false|0|0[.]0|-1|Ok[(]..[)]|Err[(].*|#<.*|.*(0x|@)[0-9a-f]{{5}}.*"
-    rf"|Optional.empty|map[[][]]|.*{COMPLAINT}.*)? *$"
+    rf"|Optional.empty|Empty DataFrame|map[[][]]|.*{COMPLAINT}.*)? *$"
 )
 
 

@@ -15,6 +15,7 @@ from ....judging.integrity.checks import refuse_check
 from ....observing.advice import is_advice
 from ....observing.causes import causes_in
 from ....observing.questions import question_of
+from ....observing.signs import blocked_by
 from ..inlining import source_of
 from ..runnable.shown import expectation
 from .evidence import CALL_BEGINS, CALL_ENDED, RESULT
@@ -93,6 +94,9 @@ def _is_open(check: Check) -> bool:
 def _as_seen(check: Check, launches: Sequence[Launch]) -> Iterator[Check]:
     """Yields the check if it passed each time. It then also expects what each of those runs gave."""
     if any(one.status != 0 or is_advice(one.output) for one in launches):
+        return
+    # A library that cannot reach its host may say so and return an empty value, which is no result.
+    if check.guessed and any(blocked_by(one.output) for one in launches):
         return
     if not _is_open(check):
         yield check

@@ -27,6 +27,7 @@ def draw(n): print("reeds: " + "|" * n + " in all " + str(n * 7))
 def grumble(): print("Warning: this call is deprecated")
 def twice(call): return lambda: call() * 2
 def nothing(): return None
+def forecast(): print("gaierror: Temporary failure in name resolution"); return "rain: 0 mm"
 def count(path): return f"{len(open(path).read().split())} words"
 def save(path): open(path, "w").write("water")
 class Pond:
@@ -167,6 +168,7 @@ def test_a_result_that_the_docs_do_not_show_is_expected_as_it_was_seen(tried, ca
     [
         "pond.nothing()",
         "pond.grumble()",
+        "pond.forecast()",
         "p = pond.Pond()\np.add('eel')\nprint('Added', 1 + 1)",
         "import pond\nclass Mine(pond.Pond):\n    def size(self):\n        return pond.depth(2)",
         "import pond\ndef test_depth():\n    assert pond.depth(2)\ntest_depth()",
