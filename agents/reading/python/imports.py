@@ -14,6 +14,7 @@ from .syntax import top_imports, tree_of
 MAX_ENTRIES = 4
 MAX_FILES = 600
 _ENTRY_NAME = re.compile(r"(__main__|main|app|manage|server|run|cli|bot|wsgi|asgi|start|webui|launch)\.py")
+_TEST_FILE = re.compile(r"(^|/)test_[^/]*$")
 MAIN_GUARD = re.compile(r"^if +__name__ *(==|in) .*__main__", re.MULTILINE)
 
 
@@ -96,9 +97,9 @@ def folders_holding(repo: Repository, name: str) -> list[str]:
     """Returns folders of the repository from which `import name` would work, shallow first."""
     if name not in local_names(repo):
         return []
-    holders = (
-        f"/{path}".replace(f"/{name}.py", f"/{name}/").partition(f"/{name}/") for path in python_files(repo)
-    )
+    # A folder with nothing but tests is often named for the library that they try.
+    paths = [path for path in python_files(repo) if not _TEST_FILE.search(path) or TESTS.search(f"{name}/")]
+    holders = (f"/{path}".replace(f"/{name}.py", f"/{name}/").partition(f"/{name}/") for path in paths)
     return sorted(
         {before.lstrip("/") for before, found, _ in holders if found},
         key=lambda folder: (len(folder), folder),

@@ -91,7 +91,7 @@ def _functions(repo: Repository) -> Iterator[Check]:
             yield Check(
                 name=source.place,
                 kind="example",
-                command=f'go -C {folder} test -c -vet=off -o "$PWD/example.test"\n'
+                command=_go_in(folder, 'test -c -vet=off -o "$here/example.test"') + "\n"
                 f"{LIMITED} ./example.test -test.v -test.run '^{found[1]}$'",
                 source=source,
                 expect=Expectation(output=(f"--- PASS: {found[1]} ",)),
@@ -102,6 +102,11 @@ def _functions(repo: Repository) -> Iterator[Check]:
             )
 
 
+def _go_in(folder: str, arguments: str) -> str:
+    """Returns a call of Go in a module's folder. Its own option for that came only with 1.20."""
+    return f"(here=$PWD && cd {folder} && go {arguments})"
+
+
 def _heading(code: str) -> str:
     return "\n".join(re.findall(r"(?m)^import (?:\([^)]*\)|.*)", code))
 
@@ -109,8 +114,20 @@ def _heading(code: str) -> str:
 def _without_output(repo: Repository) -> Iterator[Listing]:
     """Yields the bodies of the `Example` functions that Go only compiles."""
     for source, code, found in _example_functions(repo):
-        if not re.search(r"(?i)//\s*(unordered )?output:", found[2]):
+        if re.search(r"(?i)//\s*(unordered )?output:", found[2]):
+            continue
+        if _is_one_example(code):
+            whole = code.replace(f"func {found[1]}()", "func main()")
+            yield Listing(re.sub(r"(?m)^package \w+", "package main", whole, count=1), source)
+        else:
             yield Listing(f"{_heading(code)}\n{found[2]}", source)
+
+
+def _is_one_example(code: str) -> bool:
+    """Tells whether Go's docs show a file whole, since its other declarations serve its only example."""
+    declared = re.findall(r"(?m)^(?:func|type|var|const) (\w*)", code)
+    run = [name for name in declared if re.match("Example|Test|Benchmark|Fuzz", name)]
+    return len(run) == 1 < len(declared) and bool(re.search(r"(?m)^package \w+_test\b", code))
 
 
 @once
@@ -219,6 +236,6 @@ class _Go(Language):
             module = max(
                 (one.folder for one in modules(repo) if path.startswith(f"{one.folder}/")), default=""
             )
-        names = " ".join(f'"$PWD"/{shlex.quote(name)}' for name in dict.fromkeys([*files, *beside]))
-        build = f'go -C {absolute(repo, module)} build -o "$PWD/example.bin" {names}'
+        names = " ".join(f'"$here"/{shlex.quote(name)}' for name in dict.fromkeys([*files, *beside]))
+        build = _go_in(absolute(repo, module), f'build -o "$here/example.bin" {names}')
         return Running(files, f"{build}\n{LIMITED} ./example.bin")

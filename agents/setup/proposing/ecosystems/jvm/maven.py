@@ -55,6 +55,7 @@ SKIPS = {
     "fmt-maven": "fmt.skip",
     "formatter-maven": "formatter.skip",
     "impsort": "impsort.skip",
+    "rewrite-maven": "rewrite.skip",
     "ktlint": "ktlint.skip",
     "dependency-check": "dependency-check.skip",
     "asciidoctor": "asciidoctor.skip",
@@ -62,6 +63,8 @@ SKIPS = {
     "docker-maven": "docker.skip",
     "jib-maven": "jib.skip",
 }
+# An organisation's parent POM often binds these, which can outlast the build or rewrite the sources.
+_OFTEN_INHERITED = "checkstyle spotless apache-rat license-maven formatter-maven impsort rewrite-maven"
 _LEVELS = (
     *(f"properties/maven.compiler.{name}" for name in ("release", "source", "target", "testRelease")),
     "properties/java.version",
@@ -100,6 +103,9 @@ def read(repo: Repository, stated: Sequence[str]) -> Build:
     built = [pom for pom in built if not SIDE_MODULE.search(pom.folder)] or built
     built.sort(key=lambda pom: -len(main_sources(repo, pom.folder)))
     texts = "".join(repo.text(pom.path) for pom in everything)
+    own = {pom.value("artifactId") for pom in everything} | {"", "spring-boot-starter-parent"}
+    if any(pom.value("parent/artifactId") not in own for pom in everything):
+        texts += _OFTEN_INHERITED
     options = ["-B", "-ntp", "-Dmaven.repo.local=/home/tester/.m2/repository"]
     options += [f"-D{name}" for plugin, name in SKIPS.items() if plugin in texts]
     mvn = shlex.join(["mvn", *(word for pom in left_out for word in ("-pl", f"!{pom.folder}"))])

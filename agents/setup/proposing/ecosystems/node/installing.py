@@ -104,9 +104,10 @@ def manager(repo: Repository) -> Manager:
         return Manager(
             "yarn", "yarn@1", command("yarn install", "--frozen-lockfile" * bool(lock), tag=INSTALL), lock
         )
-    return Manager(
-        "npm", "", command("npm ci", "--no-audit", tag=INSTALL) if npm_lock else npm_install(repo), npm_lock
-    )
+    # Only `npm install` reads a lock file that was committed with a merge's conflict in it.
+    is_exact = npm_lock and "\n<<<<<<< " not in repo.text(npm_lock)
+    install = command("npm ci", "--no-audit", tag=INSTALL) if is_exact else npm_install(repo)
+    return Manager("npm", "", install, npm_lock)
 
 
 def _pnpm_that_wrote(repo: Repository, lock: str) -> str:

@@ -128,3 +128,20 @@ def test_each_package_with_a_main_function_must_have_given_its_program(tmp_path,
     stand_in = f"go() {{ echo {target} {tmp_path} a.go; echo /bin/sh {tmp_path} a.go; }}"
     script = f"set -euo pipefail; {stand_in}\n{module().of('install')[0].command}"
     assert (subprocess.run(["bash", "-c", script]).returncode == 0) == passes
+
+
+def test_an_example_that_has_a_file_to_itself_runs_with_that_files_other_declarations():
+    code = (
+        'package pond_test\nimport (\n"fmt"\n"example.com/pond/v2"\n)\ntype reed struct{}\n'
+        "func (reed) Height() int { return 2 }\n"
+        "func Example() {\n\tfmt.Println(pond.Depth(reed{}))\n}\n"
+    )
+    check = module({"doc_test.go": code}).of("example")[0]
+    assert "type reed struct" in check.files["main.go"] and "func main()" in check.files["main.go"]
+
+
+@pytest.mark.parametrize("output", ["", "\t// Output: 3\n"])
+def test_an_example_is_built_without_the_option_that_old_go_lacks(output):
+    body = f"func Example() {{\n\tfmt.Println(pond.Depth())\n{output}}}\n"
+    [check] = module({"a_test.go": f'package pond_test\nimport "example.com/pond/v2"\n{body}'}).of("example")
+    assert "cd /app && go " in check.command and " -C " not in check.command

@@ -156,3 +156,11 @@ def test_a_broken_pom_is_named():
 def test_a_known_failure_has_a_repair(where, output, repair):
     assert repair in maven().repaired(where, output)[0]
     assert maven().repaired(where, "expected: <2> but was: <3>") == []
+
+
+@pytest.mark.parametrize(
+    ("parent", "is_skipped"), [("acme-parent", True), ("spring-boot-starter-parent", False)]
+)
+def test_the_inspections_that_a_parent_from_elsewhere_may_bind_are_switched_off(parent, is_skipped):
+    plan = maven(f"<parent><artifactId>{parent}</artifactId></parent>")
+    assert ("-Dlicense.skip" in plan.script) == ("-Dformatter.skip" in plan.script) == is_skipped

@@ -303,3 +303,8 @@ def test_a_suite_that_ci_runs_in_parts_is_not_judged_by_its_first_part(calls, ru
     files[".github/workflows/ci.yml"] = json.dumps({"on": "push", "jobs": {"test": job}})
     plan = package(files, scripts={"test": "jest"}, devDependencies={"jest": "29"})
     assert [line.partition(" --reporters")[0] for line in suites(plan)] == run
+
+
+def test_a_lock_file_with_a_merge_conflict_is_left_to_npm_install():
+    lock = '{\n<<<<<<< ours\n"version": "1"\n=======\n"version": "2"\n>>>>>>> theirs\n}'
+    assert package({"package-lock.json": lock}).steps["node-modules"].command.startswith("npm install")

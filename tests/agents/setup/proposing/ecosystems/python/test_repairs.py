@@ -389,3 +389,8 @@ def test_an_import_that_only_pyright_misses_does_not_change_the_python(name, is_
     )
     found = for_tests(project({".python-version": "3.12"}), "No module named 'imp'", check=check, suite=None)
     assert any("python=3.11" in one for one in found) == is_changed
+
+
+def test_a_folder_of_tests_that_is_named_for_a_library_is_not_that_library():
+    repo = project({"tests/backends/yaml/test_loading.py": "import yaml\n" + TEST})
+    assert "PyYAML" in for_tests(repo, "ModuleNotFoundError: No module named 'yaml'")[0]
