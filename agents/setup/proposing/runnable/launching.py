@@ -48,6 +48,7 @@ MAX_ADVISED = 2
 MAX_SERVERS = 4  # Each is started a second time, under a tracer.
 _ADVICE = re.compile(r"(?i)\b(?:pass|use|add|specify|with) (?:the )?['\"`]?(--[a-z][\w-]+)(?![=\w-])")
 _SERVES = re.compile(r"serve|server|runserver|run|dev|start|web|http")
+_APPLICATION = re.compile(r"([a-z_]\w*):[a-z_]\w*")  # A Python module, and the object in it to serve.
 T = TypeVar("T")
 Rounds = Generator[MiningFinished, Observation, T]
 Found = list[tuple[Attempt, Launch]]
@@ -189,9 +190,11 @@ def _as_documented(repo: Repository, calls: Sequence[Invocation]) -> Iterator[At
         return any(LOCAL_URL.search(f"{block.intro} {block.text}") for block in near)
 
     for call in calls:
+        served = [f"{found[1]}.py" for found in map(_APPLICATION.fullmatch, call.words) if found]
         is_likely = is_visited(call) or any(
             _SERVES.fullmatch(word) or "port" in word.lower() for word in call.words
         )
+        is_likely = is_likely or any(repository_files(repo, name) for name in served)
         if not is_likely or not call.is_work or call.feed or not is_plain(("cat", *call.arguments)):
             continue
         files = files_before(repo, call.line, 4) if call.line.block >= 0 else {}
@@ -200,6 +203,9 @@ def _as_documented(repo: Repository, calls: Sequence[Invocation]) -> Iterator[At
             files.setdefault(
                 name, files_before(repo, call.line).get(name) or next(filter(answer_in, texts), "")
             )
+        for name in served:
+            texts = (repo.text(path) for path in repository_files(repo, name))
+            files.setdefault(name, files_before(repo, call.line).get(name) or next(texts, ""))
         start = " ".join((call.program.command, *call.arguments))
         yield Attempt(
             title=" ".join((call.program.name, *call.arguments)),

@@ -134,3 +134,11 @@ def test_a_librarys_start_script_is_not_the_project_at_work(main, is_started):
 def test_a_django_site_is_migrated_and_started():
     [attempt] = deployed_attempts(repository({"manage.py": "import django"}), [])
     assert attempt.command == "cd /app && python manage.py migrate && python manage.py runserver"
+
+
+def test_a_server_is_given_the_example_module_that_its_docs_name(project, port):
+    files = {"README.md": "```\n$ tool hello:app\n```", "examples/hello.py": 'app = "Hello there"'}
+    tool = server(port, "200, hello.app", 'sys.path.insert(0, "."); import hello')
+    assert [check.files for check in project(files, tool).checks if check.kind == "server"][:1] == [
+        {"hello.py": 'app = "Hello there"'}
+    ]
