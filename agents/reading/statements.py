@@ -11,7 +11,7 @@ _OPENS_BLOCK = re.compile(
     r"|^\s*(\w+ ){0,3}(class|for|if|while|switch|match|loop|impl|namespace)\b.*)\s*\{\s*$"
 )
 _ASSIGNMENT = re.compile(r"\s*([\w$\s,{}\[\]<>?.:&*()]{1,200}?)\s*:?=(?![=>~])(.*)", re.S)
-_KEYWORDS = {"const", "let", "var", "val", "mut", "final", "err", "_"}
+_KEYWORDS = {"const", "let", "var", "mut", "final", "err", "_"}
 # The names that a loop, a `with` or an output parameter gives a value to.
 _RECEIVERS = re.compile(r"\bfor\b(.*?)(?: in | of |:=| : )|\bas (\w+)|[(,] *&(\w+)")
 _DECLARATION = re.compile(r"\s*(?:const )?(?!class )\b([\w:]+)(?:<.*>)? (\w+) *[({;]|\s*class (\w+)\b(.*)")
@@ -97,7 +97,8 @@ def _statements(lines: Sequence[str], comment: str) -> Iterator[Statement]:
 
 
 def _targets(left: str) -> list[str]:
-    left = re.sub(r"<.*>|\[\]|(?<!:):(?!:)[^,}]*$", "", left)
+    # `val` declares a variable in some languages, and is a usual name for one in the others.
+    left = re.sub(r"\bval +(?=[\w(])|<.*>|\[\]|(?<!:):(?!:)[^,}]*$", "", left)
     words = [word for word in re.findall(r"[\w$]+", left) if word not in _KEYWORDS]
     return [] if "." in left else words if re.search(r"[,{\[]", left) else words[-1:]
 

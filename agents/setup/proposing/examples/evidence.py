@@ -22,6 +22,7 @@ RESULT = "result:"
 CALL_BEGINS, CALL_ENDED = "the call begins", "the call has ended"
 _ARROW = r"(?:=+>|->|→|(?i:outputs?|prints?|returns?|results?)\b:?)"
 _LITERAL = re.compile(r"""(["'\[{].*["'\]}]|-?[\d.]+|[Tt]rue|[Ff]alse);?""")
+_PROSE = re.compile(r"[A-Za-z]+( [a-z]+){2}[\w ,.]*")  # Such as "returns the total price".
 _ASSERTION = re.compile(r"assert(?:_eq|_ne|_equal|\.\w+)?\b")
 _PRINT = re.compile(r"(?:[\w.:]*(?:[Pp]rint(?:f|ln)?!?|console\.log) ?\(|(?:std::)?cout\s*<<)(.*)", re.S)
 _SLOT = re.compile(r"%[-+ #\d.*]*[hlzjt]*[a-zA-Z]|[$#]?\{[^{}]*\}")
@@ -186,6 +187,8 @@ def _showing(listing: Listing, lines: list[str], statement: Statement, dialect: 
     printed, reported = _printed(statement, dialect), _PRINT.search(text)
     arrow = re.fullmatch(rf"{_ARROW}\s*(\S.*)", statement.note)
     value = arrow[1] if arrow else statement.note if _LITERAL.fullmatch(statement.note) else ""
+    if not printed and _PROSE.fullmatch(statement.note):
+        value = ""
 
     def showing(expression: str, keeping: bool) -> str:
         return _with_shown(lines, statement, dialect.show, expression, keeping)

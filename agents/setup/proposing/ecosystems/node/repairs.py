@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from ......events.errors import BadInput
 from ......events.values import Check
 from .....observing.signs import blocked_by
 from .....reading.ci import ci_commands
@@ -34,6 +35,7 @@ _STALE_LOCK = re.compile(
     r"|lockfile had changes|can only install with an existing|Cannot read propert\w+ .* of undefined"
 )
 _UNREACHABLE = re.compile(r"ENOTFOUND|EAI_AGAIN|Could not resolve host")
+_REPLACES_HOSTS = 16  # From this Node.js on, npm can fetch a lock file's packages from its own registry.
 _NAME = re.compile(r"[\w@][\w./-]*")
 _TOO_OLD = re.compile(
     r"engine \"node\" is incompatible|ERR_PNPM_UNSUPPORTED_ENGINE|code EBADENGINE|ERR_REQUIRE_ESM"
@@ -157,6 +159,11 @@ def _for_installation(repo: Repository, plan: Plan, output: str, major: int) -> 
         yield RepairedPlan(
             reason, instead(command(f"npm uninstall --no-save {shlex.join(names)}")), withheld=tuple(names)
         )
+    if tool.name == "npm" and (host := _other_registry(repo, output)):
+        reason = f"{tool.lock} names the registry {host}, which cannot be reached"
+        if major >= _REPLACES_HOSTS:  # The lock file's hashes still hold.
+            yield RepairedPlan(reason, plan.adding(INSTALL, "--replace-registry-host=always"))
+        yield RepairedPlan(reason, instead(npm_install(repo).adding("--no-package-lock")))
     yield from add_on_repairs(repo, plan, output, major)
     undated = plan.changing(DATED_LOCK, lambda _: []).changing(INSTALL, lambda old: old.without(AGE_OPTION))
     if undated != plan:
@@ -208,11 +215,21 @@ def _in_a_browser(repo: Repository, plan: Plan, check: Check, name: str | None) 
             yield RepairedPlan(reason, replace(changed, checks=checks))
 
 
+def _other_registry(repo: Repository, output: str) -> str:
+    """Returns the unreachable host from which the lock file takes archives in a registry's layout."""
+    lock = repo.text(manager(repo).lock)
+    hosts = re.findall(r"(?:ENOTFOUND|EAI_AGAIN) ([\w.-]+)", output)
+    return next((one for one in hosts if re.search(rf'://{re.escape(one)}[:/][^"]*/-/', lock)), "")
+
+
 def _tools_from_elsewhere(repo: Repository) -> list[str]:
     """Returns development dependencies that need a git repository or a loose archive, if the product needs
     none.
     """
-    locked = table(repo.json(manager(repo).lock), "packages")
+    try:
+        locked = table(repo.json(manager(repo).lock), "packages")
+    except BadInput:  # npm itself reads more than JSON, such as a merge's conflict.
+        return []
     listed = [(path.rpartition("node_modules/")[2], table(entry)) for path, entry in locked.items() if path]
     names = {name for name, entry in listed if re.match(r"git|https?:(?!.*/-/)", str(entry.get("resolved")))}
     while users := {

@@ -229,7 +229,18 @@ def test_only_a_development_tool_is_left_out_when_its_host_cannot_be_reached(kin
     }
     plan = package({"package-lock.json": json.dumps({"packages": locked})}, **{kind: {"kit": "1"}})
     repairs = plan.repaired("node-modules", "getaddrinfo ENOTFOUND example.com")
-    assert ["npm uninstall --no-save kit --no-audit" in text for text in repairs] == [True] * count
+    assert sum("npm uninstall --no-save kit --no-audit" in text for text in repairs) == count
+
+
+@pytest.mark.parametrize(
+    ("day", "option"), [("2025-06-01", "--replace-registry-host=always"), ("2020-01-01", "--no-package-lock")]
+)
+@pytest.mark.parametrize("conflict", ["", "\n<<<<<<< ours\n"])
+def test_a_lock_files_own_registry_gives_way_to_the_usual_one(day, option, conflict):
+    lock = '{"resolved": "https://mirror.example.com/kit/-/kit-1.tgz"' + conflict + "}"
+    plan = package({"package-lock.json": lock}, day)
+    assert option in plan.repaired("node-modules", "getaddrinfo ENOTFOUND mirror.example.com")[0]
+    assert not plan.repaired("node-modules", "getaddrinfo ENOTFOUND other.example.com")
 
 
 def test_a_broken_manifest_is_named():

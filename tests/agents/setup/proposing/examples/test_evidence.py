@@ -63,3 +63,12 @@ def test_what_shows_no_result_of_the_library_is_no_example(code):
 def test_a_print_of_words_and_values_must_hold_a_value(code):
     pattern = example(code).expect.pattern
     assert matches(pattern, "Depth: 3 m") and not matches(pattern, "Depth:  m")
+
+
+def test_a_comment_in_prose_is_no_stated_result():
+    assert example("const sum = pond.price(2) // returns the total price").rank > ASSERTED
+    assert example("console.log(pond.greet()) // prints hello there world").rank == SHOWN
+
+
+def test_a_variable_may_be_named_val():
+    assert '"result: %j", val)' in example("val = pond.depth(2) // => 14").code
