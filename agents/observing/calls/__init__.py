@@ -12,6 +12,7 @@ from ....events.values import Check, Source
 from ...ports.sandbox import TREE
 
 WATCH_SECONDS = 240
+_END_IF_CALLED = 'find "$WATCH/calls" -name status -o -name response | grep -q . && exit 0'
 _OBSERVERS = {
     "files.pl": "files.pl",
     "report.pl": "report.pl",
@@ -24,13 +25,20 @@ _OBSERVERS = {
 
 
 def ask_what_tests_do(
-    suites: Sequence[str], folder: str, names: Iterable[str], entries: Iterable[str], services: str
+    suites: Sequence[str],
+    folder: str,
+    names: Iterable[str],
+    entries: Iterable[str],
+    services: str,
+    likeliest: Sequence[str] = (),
 ) -> Check:
-    """Returns the question. `names` are the programs, and `entries` the functions that they call."""
+    """Returns the question. `names` are the programs, and `entries` the functions that they call.
+
+    `likeliest` are parts of the suites. The whole suites run only if those make no call.
+    """
     files = {path: Path(__file__).with_name(name).read_text("utf-8") for path, name in _OBSERVERS.items()}
-    # A suite that sets its own path for modules must still find the observer.
-    commands = (suite.replace("PYTHONPATH=", 'PYTHONPATH="$WATCH/python":') for suite in suites)
-    lines = [f"cd {shlex.quote(folder)}", *(f"bash -euo pipefail -c {shlex.quote(one)}" for one in commands)]
+    enough = [_END_IF_CALLED] * bool(likeliest)
+    lines = [f"cd {shlex.quote(folder)}", *map(_observed, likeliest), *enough, *map(_observed, suites)]
     files |= {"suites.sh": "\n".join(lines), "names": "\n".join(names), "entries": "\n".join(entries)}
     return Check(
         name="what the tests call",
@@ -43,3 +51,9 @@ def ask_what_tests_do(
         files=files,
         before=services,
     )
+
+
+def _observed(suite: str) -> str:
+    # A suite that sets its own path for modules must still find the observer.
+    command = suite.replace("PYTHONPATH=", 'PYTHONPATH="$WATCH/python":')
+    return f"bash -euo pipefail -c {shlex.quote(command)}"

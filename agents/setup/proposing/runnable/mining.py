@@ -18,6 +18,7 @@ from ..plan import Plan
 from ..rendering import check_of, checks_of, services_of
 from .attempts import Attempt
 from .authorship import ask_who_answers, not_stock
+from .callers import likely_callers
 from .helps import subcommands_in
 from .invocations import bare_name, bounded, is_for_work
 from .launching import Rounds, asking, attempts_for, distinct, first_few, is_last_resort, try_calls
@@ -90,7 +91,8 @@ def _what_tests_do(repo: Repository, plan: Plan, programs: Sequence[Program]) ->
     suites = [check_of(plan, suite).command for suite in plan.suites]
     names = {bare_name(text.split()[-1]) for one in programs for text in (one.name, one.command)}
     entries = {one.function for one in _declared(repo) if one.function}
-    return ask_what_tests_do(suites, repo.folder, sorted(names), sorted(entries), services_of(plan))
+    first = list(likely_callers(repo, plan))
+    return ask_what_tests_do(suites, repo.folder, sorted(names), sorted(entries), services_of(plan), first)
 
 
 def _as_the_tests_do(
