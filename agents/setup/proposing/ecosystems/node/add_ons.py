@@ -10,7 +10,7 @@ from .....reading.repository import Repository, table
 from ...ecosystem import RepairedPlan
 from ...plan import Plan, Stage, command
 from . import toolchain
-from .installing import COMPILERS, INSTALL, manager
+from .installing import COMPILERS, INSTALL, locked_packages, manager
 
 MAX_REBUILT = 20
 _SCRIPT_FAILED = re.compile(
@@ -50,8 +50,7 @@ def add_on_repairs(repo: Repository, plan: Plan, output: str, major: int) -> Ite
 
 def _with_other_scripts(repo: Repository, plan: Plan, failed: list[str]) -> Plan:
     """Returns the plan with the install scripts that have not failed, where npm's lock file lists them."""
-    tool = manager(repo)
-    locked = table(repo.json(tool.lock), "packages") if tool.name == "npm" and failed else {}
+    locked = locked_packages(repo) if failed else {}
     scripted = (
         path.rpartition("node_modules/")[2]
         for path, entry in locked.items()

@@ -4,10 +4,11 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from ......events.errors import BadInput
 from .....reading.ci import ci_inputs
 from .....reading.node.manifest import (
     MANIFEST,
@@ -108,6 +109,15 @@ def manager(repo: Repository) -> Manager:
     is_exact = npm_lock and "\n<<<<<<< " not in repo.text(npm_lock)
     install = command("npm ci", "--no-audit", tag=INSTALL) if is_exact else npm_install(repo)
     return Manager("npm", "", install, npm_lock)
+
+
+def locked_packages(repo: Repository) -> dict[str, Any]:
+    """Returns the entries of npm's lock file, by their paths."""
+    tool = manager(repo)
+    try:
+        return table(repo.json(tool.lock), "packages") if tool.name == "npm" else {}
+    except BadInput:  # npm itself reads more than JSON, such as a merge's conflict.
+        return {}
 
 
 def _pnpm_that_wrote(repo: Repository, lock: str) -> str:

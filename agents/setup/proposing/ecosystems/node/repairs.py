@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ......events.errors import BadInput
 from ......events.values import Check
 from .....observing.signs import blocked_by
 from .....reading.ci import ci_commands
@@ -26,7 +25,7 @@ from ...plan import Command, Plan, Stage, Toolchain, command
 from . import toolchain
 from .add_ons import add_on_repairs
 from .install_checks import loading, loading_in_browser, package_of, runs_unbuilt
-from .installing import AGE_OPTION, BUILD, DATED_LOCK, INSTALL, entries, manager, npm_install
+from .installing import AGE_OPTION, BUILD, DATED_LOCK, INSTALL, entries, locked_packages, manager, npm_install
 from .linting import without_lint
 from .suites import test_leaves
 
@@ -226,10 +225,7 @@ def _tools_from_elsewhere(repo: Repository) -> list[str]:
     """Returns development dependencies that need a git repository or a loose archive, if the product needs
     none.
     """
-    try:
-        locked = table(repo.json(manager(repo).lock), "packages")
-    except BadInput:  # npm itself reads more than JSON, such as a merge's conflict.
-        return []
+    locked = locked_packages(repo)
     listed = [(path.rpartition("node_modules/")[2], table(entry)) for path, entry in locked.items() if path]
     names = {name for name, entry in listed if re.match(r"git|https?:(?!.*/-/)", str(entry.get("resolved")))}
     while users := {
