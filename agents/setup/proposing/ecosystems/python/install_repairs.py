@@ -144,9 +144,11 @@ def _for_build_imports(repo: Repository, plan: Plan, text: str) -> Iterator[Repa
     """Yields repairs for a setup.py that imports what it has not declared, and so fails in isolation."""
     built = _found(text, r"Failed to (?:download and )?build `([\w.-]+)")
     modules = _found(text, r"ModuleNotFoundError: No module named '(\w+)'")
-    if not (built and modules) or modules[0] == "pkg_resources":
+    # uv learns the name of a project that has only a setup.py by running that, so it cannot name it yet.
+    is_unnamed = not built and "The build backend returned an error" in text
+    if not ((built or is_unnamed) and modules) or modules[0] == "pkg_resources":
         return
-    name, line = canonicalize_name(built[0]), provider(repo, modules[0])
+    name, line = canonicalize_name([*built, manifest(repo).name][0]), provider(repo, modules[0])
     is_own = name == canonicalize_name(manifest(repo).name)
     if line is None or name_of(line) == name:
         return
@@ -160,10 +162,9 @@ def _for_build_imports(repo: Repository, plan: Plan, text: str) -> Iterator[Repa
     declared = [one for one in manifest(repo).dependencies if name_of(one) == name_of(line)]
     tools = ["setuptools", "wheel", *(manifest(repo).build_requires if is_own else ()), *(declared or [line])]
     first = command(INSTALL, *map(shlex.quote, tools), f"-c {LOCKED}" * bool(plan.command(LOCK)))
-    unisolated = plan.adding(PIP, f"--no-build-isolation-package {name}")
-    yield RepairedPlan(
-        f"{name} imports {modules[0]} as it is built", unisolated.changing(PIP, lambda old: [first, old])
-    )
+    option = "--no-build-isolation" if is_unnamed else f"--no-build-isolation-package {name}"
+    unisolated = plan.adding(PIP, option).changing(PIP, lambda old: [first, old])
+    yield RepairedPlan(f"{name or 'the project'} imports {modules[0]} as it is built", unisolated)
 
 
 def _for_interpreter(repo: Repository, plan: Plan, text: str) -> Iterator[RepairedPlan]:

@@ -53,6 +53,7 @@ AS_OF = "UV_EXCLUDE_NEWER"
 # Setuptools could not make standard editable installs before this, and uv makes no others.
 _FIRST_EDITABLE = datetime.date(2022, 12, 31)
 _EDITABLE_MODE = re.compile(r"legacy[-_]editable|editable[-_]mode=(compat|strict)")
+_LOWEST = re.compile(r"""(?m)^resolution *= *["']lowest""")
 _COMPILES = re.compile(
     r"ext_modules|ext-modules|Extension\(|cythonize|cffi_modules|mesonpy|scikit.build|maturin|setuptools.rust"
 )
@@ -118,6 +119,9 @@ def plan_of(repo: Repository, calls: Sequence[Call]) -> Plan:
         commands.append(command(INSTALL, *map(shlex.quote, [*manifest(repo).build_requires, "ninja"])))
         install = install.adding(f"--no-build-isolation-package {shlex.quote(manifest(repo).name)}")
     env = as_of(repo) | ({"PYTHONPATH": f"{repo.folder}/{root}"} if (root := import_root(repo)) else {})
+    if _LOWEST.search(repo.text("pyproject.toml") + repo.text("uv.toml")):
+        # A tool that the project does not declare has no lower bound, and would come in its first release.
+        env["UV_RESOLUTION"] = "highest"
     return plan.using(Stage(name=STAGE, why=why, commands=(*commands, install), env=env))
 
 

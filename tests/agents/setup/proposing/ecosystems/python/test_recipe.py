@@ -274,3 +274,7 @@ def test_disabling_reaches_every_copy_of_the_code_and_nothing_else(tmp_path):
     )
     assert [bash(f"python {path}", tmp_path).returncode for path in kept + broken] == [0] * len(kept) + [1, 1]
     assert not (tmp_path / "app/gadget/fast.so").exists()
+
+
+def test_a_project_that_resolves_to_its_lowest_versions_does_not_get_our_tools_in_theirs():
+    assert step(project({}, '[tool.uv]\nresolution = "lowest-direct"')).env["UV_RESOLUTION"] == "highest"

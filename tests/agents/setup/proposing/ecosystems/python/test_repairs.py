@@ -394,3 +394,9 @@ def test_an_import_that_only_pyright_misses_does_not_change_the_python(name, is_
 def test_a_folder_of_tests_that_is_named_for_a_library_is_not_that_library():
     repo = project({"tests/backends/yaml/test_loading.py": "import yaml\n" + TEST})
     assert "PyYAML" in for_tests(repo, "ModuleNotFoundError: No module named 'yaml'")[0]
+
+
+def test_a_setup_py_that_fails_before_uv_knows_its_name_is_built_without_isolation():
+    output = "error: The build backend returned an error\nModuleNotFoundError: No module named 'Cython'"
+    found = for_install(project(), output)[0]
+    assert " cython\n" in found and found.rstrip().endswith("--no-build-isolation")
