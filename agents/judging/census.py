@@ -53,7 +53,7 @@ def census(
 
 def last_run(output: str, files: Mapping[str, bytes]) -> str:
     """Returns the output of the run that counts, where the driver started the suite again from the top."""
-    return output.partition(AGAIN)[2] or output if RESTARTED in files else output
+    return output.partition(AGAIN)[2].partition("\n")[2] or output if RESTARTED in files else output
 
 
 def _says_more(programs: list[TestResult], printed: list[TestResult]) -> bool:

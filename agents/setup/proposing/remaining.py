@@ -14,6 +14,7 @@ from ...judging.evidence import need_of
 from ...judging.lacking import LACKS, Lacking
 from ...observing.causes import MAX_CAUSES, causes_in
 from ...observing.excerpt import headline, signature
+from ...reading.python.layout import own_names
 from ...reading.repository import Repository
 from .skips import commands_asked_for, read_skip, said_to_be_absent
 
@@ -83,7 +84,14 @@ def _explained(repo: Repository, lacking: Lacking, status: str, message: str, fi
         causes = tuple(dict.fromkeys(said_to_be_absent(repo, message)))
     if any(cause.kind == "variable" for cause in causes):
         return _group("outside", "needs credentials")
-    return _group("ours" if causes else "unknown", headline(message) or "failed without a message", causes)
+    is_ours = any(not _is_own_module(repo, cause) for cause in causes)
+    return _group("ours" if is_ours else "unknown", headline(message) or "failed without a message", causes)
+
+
+def _is_own_module(repo: Repository, cause: Cause) -> bool:
+    """A part of the project's own package may be one that the build makes, or one that no longer exists."""
+    package, dot, _ = cause.name.partition(".")
+    return cause.kind == "Python module" and bool(dot) and package in own_names(repo)
 
 
 def _group(fault: Fault, reason: str, causes: tuple[Cause, ...] = ()) -> Remainder:

@@ -102,3 +102,9 @@ def test_every_test_is_in_one_group_however_many_reasons_there_are():
 )
 def test_an_error_in_the_projects_own_words_names_a_cause_if_the_code_bears_it_out(message, expected):
     assert read(message, "failed") == expected
+
+
+@pytest.mark.parametrize(("module", "fault"), [("gadget.renamed", "unknown"), ("yaml", "ours")])
+def test_a_missing_part_of_the_projects_own_package_is_not_called_ours_to_supply(module, fault):
+    failed = Result(id="a", status="errored", message=f"ModuleNotFoundError: No module named '{module}'")
+    assert [group.fault for group in remaining_of([failed], REPO)] == [fault]
