@@ -35,7 +35,10 @@ _RAISES = re.compile(
 )
 _CALL = re.compile(r"(?:await |new |\(new )?[\w$]+(?:(?:\.|::|->|\\)\w+)*(?:!?\(|<[\w, ]*>\(|\.\w+ [\"':\w])")
 # What these calls return is the library's own machinery, which has done nothing yet.
-_SETS_UP = re.compile(r"(?i:new|create|make|build|init|setup|config|default|(get_?)?(instance|logger))")
+_SETS_UP = re.compile(
+    r"(?i:new|create|make|build|init|setup|config|default|(get_?)?(instance|logger))|(set|with)[A-Z_]"
+)
+_REPORTS_ON_ITSELF = re.compile(r"(?i)\b(\w*versions?|(sys|system|debug)_?info|about|show_?config)\(\)")
 # A comment that gives the whole output, after a heading or after the command that runs the example.
 _ANNOUNCED = re.compile(
     r"(?im)^([ \t]*(?://|#)?+)[ \t/*]*(?:(?:expected )?output:|\$ ?\./\S+) *\n((?:\1.*[^\s/*].*\n)+)"
@@ -115,6 +118,8 @@ def _stated(listing: Listing, work: Sequence[Statement], dialect: Dialect, focus
     announced = announced or _CLOSING.findall(focus)
     is_told = any(_PRINT.match(one.text.strip()) or _printed(one, dialect) for one in work)
     given = "" if is_told else without_comments(code, dialect.comment)
+    if not is_told and _REPORTS_ON_ITSELF.search(without_comments(focus, dialect.comment)):
+        return []  # The output is that call's, and shows no work.
     if not work or not (expect := expectation(listing.shown or announced, given)):
         return []
     if dialect.printing and not (is_told or _PRINT.search(focus)) and len(work[-1].targets) == 1:
@@ -172,7 +177,8 @@ def _call_in(statement: Statement, dialect: Dialect) -> str:
     called = [name for name in called if name not in ("unwrap", "expect")]
     if len(statement.targets) > 1 or not (statement.is_direct and _CALL.match(call) and called):
         return ""
-    is_set_up = _SETS_UP.match(called[-1]) or re.match(dialect.constructs, called[-1])
+    is_built = called[-1] == "get" and any(name.lower().endswith("builder") for name in called)
+    is_set_up = is_built or _SETS_UP.match(called[-1]) or re.match(dialect.constructs, called[-1])
     return "" if is_set_up or re.search(r"=|\bdo\b|[({\[,]", bare) else call
 
 

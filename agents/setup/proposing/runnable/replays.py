@@ -26,7 +26,8 @@ _UNSETTLED = re.compile(r"^[^']*([$`~]|\{\w|\.\.\.)|^\[|path/to|^/(home|Users|pa
 
 
 def replay_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[Attempt]:
-    for call in calls:
+    for typed in calls:
+        call = replace(typed, arguments=tuple(_in_checkout(repo, word) for word in typed.arguments))
         if call.is_work and call.line.block >= 0 and (check := _replay(repo, call) or _findings(repo, call)):
             yield Attempt(
                 title=" ".join([call.program.name, *call.arguments]),
@@ -37,6 +38,13 @@ def replay_attempts(repo: Repository, calls: Sequence[Invocation]) -> Iterator[A
                 check=check,
                 line=call.line,
             )
+
+
+def _in_checkout(repo: Repository, word: str) -> str:
+    """Returns the repository's file for a path that starts where its author keeps the checkout."""
+    parts = plain(word).split("/") if _UNSETTLED.search(word) else []
+    tails = ("/".join(parts[at:]) for at in range(1, len(parts) - 1))
+    return next(map(shlex.quote, filter(repo.has, tails)), word)
 
 
 def _replay(repo: Repository, call: Invocation) -> Check | None:

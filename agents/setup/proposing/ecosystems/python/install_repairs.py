@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
+from .....reading.python.distributions import known_provider
+from .....reading.python.layout import import_name
 from .....reading.python.manifest import manifest
 from .....reading.python.requirements import name_of
 from .....reading.repository import Repository
@@ -187,6 +189,11 @@ def _for_versions(repo: Repository, plan: Plan, text: str, unbuilt: list[str]) -
     asked = (
         _found(text, r"you require ([\w.-]+)(?:\[[\w,-]+\])?[=<>~]") if "No solution found" in text else []
     )
+    # The registry's package of the same name stands in for one at an address only if it is a known one.
+    addressed = {canonicalize_name(name) for name in _found(text, r"build `([\w.-]+) @ (?:git\+|https?:)")}
+    absent += sorted(addressed)
+    gone += [name for name in sorted(addressed) if known_provider(import_name(name)) == name]
+    unbuilt = [name for name in unbuilt if name not in addressed]
     for name in unbuilt:
         if re.search(rf"depends on `{re.escape(name)}`", text):
             yield RepairedPlan(

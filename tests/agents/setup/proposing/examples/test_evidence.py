@@ -72,3 +72,13 @@ def test_a_comment_in_prose_is_no_stated_result():
 
 def test_a_variable_may_be_named_val():
     assert '"result: %j", val)' in example("val = pond.depth(2) // => 14").code
+
+
+def test_a_list_of_versions_is_no_evidence_although_another_call_stands_beside_it():
+    found = example("pond.setLevel('quiet')\npond.showVersions()", "Node version: 20", "Pond version: 1.2")
+    assert found is None
+
+
+@pytest.mark.parametrize("code", ["pond.builder().depth(3).get()", "pond.DEFAULT.withDepth(3)"])
+def test_settings_that_were_only_put_together_are_no_result(code):
+    assert example(code) is None

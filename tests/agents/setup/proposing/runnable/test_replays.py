@@ -138,3 +138,8 @@ def test_a_file_that_the_repository_has_elsewhere_is_the_documented_calls_input(
     made = project(files, 'for file in *.txt; do echo "$file"; cat "$file"; done')
     assert made.checks[0].before == "install -D -m 644 /app/tests/data/poem.txt poem.txt"
     assert made.first_passes
+
+
+def test_a_path_from_the_authors_checkout_is_found_in_ours(project):
+    readme = "```\n$ tool $BASE/pond/examples/fish.dat\npike and perch\n```"
+    assert project({"README.md": readme, "examples/fish.dat": "pike and perch"}, 'cat "$1"').first_passes

@@ -400,3 +400,11 @@ def test_a_setup_py_that_fails_before_uv_knows_its_name_is_built_without_isolati
     output = "error: The build backend returned an error\nModuleNotFoundError: No module named 'Cython'"
     found = for_install(project(), output)[0]
     assert " cython\n" in found and found.rstrip().endswith("--no-build-isolation")
+
+
+@pytest.mark.parametrize(("name", "is_replaced"), [("lily-pads", False), ("tqdm", True)])
+def test_only_a_known_package_stands_in_for_one_at_an_unreachable_address(name, is_replaced):
+    output = f"error: Failed to download and build `{name} @ git+https://example.com/a`"
+    found = "\n".join(for_install(project(), output))
+    assert (f"--overrides <(echo {name})" in found) == is_replaced
+    assert f"--excludes <(echo {name})" in found and "python=" not in found
