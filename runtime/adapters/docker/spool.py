@@ -36,7 +36,7 @@ _LOW_DISK_BYTES = 2 << 30
 @dataclass(frozen=True)
 class Spooled:
     result: JobResult
-    free_bytes: int | None  # It is measured only after a failure.
+    free_bytes: int | None  # It is measured after a failure, and is 0 if the disk was full at any time.
 
     @property
     def filled_the_disk(self) -> bool:

@@ -8,7 +8,7 @@
 # Usage: supervisor.sh CENTISECONDS HEAD_BYTES TAIL_BYTES LARGEST_FILE_BYTES [SPOKEN_BYTES]
 # With the last, it also prints the result as one line, cut at that size, for a client that is listening.
 
-readonly control=/heragent/control result=/heragent/control/result cannot_spool=74
+readonly control=/heragent/control result=/heragent/control/result cannot_spool=74 full_disk_bytes=$((32 << 20))
 
 # Sets `now`, in centiseconds.
 read_clock() {
@@ -41,6 +41,14 @@ collect_output() {
   }
 }
 
+# Ends with `cannot_spool` once the disk is full. A command may cut a file short then, and still exit 0.
+watch_disk() {
+  local free
+  until read -r -t 0.5 -u 5 _; do
+    free=$(stat -f -c '%a * %S' /) && ((free < full_disk_bytes)) && exit "$cannot_spool"
+  done
+}
+
 run_script() {
   echo 1000 >/proc/self/oom_score_adj # When memory runs out, the job goes before its supervisor.
   ulimit -Sn 65536 || ulimit -Sn hard
@@ -69,9 +77,9 @@ end_all_but() {
 }
 
 main() {
-  local now started collector job code=137 ending=exit confined=()
+  local now started collector watcher job code=137 ending=exit confined=()
   [[ -e $result ]] && exit 0 # Started a second time, by a client that raced or by hand.
-  mkdir "$result" && mkfifo -m 666 "$control/output" "$control/exit" || exit "$cannot_spool"
+  mkdir "$result" && mkfifo -m 666 "$control/output" "$control/exit" "$control/never" || exit "$cannot_spool"
   if [[ ! -s /etc/hosts ]]; then # The engine was told to skip its network set-up.
     printf '127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost\n127.0.0.1\t%s\n' "$HOSTNAME" >/etc/hosts
   fi
@@ -86,6 +94,8 @@ main() {
   set -m # Without job control, background commands would ignore SIGINT, and so would their tests.
   collect_output "$2" "$3" <"$control/output" 3>&- 4>&- &
   collector=$!
+  watch_disk 3>&- 4>&- 5<>"$control/never" 2>/dev/null &
+  watcher=$!
   run_script 4>&- &
   job=$!
   set +m
@@ -117,7 +127,10 @@ main() {
   elif out_of_processes; then
     ending=processes
   fi
-  if [[ $code != 0 ]]; then
+  wait "$watcher" 2>/dev/null
+  if [[ $? == "$cannot_spool" ]]; then
+    echo 0 0 >"$result/disk"
+  elif [[ $code != 0 ]]; then
     stat -f -c '%a %S' / >"$result/disk"
   fi
   if [[ -d /heragent/job/out && ! -L /heragent/job/out ]] && ! rmdir /heragent/job/out; then

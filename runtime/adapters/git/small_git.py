@@ -95,7 +95,10 @@ async def start_repository(git: Git, commit: str) -> None:
 async def _recent_objects(source: Git, commit: str) -> list[str]:
     """Lines of "id path", or "?id" for an object that the source lacks."""
     recent = ("--first-parent", f"--max-count={WHOLE_COMMITS}")
-    return await source.lines("rev-list", "--objects", "--missing=print", *recent, commit, "--")
+    listing = ("rev-list", "--objects", "--missing=print")
+    # To show a merge, even without its diff, git reads all its parents. Versioneer asks for that.
+    parents = await source.lines(*listing, "--no-walk", f"{commit}^@", commit, "--")
+    return list(dict.fromkeys([*await source.lines(*listing, *recent, commit, "--"), *parents]))
 
 
 async def mark(git: Git, flag: str, paths: Collection[str]) -> None:

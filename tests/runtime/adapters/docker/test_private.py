@@ -215,6 +215,8 @@ async def test_a_disk_that_fills_mid_step_is_a_resumable_stop():
                 job = small.job("cat /dev/zero > filler")
                 with pytest.raises(InfrastructureError, match="disk"):
                     await small.sandbox.run(job)
+                with pytest.raises(InfrastructureError, match="disk"):
+                    await small.run("cat /dev/zero > filler 2>/dev/null; sleep 2; rm filler", name="tidy")
                 assert (await small.run("echo room", name=job.name)).output == b"room\n"
         finally:
             await PrivateEngine(options.home).stop()

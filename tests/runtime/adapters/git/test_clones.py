@@ -10,6 +10,7 @@ import anyio
 import pytest
 from heragent.events.errors import BadInput, InfrastructureError
 from heragent.events.values import Target
+from heragent.runtime.adapters.git import small_git
 from heragent.runtime.adapters.git import sources as sources_module
 from heragent.runtime.adapters.git.addresses import submodule_url
 from heragent.runtime.adapters.git.clones import Clones
@@ -298,3 +299,14 @@ async def test_a_commit_that_lists_billions_of_files_is_refused(origin, take, mo
         tree = git(origin, "mktree", stdin="".join(f"040000 tree {tree}\t{name}\n" for name in range(10)))
     with pytest.raises(BadInput, match="too large"):
         await take(origin.as_uri(), ref=git(origin, "commit-tree", "-m", "Many", tree))
+
+
+async def test_a_merge_can_be_shown_however_long_the_history(origin, url, take, monkeypatch):
+    monkeypatch.setattr(small_git, "MAX_LISTED_COMMITS", 1)
+    git(origin, "checkout", "-q", "-b", "side")
+    commit(origin, {"side": "1"})
+    git(origin, "checkout", "-q", "main")
+    commit(origin, {"version": "1.1"})
+    git(origin, "merge", "-q", "--no-edit", "side")
+    _, tree = await take(url)
+    assert git(tree.folder, "show", "--format=%ci") == git(origin, "show", "--format=%ci")

@@ -69,7 +69,9 @@ def install_repairs(repo: Repository, plan: Plan, output: str) -> Iterator[Repai
     yield from (
         RepairedPlan(why, plan.adding(PIP, option)) for sign, option, why in _OPTIONS if re.search(sign, text)
     )
-    if "build_editable" in text and re.search(r"has no attribute|PEP ?660|does not support editable", text):
+    if "build_editable" in text and re.search(
+        r"no attribute '\w*_editable|PEP ?660|does not support editable", text
+    ):
         yield RepairedPlan("its build back end makes no editable installs", plan.changing(PIP, _not_editable))
     if re.search(_NO_COMPILER, text):
         reason = f"{', '.join(unbuilt) or 'the project'} is built from source"
