@@ -36,6 +36,7 @@ _FILE = re.compile(
 )
 _FOR_TYPES = re.compile(r"mypy|types-.*|.*-stubs")
 _FOLDER = re.compile(r"(?:(?:-e|--editable)[ =]*|(?=\./)|(?=[\w-]+/))([\w./-]+)(?:\[[\w, -]*\])?")
+_EDITABLE_CLONE = re.compile(r"^(?:-e|--editable)[ =]*(?=git\+)")
 _RUNTIME_FILES = (
     "requirements.txt",
     *(
@@ -229,6 +230,9 @@ def _add_file(repo: Repository, needs: Needs, path: str, for_tests: bool) -> Non
     _add(repo, needs, [f".[{extra}]" for extra in file.extras])
     if (lines := thawed(file.lines)) is not None:
         _add(repo, needs, lines)
+        return
+    if any(map(_EDITABLE_CLONE.match, file.lines)):  # uv refuses the whole file for such a line.
+        _add(repo, needs, [_EDITABLE_CLONE.sub("", line) for line in file.lines], keep_tools=not for_tests)
         return
     named = {
         line

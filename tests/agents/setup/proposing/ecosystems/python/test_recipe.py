@@ -278,3 +278,9 @@ def test_disabling_reaches_every_copy_of_the_code_and_nothing_else(tmp_path):
 
 def test_a_project_that_resolves_to_its_lowest_versions_does_not_get_our_tools_in_theirs():
     assert step(project({}, '[tool.uv]\nresolution = "lowest-direct"')).env["UV_RESOLUTION"] == "highest"
+
+
+def test_a_clone_that_pip_would_make_editable_is_installed_plainly():
+    clone = "git+https://example.com/lily.git#egg=lily"
+    repo = application({"main.py": "", "requirements.txt": f"rich\n-e {clone}\n"})
+    assert installed(repo).startswith(f"rich '{clone}'")
