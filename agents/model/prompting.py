@@ -105,7 +105,7 @@ def _failed_tests(report: str) -> str:
     groups = defaultdict[str, list[TestResult]](list)
     for test in msgspec.json.decode(report, type=list[TestResult]):
         if test.status in ("failed", "errored"):
-            groups[re.sub(r"\d+", "", headline(test.message))].append(test)
+            groups[re.sub(r"0x\w+|\d+", "", headline(test.message))].append(test)
     return "\n".join(
         f"{len(tests)} like {tests[0].id[:200]}:\n  {clipped(tests[0].message, 400)}"
         for tests in sorted(groups.values(), key=len, reverse=True)[:_MAX_GROUPS]

@@ -111,3 +111,11 @@ def test_nulls_and_quoted_numbers_are_taken_as_meant():
     made = ToolCall(id="1", name="propose_checks", arguments=json.dumps({"checks": [check]}))
     [parsed] = parse(made, tuple(TOOLS)).checks
     assert (parsed.port, parsed.files) == (8000, ())
+
+
+def test_failures_that_differ_only_in_an_address_are_one_group():
+    tests = [
+        {"id": at, "status": "failed", "message": f"OSError: <Pool at {at}>"} for at in ("0x7fa", "0x7fb")
+    ]
+    values = {"failure": "unit failed", "tests": json.dumps(tests)}
+    assert "2 like 0x7fa" in render("failure", values, 10_000)
