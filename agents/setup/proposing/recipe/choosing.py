@@ -30,7 +30,7 @@ SIDE_JOB = re.compile(
 _UNUSUAL = re.compile(
     r"(?<![a-z])(e2e|end.to.end|integration|acceptance|smoke|long|slow|stress|browsers?|nightly|beta|upstream|downstream|latest.deps"
     r"|min(imal|imum)?|msrv|oldest|lowest|pypy\w*|[atm]san|ubsan|saniti\w+|valgrind|miri|arm\w*|aarch64|i686|32.?bit|musl"
-    r"|native|graal\w*|no.?std|no.default|gpu|cuda|docker|bun|deno|typ(es?|ing|echeck)|mypy|style|format|perf\w*)(?![a-z])|\d\.\d+.dev",
+    r"|native|graal\w*|no.?std|no.default|gpu|cuda|docker|bun|deno|typ(es?|ing|echeck)|mypyc?|style|format|perf\w*)(?![a-z])|\d\.\d+.dev",
     re.IGNORECASE,
 )
 _TEST_FILE = re.compile(r"(?i)(^|/)((unit|run)[-_]?)?(tests?|testing|ci)\.ya?ml$")

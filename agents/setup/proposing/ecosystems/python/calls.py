@@ -14,7 +14,12 @@ _INSTALLS = re.compile(
     r"|python\S* (\./)?setup\.py (install|develop|build\w*)"
 )
 _PUBLISHES = re.compile(r"(uv|poetry|pdm|flit|hatch) (build|publish|check|lock|run)\b")
-_NAMES_A_FILE = r"-[cfit]|--(\S*(url|binary|links|python|constraint|strategy|resolution))"
+# After any other option comes its value. To take that for a package would install a stranger's.
+_BEFORE_A_PACKAGE = re.compile(
+    r"(?!-).*|-[UqvIe]+|-r\S+|--\S+=.*|--no-(?!binary)[\w-]+|--(editable|upgrade|user|pre|quiet|verbose|system"
+    r"|(force-)?reinstall|ignore-installed|break-system-packages|prefer-binary|disable-pip-version-check"
+    r"|use-pep517|compile(-bytecode)?|isolated|require-hashes|all-extras)"
+)
 
 
 def role_of(call: Call) -> Role | None:
@@ -61,7 +66,7 @@ def asked_by(call: Call, folder: str) -> Iterator[str]:
     elif call.role == "install" and re.search(r"\bpip[\d.]* install", call.line):
         rest = call.words[call.words.index("install") :]
         for before, word in pairwise(rest):
-            is_value = re.fullmatch(rf"{_NAMES_A_FILE}|-r|--requirement|--group|--extra", before)
+            is_value = not _BEFORE_A_PACKAGE.fullmatch(before)
             if (
                 word in call.known_words
                 and not is_value

@@ -38,6 +38,7 @@ def kept_options(repo):
     ("commands", "expected"),
     [
         ("pip install -e '.[fast,images]'; pytest", "-e '.[fast,images]'"),
+        ("pip install --progress-bar off --retries 3 -U mock --no-cache-dir rich; pytest", "-e . mock rich"),
         ("python -m pip install --upgrade pip wheel; pip install .[fast]; pytest", "-e '.[fast]'"),
         ("pip install --group storage .; pytest", "-e . fakeredis"),
         ("pip install -r ci/pins.txt; pytest", "-e . -r ci/pins.txt"),
