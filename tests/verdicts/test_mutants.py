@@ -1,5 +1,7 @@
+import json
+
 import pytest
-from support.cli import set_up
+from support.cli import project, set_up
 from support.mutants import KINDS, RUNNERS, mutant
 
 SEED = 11
@@ -32,3 +34,14 @@ def test_no_mutant_gets_a_level_or_a_count_above_the_truth(runner, kind, tmp_pat
     assert result["level"] == "installable", result["levels"]
     if runner not in LOSE_NEIGHBOURS or kind not in ("exit", "hang"):
         assert counts["passed"] == passing and counts["found"] >= tests, reason
+
+
+@pytest.mark.docker
+@pytest.mark.full
+def test_a_jest_that_the_projects_own_tool_starts_is_counted(tmp_path):
+    files, passing, tests = mutant("jest", "false-passes", SEED)
+    manifest = json.loads(files["package.json"]) | {"scripts": {"test": "node tools/check.cjs"}}
+    start = "process.exitCode = require('child_process').spawnSync('jest', { stdio: 'inherit' }).status;"
+    project(tmp_path / "wrapped", files | {"package.json": json.dumps(manifest), "tools/check.cjs": start})
+    counts = set_up(tmp_path, tmp_path / "wrapped", "--run-command", "false")["wrapped"]["tests"]
+    assert (counts["passed"], counts["found"]) == (passing, tests)

@@ -136,9 +136,13 @@ const jestReporter = {
 
 if (out && !process.env.WITNESS_CLAIMED) {
   const program = path.basename(process.argv[1] || '');
-  const isOurs = process.argv.includes('--reporters=default') && !process.argv.some((word) => /^--filter/.test(word));
+  const has = (pattern) => process.argv.slice(2).some((word) => pattern.test(word));
+  // A project's own tool may start Jest too. It is left alone if it names reporters, or runs no test.
+  const isPlain = !has(/^(--reporters|--listTests|--version|--showConfig|--clearCache|--help|--$)/);
+  const isOpen = (isPlain || has(/^--reporters=default$/)) && !has(/^--filter/);
   if (/^(_?mocha|grunt|gulp)\b/.test(program)) awaitMocha();
-  if (/^jest\b/.test(program) && isOurs && claim()) {
+  if (/^jest\b/.test(program) && isOpen && claim()) {
+    if (isPlain) process.argv.push('--reporters=default');
     process.argv.push('--reporters=' + __filename, '--filter=' + __filename);
     if (done().size) process.argv.push('--runInBand');
   }
