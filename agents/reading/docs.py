@@ -36,6 +36,7 @@ _INTRODUCES_CODE = re.compile(
 )
 _CODE = re.compile(r"(sh|bash|shell) |\S* \s*([$%❯]|>>>|import|from) |(?s:.*)\);\n")
 _UNDERLINE = re.compile(r"([=~^*#+\"'`-])\1{2,}")
+_CALLED = re.compile(r"(?m)^(\w+)\.\w+\(")  # The object of a call that opens a line.
 _DIRECTIVE = re.compile(r"\.\. +(?:code-block|sourcecode|code|doctest|testcode|prompt) *:: *(\S*)")
 
 
@@ -89,6 +90,7 @@ def _output(block: Block, following: list[Block]) -> tuple[str, ...]:
             _CODE.match(f"{after.language} {after.text}") or after.text.split()[0] == block.text.split()[0]
         )
         is_code = is_code or _INTRODUCES_CODE.search(after.intro[-200:])
+        is_code = is_code or not set(_CALLED.findall(block.text)).isdisjoint(_CALLED.findall(after.text))
         is_implied = not after.intro and "print" in block.text and after.language in ("", "text", "output")
         if (
             is_near

@@ -83,7 +83,10 @@ def answer_in(text: str) -> str:
     route = _ROUTE.search(text)
     body = _ROUTE.split(text[route.end() :])[0] if route else ""
     found = re.search(
-        r"""(?:return|\.send\(|\.end\(|\.json\() *(?:\{ *["']?\w+["']?: *)?(["'])([^"'\\{}\n]{4,})\1""", body
+        r"""(?:return|\.send\(|\.end\(|\.json\("""
+        r"""|\[\]byte\(|Fprint\w*\(w,|String\((?:[\w.]+,)?|JSON\([\w.]+, [\w.]+)"""
+        r""" *(?:\{\s*["']?\w+["']?: *)?(["'])([^"'\\{}\n]{4,})\1""",
+        body,
     )
     return found[2] if found else ""
 

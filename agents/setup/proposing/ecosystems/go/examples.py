@@ -4,8 +4,9 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from ......events.values import Check, Expectation, Source
+from ......events.values import Check, Expectation, Server, Source
 from .....reading.folders import absolute, own_sources
 from .....reading.fragments import Part, importing
 from .....reading.go_modules import modules, nested_modules
@@ -15,6 +16,8 @@ from .....reading.statements import at_work
 from ...examples.evidence import Dialect
 from ...examples.pages import LIMITED, Language, Running, checks_of_examples, in_scopes, texts_of, uncalled
 from ...inlining import source_of
+from ...runnable.requests import answer_in, route_request, routes_in
+from ...runnable.servers import server_check
 
 GO = Dialect(
     "//",
@@ -25,6 +28,7 @@ GO = Dialect(
 )
 MAX_FILES = 400
 MAX_FUNCTIONS = 12
+MAX_SERVERS = 2
 _EXAMPLE = re.compile(r"^func (Example\w*)\(\) \{\n(.*?)^\}", re.M | re.S)
 _OUTPUT = re.compile(r"(?i)//\s*(?:unordered )?output:[\s/]*[^\s/]")
 _SPEC = re.compile(r'(?m)(?:^|import|\()\s*((?!import )[\w.]+ +)?"([^"\n]+)"')
@@ -48,7 +52,22 @@ def example_checks(repo: Repository) -> list[Check]:
         *_without_output(repo),
         *in_comments(repo, (path for path in _public(repo) if "/" not in path or path.endswith("doc.go"))),
     ]
-    return [*list(_functions(repo))[:MAX_FUNCTIONS], *checks_of_examples(_Go(repo), listings)]
+    language = _Go(repo)
+    served = (check for listing in listings for check in _served(language, listing))
+    functions = list(_functions(repo))[:MAX_FUNCTIONS]
+    return [*functions, *checks_of_examples(language, listings), *islice(served, MAX_SERVERS)]
+
+
+def _served(language: "_Go", listing: Listing) -> Iterator[Check]:
+    """Yields a check for a documented server that is built on the library, if its code spells the answer."""
+    code = listing.code
+    port, answer = re.search(r'\w\("[\w.]*:(\d{4,5})"', code), answer_in(code)
+    if not (port and answer and _WAITS.search(code) and language.own_names(language.parts(code))):
+        return
+    if built := language.built(listing._replace(is_program=False), code):
+        request = route_request(int(port[1]), routes_in(code)[:1], answer)
+        server = Server(command="./example.bin", port=int(port[1]))
+        yield server_check(listing.source.place, server, request, listing.source, built.files, built.text)
 
 
 def _is_public(repo: Repository, path: str) -> bool:
@@ -216,7 +235,12 @@ class _Go(Language):
         )
 
     def command(self, listing: Listing, code: str) -> Running | None:
-        if _WAITS.search(code) or not re.search(r"(?m)^package main\b[\s\S]*^func main\(", code):
+        built = None if _WAITS.search(code) else self.built(listing, code)
+        return built and built._replace(text=f"{built.text}\n{LIMITED} ./example.bin")
+
+    def built(self, listing: Listing, code: str) -> Running | None:
+        """Returns how to build a whole program as `example.bin`."""
+        if not re.search(r"(?m)^package main\b[\s\S]*^func main\(", code):
             return None
         repo, path = self.repo, listing.source.path or ""
         files, beside, module = {"main.go": code}, list[str](), ""
@@ -238,4 +262,4 @@ class _Go(Language):
             )
         names = " ".join(f'"$here"/{shlex.quote(name)}' for name in dict.fromkeys([*files, *beside]))
         build = _go_in(absolute(repo, module), f'build -o "$here/example.bin" {names}')
-        return Running(files, f"{build}\n{LIMITED} ./example.bin")
+        return Running(files, build)

@@ -145,3 +145,16 @@ def test_an_example_is_built_without_the_option_that_old_go_lacks(output):
     body = f"func Example() {{\n\tfmt.Println(pond.Depth())\n{output}}}\n"
     [check] = module({"a_test.go": f'package pond_test\nimport "example.com/pond/v2"\n{body}'}).of("example")
     assert "cd /app && go " in check.command and " -C " not in check.command
+
+
+@pytest.mark.parametrize(("library", "count"), [("example.com/pond/v2", 1), ("example.com/other/pond", 0)])
+def test_a_documented_server_on_the_library_must_give_the_answer_that_it_spells(library, count):
+    code = (
+        f'package main\nimport (\n"net/http"\n"{library}"\n)\nfunc main() {{\nr := pond.NewRouter()\n'
+        'r.Get("/fish", func(w http.ResponseWriter, r *http.Request) { w.Write([]byte("a pike")) })\n'
+        'http.ListenAndServe(":3000", r)\n}'
+    )
+    checks = module({"README.md": f"```go\n{code}\n```"}).of("server")
+    assert [("/fish" in one.command, "a pike" in one.expect.effect) for one in checks] == [
+        (True, True)
+    ] * count

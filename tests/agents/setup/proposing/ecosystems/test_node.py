@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from heragent.agents.reading.docs import code_blocks
 from heragent.events.errors import BadInput
 from support.plans import Plan
 from support.recipes import unwrapped
@@ -319,3 +320,11 @@ def test_a_suite_that_ci_runs_in_parts_is_not_judged_by_its_first_part(calls, ru
 def test_a_lock_file_with_a_merge_conflict_is_left_to_npm_install():
     lock = '{\n<<<<<<< ours\n"version": "1"\n=======\n"version": "2"\n>>>>>>> theirs\n}'
     assert package({"package-lock.json": lock}).steps["node-modules"].command.startswith("npm install")
+
+
+def test_a_block_that_goes_on_calling_the_library_is_not_the_output_of_the_one_before():
+    readme = (
+        "```js\npond.fill()\n```\nGive a function that returns true:\n"
+        "```js\n// By a rule\npond.fill(() => true)\n```"
+    )
+    assert [block.shown for block in code_blocks(package({"README.md": readme}).repo)] == [(), ()]
