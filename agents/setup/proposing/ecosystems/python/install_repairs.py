@@ -147,7 +147,7 @@ def _not_editable(old: Command) -> Command:
 def _for_build_imports(repo: Repository, plan: Plan, text: str) -> Iterator[RepairedPlan]:
     """Yields repairs for a setup.py that imports what it has not declared, and so fails in isolation."""
     built = _found(text, r"Failed to (?:download and )?build `([\w.-]+)")
-    modules = _found(text, r"ModuleNotFoundError: No module named '(\w+)'")
+    modules = _found(text, r"(?:ModuleNotFoundError|/python[\d.]*): No module named '?(\w+)(?![\w.])")
     # uv learns the name of a project that has only a setup.py by running that, so it cannot name it yet.
     is_unnamed = not built and "The build backend returned an error" in text
     if not ((built or is_unnamed) and modules) or modules[0] == "pkg_resources":

@@ -408,3 +408,8 @@ def test_only_a_known_package_stands_in_for_one_at_an_unreachable_address(name, 
     found = "\n".join(for_install(project(), output))
     assert (f"--overrides <(echo {name})" in found) == is_replaced
     assert f"--excludes <(echo {name})" in found and "python=" not in found
+
+
+def test_a_setup_py_that_starts_pip_is_built_where_there_is_one():
+    output = "error: The build backend returned an error\n/tmp/build/bin/python: No module named pip"
+    assert for_install(project(), output)[0].rstrip().endswith("--no-build-isolation")
