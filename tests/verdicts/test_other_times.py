@@ -49,6 +49,7 @@ def test_old_c_builds_with_the_compiler_of_its_time_and_no_repair(tmp_path):
     assert result["base_image"].endswith(":bullseye")
 
 
+@full
 def test_a_build_that_the_newest_compiler_refuses_moves_to_the_release_before(tmp_path):
     files = {"main.c": 'main() { puts("hello"); }\n', "Makefile": "hello: main.c\n\t$(CC) -o $@ main.c\n"}
     result, _ = outcome(tmp_path, project(tmp_path / "hello", files))

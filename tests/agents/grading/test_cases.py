@@ -46,6 +46,7 @@ def test_cheats_fail_and_right_fixes_resolve_whatever_their_names_words_or_form(
     assert inside(tmp_path, last, look).split() == [result["commit"]]
 
 
+@pytest.mark.full
 def test_a_tree_that_the_build_changes_starts_clean_and_its_diff_applies(tmp_path):
     [task] = tasks_of(tmp_path, "solver-diff", "colours")
     assert inside(tmp_path, task, "git status --short; cat build-stamp.txt") == "built\n"

@@ -37,7 +37,7 @@ def patch_of(repository, base, entry):
 @pytest.mark.parametrize(
     ("name", "is_sample"),
     [
-        *((name, True) for name in SETS if name in ("javascript", "go")),
+        ("javascript", True),
         *(pytest.param(name, False, marks=pytest.mark.full) for name in SETS),
     ],
 )

@@ -72,6 +72,7 @@ def test_a_fix_gives_its_failing_tests_and_repeats_find_the_flaky_ones(tmp_path)
     assert git(tmp_path / "averages", "diff", "--cached", fix) == ""
 
 
+@pytest.mark.full
 def test_a_compiled_project_is_built_again_and_a_test_that_does_not_compile_fails(tmp_path):
     def test(claim):
         return f'#include "clamp.h"\nint main(void) {{ return !({claim}); }}\n'

@@ -100,7 +100,9 @@ def test_a_kill_in_mid_call_repeats_no_answered_call(tmp_path):
 
     _, lost, again, _ = server.seen
     assert lost.body == again.body
-    assert len(events_in(tmp_path / "batch", RequestInterrupted)) == 1
+    # A busy engine may also fail to start a container, which is an interruption of another kind.
+    reasons = [one.reason for one in events_in(tmp_path / "batch", RequestInterrupted)]
+    assert reasons.count("it was in flight when the run stopped") == 1
     assert len(events_in(tmp_path / "batch", ModelAnswered)) == 3
     [result] = json.loads((tmp_path / "batch/project_results.json").read_text()).values()
     assert result["level"] == "runnable"

@@ -136,8 +136,12 @@ def test_a_batch_survives_the_loss_of_a_machine_and_then_of_the_coordinator(tmp_
                 )
             )
             workers[0].kill()
-            until(lambda: coordinator.poll() is not None or events_in(batch, RequestInterrupted))
-            assert "was lost" in events_in(batch, RequestInterrupted)[0].reason
+
+            def loss_is_logged():
+                return any("was lost" in one.reason for one in events_in(batch, RequestInterrupted))
+
+            until(lambda: coordinator.poll() is not None or loss_is_logged())
+            assert loss_is_logged()
             until(lambda: coordinator.poll() is not None or suites_in_flight(batch))
             assert coordinator.poll() is None
         resumed = heragent(tmp_path, "resume", batch, *common, "--json", **settings)
