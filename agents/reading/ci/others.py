@@ -125,12 +125,13 @@ def _circle(top: Repository, path: str = ".circleci/config.yml") -> Iterator[Job
         for entry in items(holder.get("steps"))[: MAX_STEPS >> 2 * depth]:
             for name, spec in (table(entry) or {str(entry): {}}).items():
                 run = _merged(spec) or {"command": spec}
-                if name == "run":
+                if name == "run" and run.get("when") != "on_fail":
                     text = str(run.get("command", ""))
                     yield JobStep(
                         path=path,
                         anchor=text.strip().partition("\n")[0],
-                        run=filled(text),
+                        # CircleCI opens a parameter with `<<`, so a here-document's is written `\<<`.
+                        run=filled(text).replace("\\<<", "<<"),
                         env=env | {key: filled(value) for key, value in variables_of(run).items()},
                         directory=re.sub(r"^(~/[^/]*|\.)/?", "", filled(run.get("working_directory", ""))),
                     )

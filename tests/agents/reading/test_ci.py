@@ -230,6 +230,21 @@ def test_a_circleci_job_is_followed_through_commands_parameters_and_executors():
     assert job.services == [("", {"image": "redis:7"})]
 
 
+def test_circleci_unescapes_a_here_document_and_runs_no_step_that_waits_for_a_failure():
+    file = r"""
+        jobs:
+          unit:
+            steps:
+              - run: |
+                  cat > settings \<<'END'
+                  on
+                  END
+              - run: {command: ./again.sh, when: on_fail}
+    """
+    [job] = jobs({".circleci/config.yml": file})
+    assert [step.run for step in job.steps] == ["cat > settings <<'END'\non\nEND\n"]
+
+
 def test_each_row_of_travis_variables_is_a_job_whose_phases_share_a_shell():
     file = """
         env:
