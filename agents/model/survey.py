@@ -17,7 +17,7 @@ from ..reading.repository import Repository
 
 MAX_PATHS = 150
 MAX_FOLDERS = 30
-MAX_BUILD_FILES = 6
+MAX_BUILD_FILES = 8
 MAX_EXAMPLES = 10
 MAX_SCRIPTS = MAX_PLACES = 3
 MAX_README_CHARACTERS = 50_000
@@ -26,7 +26,8 @@ _BUILD_FILE = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|requirements\.txt|package\.json|cargo\.toml|go\.mod|pom\.xml"
     r"|build\.(gradle(\.kts)?|sbt|zig|sh)|cmakelists\.txt|meson\.build|configure\.ac|(gnu)?makefile(\.pl)?"
     r"|gemfile|composer\.json|mix\.exs|rebar\.config|stack\.yaml|dune-project|package\.swift|pubspec\.yaml"
-    r"|description|project\.(toml|clj)|justfile|dockerfile|tox\.ini|install(\.\w+)?"
+    r"|description|project\.(toml|clj)|justfile|dockerfile|(tox|pytest)\.ini|install(\.\w+)?"
+    r"|environment\.ya?ml"
     r"|.+\.(cabal|csproj|gemspec|rockspec|nimble|opam)",
     re.IGNORECASE,
 )

@@ -89,7 +89,6 @@ def verdicts(run: Run) -> Note:
     at = max((at for at, one in enumerate(attempts) if one.repair.author != "rule"), default=len(attempts))
     undone = attempts[at] if is_edit and attempts[at].fate == "undone" else None
     by_rules = [one for one in attempts[at + 1 :] if one.fate == "kept" and is_edit]
-    is_worse = run.best and RANK[run.best.standing.level] > RANK[run.standing.level]
     values = {
         "undone": undone.reason if undone else "",
         "printed": undone.excerpt if undone else "",
@@ -98,12 +97,21 @@ def verdicts(run: Run) -> Note:
         "refused": "\n".join(session.refusals),
         "dropped": ", ".join(name for name in session.added if name not in run.pyramid.checks),
         "level": run.standing.level,
-        "best": run.best.standing.level if run.best and is_worse else "",
+        "best": _better_before(run),
         "pyramid": _pyramid(run, in_full=False),
         "remaining": _remaining(run),
     }
     is_news = not undone and (is_edit or session.added)
     return Note(template="verdicts", values=values, parts=_failures(run, session.added) if is_news else ())
+
+
+def _better_before(run: Run) -> str:
+    """Returns what the best version of the script reached, if the present one does worse."""
+    now, best = run.standing, run.best.standing if run.best else run.standing
+    if RANK[best.level] > RANK[now.level]:
+        return best.level
+    lost = best.tests.passed - now.tests.passed
+    return f"{best.level} and passed {lost} more of the tests" if best.level == now.level and lost > 0 else ""
 
 
 def _failures(run: Run, only: Sequence[str]) -> tuple[Note, ...]:

@@ -40,6 +40,19 @@ async def test_a_runnable_project_with_a_failed_test_gets_a_session_that_is_told
     assert (run.standing.level, run.standing.tests.passed) == ("runnable", 5)
 
 
+async def test_the_model_is_told_when_its_rewrite_loses_a_passing_test(world):
+    def behave(job):
+        if "do-unit" not in job.text:
+            return scripted.healthy(job)
+        return scripted.suite(8, failed=2) if "downgrade" in job.done else scripted.suite(9, failed=1)
+
+    playing(world, behave)
+    steps = [{"name": "build"}, {"name": "older", "command": "downgrade"}]
+    run = await world.run(call("write_script", steps=steps, reason="a guess"), FINISH)
+    assert "An earlier version reached testable and passed 1 more of the tests" in world.server.seen[1].last
+    assert (run.script.steps, run.standing.tests.passed) == (STEPS, 9)
+
+
 async def test_no_session_starts_for_a_test_that_needs_an_outside_host(world):
     playing(world, with_one_failure("Network is unreachable"), [scripted.check("cli")])
     assert ((await world.run(FINISH)).standing.level, world.server.seen) == ("runnable", [])
