@@ -30,6 +30,10 @@ def beats(new: Checkpoint, old: Checkpoint) -> bool:
     return is_tidier or any(old.standing.of(level).verdict == "untried" for level in LEVELS)
 
 
+def ties(one: Standing, other: Standing) -> bool:
+    return _score(one) == _score(other)
+
+
 def outdoes(stock: Standing, recipe: Standing, pass_ratio: float) -> bool:
     """Tells whether stock commands did better than the project's own recipe.
 

@@ -28,6 +28,7 @@ class Attempt(msgspec.Struct, kw_only=True):
     reason: str = ""
     excerpt: str = ""
     setback: Judgement | None = None  # This step or check had it undone.
+    made_no_difference: bool = False  # It was undone although it did no harm.
 
 
 class Repairs(Fold):
@@ -47,6 +48,16 @@ class Repairs(Fold):
     def has_tried(self, key: str) -> bool:
         return any(attempt.repair.key == key for attempt in self.attempts)
 
+    def is_futile(self, repair: Repair, failure: Judgement | None) -> bool:
+        """Tells whether a repair supplies only a part of what made no difference to this failure.
+
+        Smaller groups exist for the case that one name spoils the rest, and here none did.
+        """
+        return bool(repair.causes) and any(
+            one.made_no_difference and one.failure == failure and set(repair.causes) < set(one.repair.causes)
+            for one in self.attempts
+        )
+
     def spent_by(self, helper: Helper) -> int:
         return sum((attempt.repair.author == "rule") == (helper == "rule") for attempt in self.attempts)
 
@@ -57,11 +68,11 @@ class Repairs(Fold):
         """
         return (helper, failure.name, failure.signature) in self._given_up
 
-    def abandon(self, which: slice, reason: str) -> None:
+    def abandon(self, which: slice, reason: str, is_tie: bool = False) -> None:
         """Marks these attempts as undone, since the script no longer holds what they did."""
         for attempt in self.attempts[which]:
             if attempt.fate == "kept":
-                attempt.fate, attempt.reason = "undone", reason
+                attempt.fate, attempt.reason, attempt.made_no_difference = "undone", reason, is_tie
 
     @on(FallbackStarted)
     def _start_afresh(self, event: FallbackStarted, record: Record) -> None:

@@ -20,7 +20,7 @@ from ..events.repair import RepairApplied, RepairKept, RepairUndone
 from ..events.run import PyramidJudged, RunForked
 from ..events.values import RANK, Check, Counts, Image, Judgement, Standing, Step
 from .ahead import Ahead
-from .checkpoints import Checkpoint, beats
+from .checkpoints import Checkpoint, beats, ties
 from .forks import start_fork
 from .observations import Observations
 from .pyramid import Pyramid, check_key
@@ -195,7 +195,8 @@ class Run(RunState):
     def _restore(self, event: ScriptEdited, record: Record) -> None:
         is_settled = self.before_repair is None and self.before_fallback is None
         if self.best and self.script.steps == self.best.steps and is_settled:
-            self.repairs.abandon(slice(self.best.attempts, None), "it led to no better level")
+            is_tie = ties(self.standing, self.best.standing)
+            self.repairs.abandon(slice(self.best.attempts, None), "it led to no better level", is_tie)
 
     @on(ScriptEdited)
     def _note_users_edit(self, event: ScriptEdited, record: Record) -> None:

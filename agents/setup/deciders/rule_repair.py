@@ -32,7 +32,8 @@ def offer_next(run: Run, event: Event) -> Iterator[Event]:
     repairs = run.repairs
     if repairs.phase is None or repairs.phase.helper != "rule" or repairs.phase.topic != "repair":
         return
-    repair = next((known for known in repairs.known if not repairs.has_tried(known.key)), None)
+    untried = (known for known in repairs.known if not repairs.has_tried(known.key))
+    repair = next((one for one in untried if not repairs.is_futile(one, repairs.phase.failure)), None)
     if isinstance(event, DiagnosisFinished) and event.lookup and not run.out_of_budget:
         yield event.lookup
     elif repair is None:

@@ -145,3 +145,31 @@ def test_what_remains_is_told_in_one_line_and_costs_no_second_run(batch):
         "demo: tests that did not pass: 1 ours to supply (missing Python module torch), 1 of unknown cause "
         "(needs a licence), 1 an outside host's or device's (needs the network), 1 the project's\n"
     ) in summary({"demo": result_of(run)}, batch)
+
+
+def test_causes_that_together_made_no_difference_are_not_tried_in_smaller_groups(batch):
+    def behave(call):
+        if "./prepare.sh" in call.text:
+            return failed("no luck")
+        if "--outputjson" in call.text:
+            missing = [name for name in MODULES if name not in call.done] or ["arrow.gone"]
+            return failed("".join(f"ModuleNotFoundError: No module named '{name}'\n" for name in missing))
+        if "--collect-only" in call.text:
+            return ok("tests/test_wood.py::test_a\n")
+        if "-m pytest" in call.text and not call.control:
+            case = '<testcase classname="tests.test_wood" file="tests/test_wood.py" name="test_a"/>'
+            return ok(files={"pytest.xml": f"<testsuite>{case}</testsuite>".encode()})
+        return healthy(call)
+
+    # The step that fails has the whole climb made once before the criterion is repaired.
+    steps = "[{run: pip install .}, {run: ./prepare.sh}, {run: pytest}]"
+    files = {
+        ".github/workflows/ci.yml": f"on: push\njobs: {{test: {{runs-on: ubuntu-latest, steps: {steps}}}}}",
+        "pyproject.toml": '[project]\nname = "wood"\nversion = "1"\n',
+        "prepare.sh": "#!/bin/sh\npython generate.py",
+        "wood/__init__.py": "".join(f"def use():\n    import {name}\n" for name in MODULES),
+        "tests/test_wood.py": "def test_a(): ...\n",
+    }
+    run = play(batch, Project(files, behave), criterion="envbench")
+    tried = [(len(one.repair.causes), one.fate) for one in run.repairs.attempts]
+    assert (run.standing.testable.verdict, tried) == ("passed", [(0, "kept"), (4, "undone")])
