@@ -112,6 +112,21 @@ def test_gradle_lists_the_class_path(bash, tmp_path):
     assert "classes/java/main" in (tmp_path / "app/build/classpath.txt").read_text()
 
 
+@needs("gradle")
+@pytest.mark.full
+def test_gradle_resolves_the_inputs_of_a_task_that_follows_the_tests(bash, tmp_path):
+    build = """
+        plugins { id 'java' }
+        configurations { reporter }
+        configurations.reporter.incoming.afterResolve { file('resolved').text = '' }
+        tasks.register('report') { inputs.files configurations.reporter; doLast { file('ran').text = '' } }
+        test.finalizedBy 'report'
+    """
+    project(tmp_path / "app", {"build.gradle": build, "settings.gradle": ""})
+    bash(f"GRADLE_USER_HOME=~ gradle --offline --no-daemon -I {PROGRAMS}/jvm/fetch.gradle fetchForTests")
+    assert [(tmp_path / "app" / name).exists() for name in ("resolved", "ran")] == [True, False]
+
+
 @needs("cc")
 def test_those_of_c(bash, tmp_path):
     project(tmp_path, {"app/pond.c": "int main(void) { return 0; }", "prefix/bin/.keep": ""})
