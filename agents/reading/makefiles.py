@@ -27,6 +27,9 @@ _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _OTHER_SYSTEM = re.compile(
     r"(?i)(else )?if(eq|def)?\b[^!\n]*(?<![a-z])(win(32|dows)|mingw|cygwin|darwin|macos)"
 )
+_FUNCTION = re.compile(r"(?<!\$)\$\((?:(shell|wildcard) )?([^()]*)\)")
+# These stand for the brackets of the shell's substitution, so that a call of make's around it is still found.
+_OPEN, _CLOSE = "\ue000", "\ue001"
 _SUFFIXES = r"@EXEEXT@|\$[({](EXEEXT|EXE_?SUFFIX|EXT|EXE|X)[)}]"
 
 
@@ -147,5 +150,14 @@ def _as_bash(line: str) -> str:
     # What only make could work out must not pass for a command of the shell's.
     line = re.sub(r"(?<!\$)\$[({][\w.-]+[)}]", "", line.lstrip("@+- "))
     for _ in range(MAX_DEPTH):
-        line = re.sub(r"(?<!\$)\$\([^()]*\)", "$UNKNOWN", line)
-    return f"( {line.replace('$$', '$')}\n)" if line.strip() else ""
+        line = _FUNCTION.sub(_function_as_bash, line)
+    line = line.replace("$$", "$").replace(_OPEN, "$(").replace(_CLOSE, ")")
+    return f"( {line}\n)" if line.strip() else ""
+
+
+def _function_as_bash(call: re.Match[str]) -> str:
+    """Returns a call of make's in the shell's words. Two of them often list the files of a suite."""
+    name, given = call.groups()
+    if name is None or "$UNKNOWN" in given:
+        return "$UNKNOWN"
+    return f"{_OPEN}{given}{_CLOSE}" if name == "shell" else given

@@ -128,6 +128,8 @@ def _steps(
             yield from _steps(top, action, table(top.yaml(action), "runs"), inner, {}, depth + 1)
         # Actions that retry a command, or give it a display, take it as an input.
         run = str(step.get("run") or inputs.get("run") or inputs.get("command", "") * ("retry" in uses))
+        if uses.startswith("docker://") and "entrypoint" not in inputs:
+            run = inputs.get("args", "")
         directory = str(step.get("working-directory", "")).removeprefix("/app").removeprefix("./").strip("/")
         yield JobStep(
             path=path,

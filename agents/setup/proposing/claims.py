@@ -11,7 +11,7 @@ from .ecosystem import Ecosystem
 from .ecosystems.parts import FRONT_END, MIN_SHARE, parts
 from .ecosystems.tested_parts import tested_parts
 from .recipe.packages import Tested, tested_by_recipes
-from .unknown_projects import has_source
+from .unknown_projects import count_sources
 
 
 @functools.cache
@@ -43,7 +43,7 @@ def _claiming(repo: Repository) -> list[Ecosystem]:
 
 def project_in(repo: Repository) -> Repository:
     """The folder given or, if no ecosystem knows it, its likeliest subfolder that one does."""
-    if not has_source(repo):
+    if not count_sources(repo):
         where = f" at {repo.checkout.commit[:12]}" if repo.checkout.commit else ""
         raise BadInput(
             f"nothing to set up: the repository holds no source code{where}. Check the ref and folder."
@@ -62,4 +62,5 @@ def project_in(repo: Repository) -> Repository:
 def _may_stand_for(repo: Repository, inner: Repository, depth: int) -> bool:
     """To set up only the docs or one example of a project would say nothing of it."""
     is_remote = depth > 1 or ASIDE.search(f"{inner.root.removeprefix(repo.root)}/")
-    return (not is_remote or len(inner.paths) * 2 > len(repo.paths)) and bool(_claiming(inner))
+    is_the_bulk = len(inner.paths) * 2 > len(repo.paths) or count_sources(inner) == count_sources(repo)
+    return (not is_remote or is_the_bulk) and bool(_claiming(inner))

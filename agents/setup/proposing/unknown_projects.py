@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from ...reading.repository import Repository
+from ...reading.repository import Repository, once
 from .inlining import inlined
 
 # Anything else may be source, in some language.
@@ -26,8 +26,9 @@ _PROSE = (
 DISABLE_ANYTHING = inlined(__file__, "disable_anything.sh", FOLDERS="/app /usr/local/bin /usr/local/lib")
 
 
-def has_source(repo: Repository) -> bool:
-    return any(_may_be_source(path.lower()) for path in repo.paths)
+@once
+def count_sources(repo: Repository) -> int:
+    return sum(_may_be_source(path.lower()) for path in repo.paths)
 
 
 def _may_be_source(path: str) -> bool:

@@ -209,6 +209,12 @@ def test_a_gitlab_job_inherits_through_defaults_anchors_and_extends():
     ]
 
 
+def test_a_step_that_runs_in_an_image_gives_its_command():
+    steps = "[{uses: 'docker://browsers:1', with: {args: npm test}}]"
+    [job] = jobs({".github/workflows/ci.yml": f"jobs: {{unit: {{runs-on: ubuntu-latest, steps: {steps}}}}}"})
+    assert [step.run for step in job.steps] == ["npm test"]
+
+
 def test_a_circleci_job_is_followed_through_commands_parameters_and_executors():
     file = """
         executors: {usual: {docker: [{image: cimg/base, environment: {A: one}}, {image: "redis:7"}]}}

@@ -50,6 +50,24 @@ def test_a_build_that_stops_on_lint_runs_without_it(scripts, build):
     assert not node(scripts).repairs("node-build", "SyntaxError: Unexpected token (3:1)")
 
 
+def test_a_build_that_fails_gives_way_to_the_script_with_which_ci_makes_the_same():
+    scripts = {
+        "build": "run-s migrate compile",
+        "build-local": "run-p database compile",
+        "build-site": "hugo",
+        "migrate": "knex migrate:latest",
+        "database": "pglite-server",
+        "compile": "tsc",
+    }
+    steps = "[{run: npm run build-site}, {run: npm run build-local}]"
+    plan = node(
+        scripts, {".github/workflows/a.yml": f"jobs: {{a: {{runs-on: ubuntu-latest, steps: {steps}}}}}"}
+    )
+    repairs = plan.repairs("node-build", "Failed query: CREATE SCHEMA")
+    built = [plan.following(one.plan).steps["node-build"].command for one in repairs]
+    assert (plan.steps["node-build"].command, built) == ("npm run build", ["npm run build-local"])
+
+
 @pytest.mark.parametrize(
     ("lock", "said"),
     [

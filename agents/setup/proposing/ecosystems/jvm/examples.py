@@ -29,6 +29,8 @@ _USUAL_PACKAGES = (
     *("math", "net", "nio.file", "nio.charset"),
 )
 _STATIC = re.compile(r"\bpublic static [^=;(){}]{1,200} (\w+)\(")
+_ENUM = re.compile(r"(?m)^public enum \w+[^{]*\{([^;]*)")
+_CONSTANT = re.compile(r"(?m)(?:^|,)\s*([A-Z][A-Z\d_]+)\b")
 _MODIFIERS = re.compile(r"\A((?:@\w+(?:\([^)]*\))?\s*)*)(?:(?:public|private|protected|static)\s+)*")
 _MAIN = re.compile(r"\bvoid\s+main\s*\(")
 
@@ -59,6 +61,7 @@ class _Java(Language):
         self._modules = modules
         self._classes: dict[str, tuple[Module, str]] = {}
         self._methods: dict[str, str] = {}
+        self._constants: dict[str, str] = {}
         for module in modules:
             paths = [path for path in main_sources(repo, module.folder) if "/internal/" not in path]
             for at, path in enumerate(sorted(paths, key=lambda path: path.count("/"))):
@@ -66,6 +69,8 @@ class _Java(Language):
                     self._classes.setdefault(posixpath.splitext(posixpath.basename(path))[0], (module, path))
                 if module is modules[0] and at < MAX_SOURCES:
                     self._methods = dict.fromkeys(_STATIC.findall(repo.text(path)), path) | self._methods
+                    listed = _CONSTANT.findall("".join(_ENUM.findall(repo.text(path))))
+                    self._constants = dict.fromkeys(listed, path) | self._constants
 
     def parts(self, code: str) -> list[Part]:
         # An import of one class brings no other.
@@ -78,6 +83,8 @@ class _Java(Language):
         if name in self._classes:
             whole = class_name(self.repo, self._classes[name][1])
             return importing(f"import {whole};" * ("." in whole), name)
+        if name in self._constants and "." in (whole := class_name(self.repo, self._constants[name])):
+            return importing(f"import static {whole}.{name};", name)
         return None
 
     def own_names(self, parts: Sequence[Part]) -> set[str]:

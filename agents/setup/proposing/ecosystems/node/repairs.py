@@ -76,6 +76,7 @@ def repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[Repaired
             yield RepairedPlan(changed.why, plan.using(changed))
     if failure.step == BUILD:
         yield from without_lint(repo, plan, output)
+        yield from _as_ci_builds(repo, plan)
     if failure.step == BUILD and blocked_by(output):
         yield from _without_part(repo, plan, output)
     if (
@@ -99,6 +100,22 @@ def with_global_tool(repo: Repository, plan: Plan, program: str) -> Plan | None:
                     why = f"{snippet.source.path} installs it"
                     return plan.using(Toolchain(name=f"npm-{program}", why=why, then=(install,)))
     return None
+
+
+def _as_ci_builds(repo: Repository, plan: Plan) -> Iterator[RepairedPlan]:
+    """Yields the plan with each other script of CI's that comes to the same build command."""
+    stage = plan.stage(BUILD)
+    if stage is None or len(stage.commands) != 1:
+        return
+    [old] = stage.commands
+    used = old.words[-1].split()[-1]
+    last = [leaf.words for leaf in leaves(repo, used)][-1:]
+    for snippet in ci_commands(repo):
+        for name in re.findall(r"\b(?:npm|pnpm|yarn|bun) (?:run )?(build[\w:.-]*)", snippet.text):
+            if name != used and last and last[0] in [leaf.words for leaf in leaves(repo, name)]:
+                new = replace(old, words=(f"{manager(repo).name} run {name}",))
+                changed = plan.using(replace(stage, why=snippet.source.place, commands=(new,)))
+                yield RepairedPlan(f"CI builds it with {name}", changed)
 
 
 def _without_part(repo: Repository, plan: Plan, output: str) -> Iterator[RepairedPlan]:

@@ -79,6 +79,8 @@ _OLD_MOCHA = _MOCHA._replace(
     report="junit",
     added='--require "$hook" --exit --reporter xunit --reporter-options output="$REPORTS/mocha.xml"',
 )
+# Before 4 it ends without being told to, and does not know the option.
+_OLDEST_MOCHA = _OLD_MOCHA._replace(added=_OLD_MOCHA.added.replace(" --exit", ""))
 _KARMA = Runner("karma", "", r"--(no-)?(single-run|auto-watch)", r"--browsers|--reporters")
 _PLAYWRIGHT = Runner(
     "junit", "", r"--(ui|headed|update-snapshots)|-[ux]", r"--(reporter|project|shard|max-failures)"
@@ -108,8 +110,9 @@ def reporting(top: Repository, repo: Repository, leaf: Leaf) -> Reporting | None
     if runner is None:
         return None
     wanted = dependencies(top) | dependencies(repo)
-    if runner == _MOCHA and _release(wanted, "mocha") < (9, 2):
-        runner = _OLD_MOCHA
+    if runner == _MOCHA and (release := _release(wanted, "mocha")) < (9, 2):
+        is_held_back = release and release < (4,) and not wanted["mocha"].startswith(">")
+        runner = _OLDEST_MOCHA if is_held_back else _OLD_MOCHA
     elif name == "tap" and _release(wanted, "tap") >= (18,):
         runner = _NEW_TAP
     words = _without(words, runner)

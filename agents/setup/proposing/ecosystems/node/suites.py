@@ -45,6 +45,7 @@ BUILDS = re.compile(r"\b(build|compile|bundle|clean|rimraf|tsc|rollup|webpack|ba
 _DELEGATES = re.compile(r"\b(grunt|gulp|turbo|lerna|nx)\b|^(npm|pnpm|yarn) ")
 _FREES_A_PORT = re.compile(r"kill-port|fkill|p?kill(all)?\b")  # Each check has a container of its own.
 _FOR_RELEASES = r"\b(publish|release|pack|version|deploy|docs?|bench\w*|size\S*|check\w*|start|serve|dev)\b"
+_LISTS_FILES = re.compile(r"\$\((find|ls|git ls-files) [^$`]*\)|`(find|ls|git ls-files) [^$`]*`")
 _TEST_FILE = re.compile(r"(^|[/._-])(tests?|specs?|__tests__)[/._-]")
 
 
@@ -137,7 +138,12 @@ def _package_of(repo: Repository, call: Call) -> Repository:
 
 
 def _leaves_of(package: Repository, call: Call) -> list[Leaf]:
-    words = tuple(map(shlex.quote, call.known_words))
+    # A command that lists the test files stays, since the suite would be smaller without it.
+    words = tuple(
+        word if _LISTS_FILES.fullmatch(word) else shlex.quote(word)
+        for word in call.words
+        if word in call.known_words or _LISTS_FILES.fullmatch(word)
+    )
     names, arguments = scripts_called(package, words) if words else ([], ())
     if names:
         return [leaf for name in names for leaf in leaves(package, name, arguments)]

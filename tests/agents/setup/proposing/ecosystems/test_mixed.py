@@ -75,3 +75,10 @@ def test_an_add_on_written_in_rust_gets_the_toolchain_from_node():
     manifest = json.dumps({"scripts": {"build": "napi build"}, "devDependencies": {"@napi-rs/cli": "2"}})
     plan = Plan(RUST | {"package.json": manifest, "index.js": ""})
     assert plan.draft.ecosystems == ("node",) and "rust" in plan.steps
+
+
+@pytest.mark.parametrize(("other", "root"), [("list.md", "scripts"), ("list.lua", "")])
+def test_a_folder_of_scripts_is_the_project_only_if_it_holds_all_the_code(other, root):
+    pages = {f"{number}-{other}": "" for number in range(5)}
+    scripts = {"requirements.txt": "requests", "validate/__init__.py": "", "tests/test_it.py": ""}
+    assert Plan(under("scripts", scripts) | pages).draft.root == root

@@ -153,6 +153,32 @@ def test_a_task_runners_mocha_is_started_directly():
     assert suites(plan)[0].startswith("mocha 'test/node/*.js' --timeout=9000 ")
 
 
+@pytest.mark.parametrize(
+    ("version", "is_told"), [("2.2.4", False), ("^3.5", False), (">=2", True), ("^4", True)]
+)
+def test_a_mocha_before_4_is_not_told_to_exit(version, is_told):
+    [suite] = suites(package(scripts={"test": "mocha"}, devDependencies={"mocha": version}))
+    assert (" --exit " in suite) == is_told
+
+
+@pytest.mark.parametrize(
+    ("listed", "kept"),
+    [
+        ('$(shell find spec/lib -name "*.js")', '$(find spec/lib -name "*.js")'),
+        ("$(wildcard spec/lib/*.js)", "'spec/lib/*.js'"),
+    ],
+)
+def test_a_suite_keeps_the_files_that_make_lists_for_it(listed, kept):
+    files = {
+        ".travis.yml": "script: make test",
+        "Makefile": f"FILES := spec/first.js {listed}\ntest:\n\t@mocha $(FILES)\n",
+        "spec/first.js": "",
+        "spec/lib/second.js": "",
+    }
+    [suite] = suites(package(files, devDependencies={"mocha": "10"}))
+    assert suite.startswith(f"mocha spec/first.js {kept} --require")
+
+
 def test_each_package_of_a_workspace_is_loaded_and_tested():
     member = json.dumps({"name": "reed", "scripts": {"test": "jest"}})
     top = json.dumps({"private": True, "workspaces": ["packages/*"], "scripts": {"test": "turbo run test"}})

@@ -259,12 +259,23 @@ def test_typescript_is_compiled_by_the_projects_own_compiler(tried):
         (CPP | page("cpp", "Pond pond;", "std::cout << pond.depth(2) << std::endl;"), "c++", ""),
         (JAVA, "javac", "javac -d target/classes src/main/java/org/pond/Pond.java"),
         (
+            JAVA
+            | {
+                "src/main/java/org/pond/Size.java": "package org.pond;\npublic enum Size { DRY, LOW, FULL }",
+                "src/main/java/org/pond/Pond.java": "package org.pond;\npublic class Pond {"
+                ' public String depth(Size size) { return size.ordinal() * 7 + " m deep"; } }',
+            }
+            | page("java", "String said = new Pond().depth(FULL);"),
+            "javac",
+            "javac -d target/classes src/main/java/org/pond/*.java",
+        ),
+        (
             RUST | page("rust", "let n = 2;", "let said = depth(n);"),
             "rustc",
             "rustc --crate-type lib --crate-name pond --out-dir target/debug src/lib.rs",
         ),
     ],
-    ids=["go", "ruby", "c", "c function", "installed header", "cpp", "javadoc", "rust"],
+    ids=["go", "ruby", "c", "c function", "installed header", "cpp", "javadoc", "enum", "rust"],
 )
 def test_a_fragment_gets_its_imports_and_its_main(tried, files, tool, build):
     trial = tried(files, tool, build)
