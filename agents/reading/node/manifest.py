@@ -98,6 +98,22 @@ def library_entry(repo: Repository) -> str:
     return "" if entry in commands(repo).values() or entry in starts else entry
 
 
+def subpath_of(repo: Repository, source: str) -> str:
+    """Returns what follows the package's name in an import of this file, if `exports` gives it an entry.
+
+    A built file is taken to lie in the build's folder as its source does in the sources' folder.
+    """
+
+    def stem(path: str) -> str:
+        return re.sub(r"^(\./)?([^/]+/)?|(\.d)?\.[cm]?[jt]sx?$", "", path)
+
+    for key, entry in table(repo.json(MANIFEST), "exports").items():
+        for target in _exported(entry) if key.startswith("./") else ():
+            if found := re.fullmatch(re.escape(stem(target)).replace(r"\*", "(.+)"), stem(source)):
+                return key[1:].replace("*", "".join(found.groups()[:1]))
+    return ""
+
+
 def resolved(repo: Repository, path: str) -> str:
     """Returns the tracked file that a path in an import means."""
     path = posixpath.normpath(path)

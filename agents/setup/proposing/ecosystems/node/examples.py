@@ -16,6 +16,7 @@ from .....reading.node.manifest import (
     offered,
     package_name,
     sources,
+    subpath_of,
 )
 from .....reading.repository import Repository, once
 from ...examples.evidence import Dialect
@@ -92,12 +93,13 @@ def _by_name(repo: Repository, listing: Listing) -> str:
 
 @once
 def _exports(repo: Repository) -> dict[str, str]:
-    """Returns the package of each name that a source file exports."""
+    """Returns where to import each name from that a source file exports."""
     found: dict[str, str] = {}
     for name, package in list(_libraries(repo).items())[:3]:
         for path in [*package.glob("index.d.ts"), *sources(package)[:MAX_SOURCES]]:
+            origin = name + subpath_of(package, path)
             for exported in _EXPORT.findall(package.text(path)):
-                found.setdefault("".join(exported), name)
+                found.setdefault("".join(exported), origin)
     return found
 
 

@@ -232,6 +232,17 @@ def test_javascript_gets_the_packages_exports(tried, blocks, said):
     assert said in tried(NODE | page("js", *blocks), "node").output()
 
 
+@pytest.mark.parametrize("entry", ['"./depths": "./lib/kit/depth.js"', '"./kit/*": "./lib/kit/*.js"'])
+def test_javascript_gets_a_name_that_only_another_entry_of_the_package_exports(tried, entry):
+    exports = f'{{".": "./lib/index.js", {entry}}}'
+    files = {
+        "package.json": f'{{"name": "pond", "type": "module", "exports": {exports}}}',
+        "lib/index.js": "export const version = 1",
+        "lib/kit/depth.js": "export const depth = (n) => `${n * 7} m deep`",
+    }
+    assert "14 m deep" in tried(files | page("js", "depth(2) // => '14 m deep'"), "node").output()
+
+
 def test_an_object_that_has_done_nothing_is_no_result(tried):
     trial = tried(NODE | page("js", "const api = client()"), "node")
     assert trial.tried and not trial.checks
