@@ -1,6 +1,7 @@
 """GitHub Actions: each Linux job for each row of its matrix, through local actions and reusable workflows."""
 
 import itertools
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -71,11 +72,34 @@ def _workflow(
                     yield replace(found, name=f"{name} / {found.name}", variant=f"{variant} {found.variant}")
                 continue
             defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
-            steps = list(_steps(top, path, job, scope, defaults, 0))
+            steps = _from_the_checkout(list(_steps(top, path, job, scope, defaults, 0)))
             services = list(table(expanded(table(job, "services"), scope, 4)).items())
             yield Job(
                 path=path, name=name, steps=steps, services=services, variant=variant, trigger=_trigger(own)
             )
+
+
+def _from_the_checkout(steps: list[JobStep]) -> list[JobStep]:
+    """Returns the steps with our paths, if the job checks its repository out into a subfolder."""
+    own = (one for one in steps if one.uses.startswith("actions/checkout") and "repository" not in one.inputs)
+    folders = [posixpath.normpath(one.inputs.get("path", ".").removeprefix("/app/")) for one in own]
+    if not folders or "." in folders:
+        return steps
+    name, end = re.escape(folders[0]), r"(?![\w.-])"
+    absolute = re.compile(rf"(?:/app|\$\{{?GITHUB_WORKSPACE\}}?)/{name}{end}")
+    # A bare name is as likely the package's, so it counts only where it must be a folder.
+    relative = re.compile(rf"(?<![\w./-])(?:\./{name}{end}|{name}(?=/)|(?<=\bcd ){name}{end})")
+
+    def moved(step: JobStep) -> JobStep:
+        run = absolute.sub("/app", step.run)
+        return replace(
+            step,
+            run=run if step.directory else relative.sub(".", run),
+            env={key: absolute.sub("/app", value) for key, value in step.env.items()},
+            directory=re.sub(rf"^{name}(/|$)", "", step.directory),
+        )
+
+    return list(map(moved, steps))
 
 
 def _rows(matrix: dict[str, Any], context: dict[str, Any]) -> list[dict[str, Any]]:

@@ -209,6 +209,22 @@ def test_a_gitlab_job_inherits_through_defaults_anchors_and_extends():
     ]
 
 
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("{run: pytest, working-directory: pond}", ("pytest", "")),
+        ("{run: ls pond/a, working-directory: ./pond/src}", ("ls pond/a", "src")),
+        ("{run: cd pond && pip install pond ./pond pond/extra}", ("cd . && pip install pond . ./extra", "")),
+        ("{run: 'make -C $GITHUB_WORKSPACE/pond/c ./pond-old'}", ("make -C /app/c ./pond-old", "")),
+    ],
+)
+def test_a_checkout_into_a_subfolder_is_our_tree(step, expected):
+    other = "{uses: actions/checkout@v4, with: {repository: a/data}}"
+    steps = f"[{other}, {{uses: actions/checkout@v4, with: {{path: pond}}}}, {step}]"
+    [job] = jobs({".github/workflows/ci.yml": f"jobs: {{unit: {{runs-on: ubuntu-latest, steps: {steps}}}}}"})
+    assert (job.steps[-1].run, job.steps[-1].directory) == expected
+
+
 def test_a_step_that_runs_in_an_image_gives_its_command():
     steps = "[{uses: 'docker://browsers:1', with: {args: npm test}}]"
     [job] = jobs({".github/workflows/ci.yml": f"jobs: {{unit: {{runs-on: ubuntu-latest, steps: {steps}}}}}"})

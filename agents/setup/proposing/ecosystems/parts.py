@@ -17,6 +17,7 @@ from ..plan import Plan, Suite
 # A language with less than this share of the main one's files is taken to be tooling or samples.
 MIN_SHARE = 0.25
 MAX_FILES = 400
+MAX_PAGES = 10  # A site with more pages of Markdown than this is the project's manual.
 _Proof = TypeVar("_Proof", Suite, Check)
 FRONT_END = re.compile(r"(?i)(^|/)(front-?end|client|ui|web|web-?(app|ui)|www|dashboard)$")
 _SERVER = re.compile(r"(?i)back-?end|server|api")
@@ -107,4 +108,5 @@ def _is_needed(whole: Repository, inner: Repository, folder: str, is_large: bool
     output = re.compile(rf"""{re.escape(posixpath.basename(folder))}[/"', ]+(dist|build)\b""")
     texts = (whole.text(path) for path in own_sources(whole, *_SERVER_SUFFIXES)[:MAX_FILES])
     is_embedded = any("//go:embed" in inner.text(path) for path in inner.glob("*.go")[:20])
-    return is_large or is_embedded or any(map(output.search, texts))
+    is_manual = len(inner.glob("*.md", "*.mdx")) > MAX_PAGES
+    return (is_large and not is_manual) or is_embedded or any(map(output.search, texts))

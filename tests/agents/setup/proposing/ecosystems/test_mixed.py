@@ -30,6 +30,7 @@ def under(folder, files):
         (RUST | {"pyproject.toml": '[tool.maturin]\nbindings = "bin"'}, ["rust"]),
         (PYTHON | under("docs", FRONT_END), ["python"]),
         (PYTHON | under("frontend", FRONT_END), ["python", "node"]),
+        (PYTHON | under("www", FRONT_END | {f"content/{page}.mdx": "" for page in range(11)}), ["python"]),
         (PYTHON | under("frontend", FRONT_END | {"dist/index.html": ""}), ["python"]),
         (GO | {"Gemfile": "gem 'minitest'", "test/test_ui.rb": ""}, ["go"]),
         (GO | under("ui", FRONT_END), ["go"]),
