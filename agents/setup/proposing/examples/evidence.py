@@ -173,7 +173,7 @@ def _call_in(statement: Statement, dialect: Dialect) -> str:
     text = statement.text.strip().removesuffix(";").strip()
     call = text.partition("=")[2].strip() if statement.targets else text
     bare = STRING.sub('""', outermost(call.replace("(", "\0(")))
-    called = re.findall(r"(\w+)(?:!?\0|<[\w, ]*>\0| [\"\w:])", bare.removeprefix("await "))
+    called = re.findall(r"(\w+)(?:!?\0|<[\w, ]*>\0|(?= [\"\w:]))", bare.removeprefix("await "))
     called = [name for name in called if name not in ("unwrap", "expect")]
     if len(statement.targets) > 1 or not (statement.is_direct and _CALL.match(call) and called):
         return ""

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 from heragent.agents.reading.listings import Listing
+from heragent.agents.setup.proposing.ecosystems.jvm.examples import JAVA
 from heragent.agents.setup.proposing.ecosystems.node.examples import JAVASCRIPT
 from heragent.agents.setup.proposing.examples.evidence import ASSERTED, PRINTED, SHOWN, checkable
 from heragent.events.values import Source
@@ -82,3 +83,15 @@ def test_a_list_of_versions_is_no_evidence_although_another_call_stands_beside_i
 @pytest.mark.parametrize("code", ["pond.builder().depth(3).get()", "pond.DEFAULT.withDepth(3)"])
 def test_settings_that_were_only_put_together_are_no_result(code):
     assert example(code) is None
+
+
+@pytest.mark.parametrize(
+    ("code", "is_a_result"),
+    [
+        ('Pond pond = new Pond("Walden");', False),
+        ("Pond<Fish> pond = new Pond<>(3);", False),
+        ('String name = new Pond("Walden").name();', True),
+    ],
+)
+def test_an_object_that_new_has_just_made_is_no_result(code, is_a_result):
+    assert bool(checkable(Listing(code, Source()), JAVA, {"Pond"})) == is_a_result
