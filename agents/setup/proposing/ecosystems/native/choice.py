@@ -24,6 +24,7 @@ _OTHER_MANIFESTS = (
 )
 _OTHER_CODE = r"\.(pyx?|[cm]?[jt]sx?|rs|go|java|kt|scala|rb|php|cs|swift)$"
 _BUILT_BY_ANOTHER = r"scikit.build|skbuild|mesonpy|py.build.cmake|cmeel|cmake-js|CMakeExtension|CMakeBuild"
+_ALWAYS_BUILDS_FOR_PYTHON = re.compile(r"(?m)^\w+ *= *import\('python'\)")
 
 
 def chosen_build(repo: Repository, recipe: Sequence[Call] = ()) -> Build | None:
@@ -57,6 +58,7 @@ def claim(repo: Repository) -> int:
     if not manifests:
         return ours if build.system != "make" or ours * 4 >= theirs else 0
     if any(re.search(_BUILT_BY_ANOTHER, repo.text(path)) for path in manifests):
-        return ours if build.suites and ours > 2 * theirs else 0
+        is_the_packages_own = _ALWAYS_BUILDS_FOR_PYTHON.search(repo.text(build.manifest))
+        return ours if build.suites and ours > 2 * theirs and not is_the_packages_own else 0
     stands_alone = build.system != "make" or build.install
     return ours if stands_alone and ours * (1 if build.system == "make" else 2) > theirs else 0

@@ -15,6 +15,12 @@ FRONT_END = {
     "src/main.js": "",
 }
 TOOLING = json.dumps({"main": "index.js", "scripts": {"test": "markdownlint ."}, "dependencies": {"a": "1"}})
+MESON_PYTHON = {
+    "pyproject.toml": PYTHON["pyproject.toml"] + "\n[build-system]\nbuild-backend = 'mesonpy'",
+    "pond/__init__.py": "",
+    **{f"src/part{number}.c": "int depth;" for number in range(9)},
+}
+MESON = "project('pond', 'c')\ntest('a', executable('a', 'src/part0.c'))\n"
 
 
 def under(folder, files):
@@ -28,6 +34,8 @@ def under(folder, files):
         (PYTHON | {"package.json": "{", "pond/widget.js": ""}, ["python"]),
         (PYTHON | RUST | {"pyproject.toml": PYTHON["pyproject.toml"] + "\n[tool.maturin]"}, ["python"]),
         (RUST | {"pyproject.toml": '[tool.maturin]\nbindings = "bin"'}, ["rust"]),
+        (MESON_PYTHON | {"meson.build": MESON + "py = import('python').find_installation()"}, ["python"]),
+        (MESON_PYTHON | {"meson.build": MESON + "if bindings\n  py = import('python')\nendif"}, ["native"]),
         (PYTHON | under("docs", FRONT_END), ["python"]),
         (PYTHON | under("frontend", FRONT_END), ["python", "node"]),
         (PYTHON | under("www", FRONT_END | {f"content/{page}.mdx": "" for page in range(11)}), ["python"]),
