@@ -109,6 +109,7 @@ _BLOCKS = (
         r"|cuda is not available|libcuda\.so[.\d]*: cannot open|communicate with the nvidia driver"
         r"|cannot connect to the docker daemon|no default (?:input|output) device|no soundcards found"
         r"|could not find a (?:working container runtime|valid docker environment)|no docker client strategy"
+        r"|error while fetching server api version"
         r"|could not open port '?/dev/|no (?:usb|bluetooth) (?:device|adapter)"
         r"|(?:open|access|directory:) ['\"]?/dev/(?:kvm|video|snd|dri|tty(?:usb|acm)|nvidia|fuse|i2c|gpio)",
         unless=r"warning|^ *raise ",

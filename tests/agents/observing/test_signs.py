@@ -61,6 +61,7 @@ def test_unknown_packages_and_other_hosts_are_not_infrastructure(text):
         ("Error: BOT_TOKEN is not set", "credentials"),
         ("RuntimeError: Found no NVIDIA driver on your system", "a device"),
         ("No Docker client strategy found", "a device"),
+        ("DockerException: Error while fetching server API version: ('Connection aborted.')", "a device"),
         ("could not open port '/dev/ttyUSB0'", "a device"),
     ],
 )
