@@ -110,6 +110,8 @@ def _pytest_results(cases: list[Element], modules: dict[str, str]) -> Iterator[T
         name, owner = case.get("name"), case.get("classname", "")
         if name is None:
             yield result("(interrupted test)", "errored", "pytest stopped in the middle of this test.")
+        elif (owner, name) == ("pytest", "internal"):  # No later run could be asked to pass this as a test.
+            yield result("(pytest crashed)", "errored", case.findtext("error", ""))
         elif not owner:  # A whole file or folder, which was skipped or could not be collected.
             yield result(modules.get(name) or name or "(collection)", *_outcome(case))
         else:

@@ -20,6 +20,13 @@ _BEFORE_NUMPY_2 = r"numpy\.dtype size changed|compiled using NumPy 1\.x|was remo
 _OURS = r"--(continue-on-collection-errors|color|timeout|maxfail|no-cov)"
 _CLASHES_WITH_OURS = r"VersionConflict: \(pytest |pytest_timeout\.py.*\n(.*\n){0,2}\w*(Import|Attribute)Error"
 _REFUSES_OURS = rf"(unrecognized arguments:|no such option:).* ({_OURS}|-o\b)"
+# This is how argparse begins its usage. pytest's own has "[options]" in that place.
+_OWN_PARSER = r"usage: \S+ \[-h\]"
+# The folder goes on the path by its full name, as with `python -m`, so that a test may leave it.
+_HIDING_ARGUMENTS = (
+    "python -c 'import os, sys, pytest; sys.path[0] = os.getcwd(); "
+    "words = sys.argv[1:]; del sys.argv[1:]; sys.exit(pytest.main(words))'"
+)
 
 
 def check_repairs(repo: Repository, plan: Plan, failure: Failure) -> Iterator[RepairedPlan]:
@@ -45,7 +52,11 @@ def _for_runner(
             suite, runner=suite.runner.adding(*words), listing=suite.listing and suite.listing.adding(*words)
         )
 
-    if re.search(_REFUSES_OURS, text):
+    if re.search(_REFUSES_OURS, text) and re.search(_OWN_PARSER, text):
+        listing = suite.listing and _hiding_arguments(suite.listing)
+        hiding = replace(suite, runner=_hiding_arguments(suite.runner), listing=listing)
+        yield RepairedPlan("the project parses pytest's arguments as its own", plan.using(hiding))
+    elif re.search(_REFUSES_OURS, text):
         plain = replace(suite, runner=_plain(suite.runner), listing=suite.listing and _plain(suite.listing))
         yield RepairedPlan("this pytest is too old for some options", plan.using(plain))
     if re.search(_CLASHES_WITH_OURS, text):
@@ -58,6 +69,11 @@ def _for_runner(
     has_passes = any(test.status == "passed" for test in failure.tests)
     if not (failure.passed or has_passes) and (own := own_runner(repo, suite)):
         yield RepairedPlan(f"no test passes under pytest, so {own.source.path} runs them", plan.using(own))
+
+
+def _hiding_arguments(pytest: Command) -> Command:
+    words = (_HIDING_ARGUMENTS if word == "python -m pytest" else word for word in pytest.words)
+    return replace(pytest, words=tuple(words))
 
 
 def _plain(pytest: Command) -> Command:

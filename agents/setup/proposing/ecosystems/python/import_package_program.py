@@ -12,7 +12,8 @@ site = sysconfig.get_path("purelib")
 urls = [url for url in glob.glob(site + "/*.dist-info/direct_url.json") if '"file:///app' in open(url).read()]
 links = [link for link in glob.glob(site + "/*.egg-link") if open(link).read().startswith("/app")]
 copied = {site + "/" + row.split(",")[0] for url in urls for row in open(os.path.dirname(url) + "/RECORD")}
-for name in sys.argv[1:]:
+names, sys.argv[1:] = sys.argv[1:], []  # A package may parse the command line as it is imported.
+for name in names:
     file = getattr(importlib.import_module(name), "__file__", None) or "an empty namespace"
     print(name + " imports from " + file)
     if not urls + links or not (file.startswith("/app/") or file in copied):

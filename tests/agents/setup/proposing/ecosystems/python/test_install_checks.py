@@ -1,7 +1,10 @@
+import shlex
+
 import pytest
 from heragent.agents.reading.python.imports import entry_modules, outside_imports
 from heragent.agents.reading.python.layout import packages
-from heragent.agents.setup.proposing.ecosystems.python import ECOSYSTEM
+from heragent.agents.setup.proposing.ecosystems.python import ECOSYSTEM, install_checks
+from heragent.agents.setup.proposing.inlining import source_of
 from support.python_projects import application, bash, checks, project, step, write
 
 
@@ -32,6 +35,13 @@ def test_a_registrys_copy_of_the_same_name_is_not_this_checkout(tmp_path):
     [check] = checks(repo, "install")
     result = bash(check.command, tmp_path)
     assert (result.returncode, result.stderr) == (1, "click was not installed from this checkout\n")
+
+
+def test_a_package_that_reads_the_command_line_on_import_finds_it_empty(tmp_path):
+    (tmp_path / "gadget.py").write_text("import sys\nprint('given', sys.argv[1:])")
+    program = source_of(install_checks.__file__, "import_package_program.py")
+    command = f"python -c {shlex.quote(program)} gadget"
+    assert "given []" in bash(command, tmp_path, PYTHONPATH=str(tmp_path)).stdout
 
 
 def test_an_applications_imports_are_followed_through_its_own_modules():

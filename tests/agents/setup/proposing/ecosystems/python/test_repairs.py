@@ -1,4 +1,6 @@
 import pytest
+from heragent.agents.judging.reports.formats import read_tests
+from heragent.agents.judging.stand_ins import Known, accounted
 from heragent.agents.observing.excerpt import signature
 from heragent.agents.reading.python.layout import is_packaged
 from heragent.agents.setup.proposing.ecosystems.python import interpreter
@@ -413,3 +415,25 @@ def test_only_a_known_package_stands_in_for_one_at_an_unreachable_address(name, 
 def test_a_setup_py_that_starts_pip_is_built_where_there_is_one():
     output = "error: The build backend returned an error\n/tmp/build/bin/python: No module named pip"
     assert for_install(project(), output)[0].rstrip().endswith("--no-build-isolation")
+
+
+def test_a_project_that_parses_arguments_on_import_does_not_see_pytests(tmp_path):
+    parses = "import argparse\nargparse.ArgumentParser().parse_args()\ndef test_it(): pass\n"
+    # With a limit of its own, the suite needs no pytest-timeout here.
+    repo = project({"tests/test_gadget.py": parses, "pytest.ini": "[pytest]\ntimeout = 60\n"})
+    write(repo, tmp_path)
+
+    def run(plan):
+        [check] = plan.of("unit")
+        done = bash(check.command, tmp_path, REPORTS=str(tmp_path))
+        tests = read_tests("pytest", "", {"pytest.xml": (tmp_path / "pytest.xml").read_bytes()})
+        return done.stdout + done.stderr, tests
+
+    output, [crash] = run(planned(repo))
+    assert (crash.id, crash.status, "SystemExit" in crash.message) == ("(pytest crashed)", "errored", True)
+    repaired = planned(repo).after("unit", output)
+    _, tests = run(repaired)
+    assert [(test.id, test.status) for test in tests] == [("tests/test_gadget.py::test_it", "passed")]
+    assert "test_gadget.py::test_it" in bash(repaired.of("unit")[0].listing, tmp_path).stdout
+    # A model's suite that ends the crash does not owe it as a test.
+    assert accounted(tests, Known(earlier=[crash]), repo.tree)[0] == tests
