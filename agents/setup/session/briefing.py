@@ -187,6 +187,8 @@ def _pyramid(run: Run, in_full: bool) -> str:
             lines.append(f"- {check.name}: {shown}" + ("" if is_dull else _details(check, judgement)))
     if criterion := run.standing.criterion:
         lines.append(f"criterion of {run.settings.criterion}: {criterion.verdict} ({criterion.reason})")
+    if run.settings.run_seconds is not None:
+        lines.append(f"The run has {max(run.seconds_left, 0):.0f} s left for commands and your replies.")
     return (SECTION_BREAK if in_full else "\n").join(lines)
 
 

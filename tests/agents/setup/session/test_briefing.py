@@ -1,5 +1,7 @@
 """The model is told what it needs, and goes on while tests are left that a script could mend."""
 
+import re
+
 import pytest
 from heragent.agents.judging.stand_ins import Known, accounted
 from heragent.agents.model.survey import readings
@@ -51,6 +53,14 @@ async def test_the_model_is_told_when_its_rewrite_loses_a_passing_test(world):
     run = await world.run(call("write_script", steps=steps, reason="a guess"), FINISH)
     assert "An earlier version reached testable and passed 1 more of the tests" in world.server.seen[1].last
     assert (run.script.steps, run.standing.tests.passed) == (STEPS, 9)
+
+
+async def test_the_model_is_told_how_much_time_is_left(world):
+    playing(world, with_one_failure("KeyError: 'tides'"))
+    await world.run(FIX, FINISH, seconds=500)
+    first, last = world.server.seen
+    [before], [after] = (re.findall(r"The run has (\d+) s left", text) for text in (first.text, last.last))
+    assert 500 > int(before) > int(after) > 0
 
 
 async def test_no_session_starts_for_a_test_that_needs_an_outside_host(world):
