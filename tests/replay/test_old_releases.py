@@ -106,11 +106,16 @@ def with_the_recorded_sources(folder):
 @pytest.mark.docker
 @pytest.mark.parametrize(
     ("recorded", "name"),
-    [("0.2.0/harvest", "slugs-0f02f77113"), pytest.param("0.1.0/reproduce", "slugs", marks=full)],
+    [
+        pytest.param("0.1.0/reproduce", "slugs", marks=full),
+        ("0.2.0/harvest", "slugs-0f02f77113"),
+        pytest.param("0.3.0/harvest", "slugs-0f02f77113", marks=full),
+    ],
 )
 def test_an_old_task_still_grades_and_exports(tmp_path, image, recorded, name):
-    with_the_recorded_sources(tmp_path)
     batch, fix = RECORDED / recorded, (RECORDED / recorded / name / "fix.patch").read_text()
+    if not (batch / "task-sources").is_dir():
+        with_the_recorded_sources(tmp_path)
     rows = tasks.predictions((name, fix), (name, ""))
     (tmp_path / "rows.json").write_text(json.dumps(rows))
     done = heragent(tmp_path, "grade", batch, "--predictions", "rows.json", "--json", *OFFLINE)
@@ -152,6 +157,8 @@ def test_a_harvest_that_release_0_2_0_left_unfinished_is_finished(tmp_path, imag
         pytest.param("0.1.0/python-api.py.txt", "licences", marks=full),
         ("0.2.0/python-api.py.txt", "licences"),
         ("0.2.0/tasks.py.txt", "grades"),
+        pytest.param("0.3.0/python-api.py.txt", "licences", marks=full),
+        pytest.param("0.3.0/tasks.py.txt", "grades", marks=full),
     ],
 )
 def test_the_program_of_a_releases_manual_runs_unchanged(tmp_path, image, program, made):

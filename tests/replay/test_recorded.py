@@ -2,6 +2,7 @@
 
 Of 0.1.0, `reproduce` was written by its commit, a6a530a. Of 0.2.0, `release`, `harvest` and `grades` were
 written by its commit, 7a589d3. The others come from earlier commits that bore the same version.
+From 0.3.0 on, scripts/record-logs wrote each release's.
 """
 
 import json
@@ -49,6 +50,8 @@ def test_it_opens_whole_and_replays_to_the_same_results_and_files(cli, batch, tm
         assert as_far_as(result, replayed[project]) == result
     files, recorded = files_in(tmp_path / "out"), files_in(batch)
     del files[RESULTS_NAME], recorded[RESULTS_NAME]
+    # The tasks' sources are stored beside the log, and are not made from it.
+    recorded = {path: data for path, data in recorded.items() if not path.startswith("task-sources/")}
     assert files == recorded or batch.name.startswith("at-")  # Those were kept without their files.
 
 
