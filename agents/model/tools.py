@@ -136,7 +136,7 @@ class NewCheck(Arguments, frozen=True, kw_only=True):
 
 
 class ProposeChecks(Arguments, frozen=True, kw_only=True):
-    """Add checks to the pyramid. They are run, and you get the new verdicts."""
+    """Add checks to the pyramid, and get the new verdicts. Runnable checks are run until one passes."""
 
     checks: Annotated[tuple[NewCheck, ...], Meta(min_length=1, max_length=6)]
 

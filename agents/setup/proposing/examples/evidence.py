@@ -47,11 +47,13 @@ _CLOSING = re.compile(r"(?im)^(?://|#) *(?:expected )?output: *(\S.*)\s*\Z")
 _CANNOT_RUN = re.compile(r"(?i:api_?key|\bstdin\b)")
 _DOCSTRING = re.compile(r'(?ms)^ *""".*?"""')
 _ADDRESS = re.compile(r"\b(?:https?|wss?)://|\blocalhost\b|127\.0\.0\.1")
-_NO_VALUE = r"""(undefined|[(]?null[)]?|nil|None|NaN|#?<[^>]*>|""|[(][)]|[{][}]|[[][]])"""
+# An object that shows only the name of its class, as `Client()` does, is as empty as bare brackets.
+_EMPTY = r"([A-Za-z_][A-Za-z0-9_.:]* ?)?([(][)]|[{][}]|[[][]])"
+_NO_VALUE = rf"""(undefined|[(]?null[)]?|nil|None|NaN|#?<[^>]*>|""|{_EMPTY})"""
 # A value that nobody asked to see must be more than a status, an address or an error.
 _NO_DATA = (
     rf"^{RESULT} *({_NO_VALUE}|true|false|0|0[.]0|-1|Ok[(]..[)]|Err[(].*|#<.*|.*(0x|@)[0-9a-f]{{5}}.*"
-    rf"|Optional.empty|Empty DataFrame|map[[][]]|.*{COMPLAINT}.*)? *$"
+    rf"|Optional.empty|Empty DataFrame|.*{COMPLAINT}.*)? *$"
 )
 
 
