@@ -97,9 +97,7 @@ def test_an_object_that_new_has_just_made_is_no_result(code, is_a_result):
     assert bool(checkable(Listing(code, Source()), JAVA, {"Pond"})) == is_a_result
 
 
-@pytest.mark.parametrize(
-    ("code", "words"), [("const a = pond.open('x')", "result: "), ("console.log(pond.open('x'))", "")]
-)
+@pytest.mark.parametrize("code", ["const a = pond.open('x')", "console.log(pond.open('x'))"])
 @pytest.mark.parametrize(
     ("shown", "is_a_result"),
     [
@@ -111,7 +109,7 @@ def test_an_object_that_new_has_just_made_is_no_result(code, is_a_result):
         ("Pond { fish: [] }", True),
     ],
 )
-def test_an_object_that_shows_only_its_class_is_no_result(tmp_path, code, words, shown, is_a_result):
-    (tmp_path / "said").write_text(f"{words}{shown}\n")
+def test_an_object_that_shows_only_its_class_is_no_result(tmp_path, code, shown, is_a_result):
+    (tmp_path / "said").write_text(f"result: {shown}\n")
     done = subprocess.run(["bash", "-c", f"OUTPUT=said; {example(code).expect.effect}"], cwd=tmp_path)
     assert (done.returncode == 0) == is_a_result
