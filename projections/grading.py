@@ -6,7 +6,7 @@ from ..events.base import Record
 from ..events.commands import CommandFinished
 from ..events.environment import EnvironmentOpened
 from ..events.grading import GradeFinished, GradeStarted, Trial, TrialNeeded
-from ..events.run import RunForked, RunResumed
+from ..events.run import RunForked, RunRestarted, RunResumed
 from ..events.task import PatchedFinished
 from .patched import Patched, Ran
 from .state import RunState
@@ -57,6 +57,10 @@ class Grading(RunState):
     @on(EnvironmentOpened)
     def _enter(self, event: EnvironmentOpened, record: Record) -> None:
         self.image, self.is_opened = event.image, True
+
+    @on(RunRestarted)
+    def _restart(self, event: RunRestarted, record: Record) -> None:
+        self._start_over()
 
     @on(RunForked)
     def _fork(self, event: RunForked, record: Record) -> None:

@@ -108,8 +108,8 @@ def with_the_recorded_sources(folder):
     ("recorded", "name"),
     [
         pytest.param("0.1.0/reproduce", "slugs", marks=full),
-        ("0.2.0/harvest", "slugs-0f02f77113"),
-        pytest.param("0.3.0/harvest", "slugs-0f02f77113", marks=full),
+        pytest.param("0.2.0/harvest", "slugs-0f02f77113", marks=full),
+        ("0.3.0/harvest", "slugs-0f02f77113"),
     ],
 )
 def test_an_old_task_still_grades_and_exports(tmp_path, image, recorded, name):
@@ -128,7 +128,6 @@ def test_an_old_task_still_grades_and_exports(tmp_path, image, recorded, name):
 
 
 @pytest.mark.docker
-@full
 def test_grades_that_release_0_2_0_left_unfinished_are_finished(tmp_path, image):
     with_the_recorded_sources(tmp_path)
     batch = killed_at(tmp_path, "0.2.0/grades", cuts_of("0.2.0/grades")[1])
