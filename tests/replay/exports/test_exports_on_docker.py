@@ -107,7 +107,7 @@ def test_a_dockerfile_builds_with_its_pins_and_its_tests_pass(folder, base):
 
 @pytest.mark.full
 def test_a_dev_container_sets_up_the_mounted_folder(folder, base):
-    live = shutil.copytree(folder / "halves", folder / "live")
+    live = shutil.copytree(folder / "halves", folder / "live", symlinks=True)
     export(folder, "devcontainer", "live")
     create = json.loads((live / ".devcontainer/devcontainer.json").read_text())["postCreateCommand"]
     image = base[1](live / ".devcontainer")
