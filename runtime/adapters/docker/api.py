@@ -119,7 +119,8 @@ class EngineApi(aiodocker.Docker):
         try:
             await self.call("DELETE", path, params)
         except Refused as refusal:
-            if refusal.status in (404, 409):
+            # An older Docker answers 500 if another client removes the same image at the same moment.
+            if refusal.status in (404, 409) or refusal.reason.startswith("unrecognized image ID"):
                 return False
             raise
         return True
